@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(rehearse VERSION 0.1.0 DESCRIPTION "A discrete-event simulator of GPU clusters" LANGUAGES C CXX)
+
+option(REHEARSE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(REHEARSE_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+find_package(Boost 1.74 REQUIRED)
+find_package(cereal REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(HDF5 REQUIRED COMPONENTS C CXX)
+find_package(nlohmann_json REQUIRED)
+find_package(TBB REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(SimGrid REQUIRED IMPORTED_TARGET simgrid>=3.32)
+
+include(cmake/Layers.cmake)
+
+# The layers, lowest first. Each may include only those above it in this list; scripts/check-layers checks.
+add_subdirectory(sim)
+add_subdirectory(platforms)
+add_subdirectory(models)
+add_subdirectory(scenarios)
+add_subdirectory(analysis)
+add_subdirectory(cli)
+
+if(REHEARSE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

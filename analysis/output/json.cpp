@@ -1,0 +1,76 @@
+#include "analysis/output/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+#include <map>
+
+namespace rehearse {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string text_of(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+Json number(const MetricInfo& info, double value) {
+  const bool whole = info.unit == Unit::count && std::abs(value) < 9e15;
+  return whole ? Json(std::llround(value)) : Json(value);
+}
+
+Json name_event(const char* kind, int process, int thread, const std::string& name) {
+  return {{"ph", "M"}, {"name", kind}, {"pid", process}, {"tid", thread}, {"args", {{"name", name}}}};
+}
+
+}  // namespace
+
+std::string to_json(const Result& result) {
+  Json json{{"fits", result.fits()}};
+  if (result.misfit) json["misfit"] = *result.misfit;
+  for (const Metric& metric : result.metrics) json[metric.info.name] = number(metric.info, metric.value);
+  for (const Split& split : result.splits) {
+    for (const Metric& part : split.parts) json[split.info.name][part.info.name] = part.value;
+  }
+  for (const Table& table : result.tables) {
+    Json& rows = json[table.name] = Json::array();
+    for (std::size_t row = 0; row < table.rows.size(); ++row) {
+      Json& object = rows.emplace_back(Json::object());
+      if (!table.row_names.empty()) object["name"] = table.row_names[row];
+      for (std::size_t column = 0; column < table.columns.size(); ++column) {
+        object[table.columns[column].name] = number(table.columns[column], table.rows[row][column]);
+      }
+    }
+  }
+  json["notes"] = result.notes;
+  return text_of(json, 2) + "\n";
+}
+
+// Events are written one at a time, since a tree of millions would take gigabytes.
+std::string to_chrome_trace(const std::vector<Track>& timeline) {
+  std::string events;
+  const auto add = [&events](const Json& event) {
+    events += (events.empty() ? "\n" : ",\n") + text_of(event);
+  };
+  // Whole nanoseconds, so that rounding cannot make neighbours overlap.
+  const auto nanoseconds = [](Seconds time) { return std::round(time.value() * 1e9); };
+  std::map<std::string, int> processes;
+  int thread = 0;
+  for (const Track& track : timeline) {
+    const auto [entry, is_new] = processes.try_emplace(track.group, static_cast<int>(processes.size()) + 1);
+    const int process = entry->second;
+    if (is_new) add(name_event("process_name", process, 0, track.group));
+    add(name_event("thread_name", process, ++thread, track.name));
+    for (const auto& [name, start, end] : track.intervals) {
+      add({{"ph", "X"},
+           {"name", name},
+           {"pid", process},
+           {"tid", thread},
+           {"ts", nanoseconds(start) / 1e3},
+           {"dur", (nanoseconds(end) - nanoseconds(start)) / 1e3}});
+    }
+  }
+  return R"({"displayTimeUnit": "ms", "traceEvents": [)" + events + "\n]}\n";
+}
+
+}  // namespace rehearse

@@ -1,0 +1,75 @@
+#include "analysis/output/output_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "sim/errors.hpp"
+
+namespace rehearse {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Follows links, so that writing replaces the file and not the link.
+fs::path resolved(const fs::path& path) {
+  std::error_code error;
+  const fs::path real = fs::weakly_canonical(fs::absolute(path, error), error);
+  return error ? path : real;
+}
+
+bool write_all(int descriptor, std::string_view content) {
+  while (!content.empty()) {
+    const ssize_t written = ::write(descriptor, content.data(), content.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) content.remove_prefix(written);
+  }
+  return true;
+}
+
+}  // namespace
+
+OutputFile::OutputFile(std::string option, const fs::path& path, const std::vector<std::string>& in_use)
+    : option_(std::move(option)), named_(path), target_(path) {
+  std::error_code ignored;
+  const fs::file_status status = fs::status(path, ignored);
+  if (fs::is_directory(status) || !path.has_filename()) fail("that is a folder, or no name");
+  if (fs::exists(status) && access(path.c_str(), W_OK) != 0) fail(std::strerror(errno));
+  if (fs::is_other(status)) return;
+
+  target_ = resolved(path);
+  for (const std::string& other : in_use) {
+    if (resolved(other) == target_) fail("this command already uses that file");
+  }
+  draft_ = fmt::format("{}.{}.tmp", target_.string(), getpid());
+  close(open_or_fail(draft_, O_CREAT | O_EXCL));
+  fs::remove(draft_, ignored);
+}
+
+void OutputFile::write(std::string_view content) const {
+  const bool direct = draft_.empty();
+  const int descriptor = direct ? open_or_fail(target_, 0) : open_or_fail(draft_, O_CREAT | O_EXCL);
+  const bool whole = write_all(descriptor, content) &&
+                     (direct || (fsync(descriptor) == 0 && rename(draft_.c_str(), target_.c_str()) == 0));
+  const int cause = errno;
+  close(descriptor);
+  if (whole) return;
+  if (!direct) unlink(draft_.c_str());
+  fail(std::strerror(cause));
+}
+
+int OutputFile::open_or_fail(const fs::path& path, int flags) const {
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666);
+  if (descriptor < 0) fail(std::strerror(errno));
+  return descriptor;
+}
+
+void OutputFile::fail(const std::string& reason) const {
+  throw InputError({.file = option_},
+                   fmt::format("cannot write '{}': {}; choose another path", named_.string(), reason));
+}
+
+}  // namespace rehearse

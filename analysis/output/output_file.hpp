@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rehearse {
+
+/// A file that is written whole or not at all.
+class OutputFile {
+ public:
+  /// Refuses now, before any work is done, a path that cannot be written or that is one of `in_use`.
+  /// `option` is the command-line option that named it.
+  OutputFile(std::string option, const std::filesystem::path& path, const std::vector<std::string>& in_use);
+
+  /// An earlier file stays as it was unless all of `content` reaches the disk.
+  void write(std::string_view content) const;
+
+ private:
+  [[noreturn]] void fail(const std::string& reason) const;
+  [[nodiscard]] int open_or_fail(const std::filesystem::path& path, int flags) const;
+
+  std::string option_;
+  std::filesystem::path named_;
+  std::filesystem::path target_;
+  std::filesystem::path draft_;  // Empty for a pipe or a device, which cannot be replaced.
+};
+
+}  // namespace rehearse

@@ -1,0 +1,9 @@
+#pragma once
+
+#include <string>
+
+namespace rehearse {
+
+std::string version();
+
+}  // namespace rehearse

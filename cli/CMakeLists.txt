@@ -1,0 +1,6 @@
+rehearse_layer(cli)
+target_link_libraries(rehearse_cli PUBLIC rehearse::analysis PRIVATE CLI11::CLI11)
+
+add_executable(rehearse main.cpp)
+target_link_libraries(rehearse PRIVATE rehearse::cli)
+rehearse_warnings(rehearse)

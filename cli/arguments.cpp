@@ -1,0 +1,96 @@
+#include "cli/arguments.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "analysis/version.hpp"
+#include "cli/commands.hpp"
+#include "sim/errors.hpp"
+
+namespace rehearse {
+namespace {
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "rehearse " + version());
+    app_.footer("Start with: rehearse run llama-3-70b");
+    app_.require_subcommand(1);
+    declare_run();
+    declare_list();
+  }
+
+  ExitCode run(int argc, char** argv) {
+    try {
+      if (argc > 1 && argv[1][0] != '-') check_command(argv[1]);
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? ExitCode::done : ExitCode::bad_input;
+    }
+    return commands_.at(app_.get_subcommands().front()->get_name())(arguments_);
+  }
+
+ private:
+  using Command = ExitCode (*)(const Arguments&);
+
+  void check_command(const std::string& name) const {
+    if (commands_.contains(name)) return;
+    std::vector<std::string> names;
+    for (const auto& command : commands_) names.push_back(command.first);
+    throw InputError({}, "there is no command '" + name + "'; " + suggest(name, names));
+  }
+
+  CLI::App& declare(const std::string& name, Command command, const std::string& about,
+                    const std::string& example) {
+    commands_[name] = command;
+    return *app_.add_subcommand(name, about)->footer("Example: rehearse " + name + " " + example);
+  }
+
+  void takes_settings(CLI::App& command) {
+    command
+        .add_option("--set", arguments_.settings, "Change a key; the value is YAML, and null removes the key")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
+  }
+
+  void takes_scenario(CLI::App& command) {
+    command.add_option("SCENARIO", arguments_.input, "A YAML or JSON file, or the name of an example")
+        ->required();
+    takes_settings(command);
+    command.add_flag("--json", arguments_.json, "Print one JSON object");
+  }
+
+  void simulates(CLI::App& command) {
+    command.add_option("--profile", arguments_.profiles, "Use the constants of this profile")
+        ->type_name("P.yaml")
+        ->allow_extra_args(false);
+    command.add_flag("--allow-exec")->description("Let scenarios start programs; no training key does");
+  }
+
+  void declare_run() {
+    CLI::App& command =
+        declare("run", run_command, "Simulate a scenario", "llama-3-70b --set training.tp=8 --json");
+    takes_scenario(command);
+    simulates(command);
+    command.add_option("--out", arguments_.out, "Also write the result as HDF5")->type_name("R.h5");
+    command.add_option("--trace", arguments_.trace, "Also write a timeline for Perfetto")
+        ->type_name("T.json");
+    command.add_flag("--no-fold", arguments_.no_fold, "Simulate every replica, not one of each kind");
+  }
+
+  void declare_list() {
+    declare("list", list_command, "Show what scenarios can name", "gpus")
+        .add_option("WHAT", arguments_.input,
+                    "gpus, nodes, models, frameworks, policies, examples, keys or constants")
+        ->required();
+  }
+
+  CLI::App app_{"Rehearse simulates LLM training on GPU clusters.", "rehearse"};
+  Arguments arguments_;
+  std::map<std::string, Command> commands_;
+};
+
+}  // namespace
+
+ExitCode run_command_line(int argc, char** argv) { return CommandLine().run(argc, argv); }
+
+}  // namespace rehearse

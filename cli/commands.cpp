@@ -1,0 +1,73 @@
+#include "cli/commands.hpp"
+
+#include <iostream>
+
+#include "analysis/output/json.hpp"
+#include "analysis/output/output_file.hpp"
+#include "analysis/output/result_file.hpp"
+#include "cli/terminal.hpp"
+#include "scenarios/document.hpp"
+#include "scenarios/files/yaml.hpp"
+#include "scenarios/listings.hpp"
+#include "scenarios/reference.hpp"
+#include "scenarios/simulate.hpp"
+#include "sim/codecs.hpp"
+
+namespace rehearse {
+namespace {
+
+Scenario scenario_of(const Arguments& arguments) {
+  Node document = load_document(arguments.input);
+  for (const std::string& setting : arguments.settings) apply_setting(document, setting);
+  for (const std::string& profile : arguments.profiles)
+    add_profile(document, Node::scalar(profile, {.file = "--profile"}));
+  return Scenario(std::move(document));
+}
+
+/// Checks an output's path, and adds it to those in use.
+std::optional<OutputFile> claim(const std::string& option, const std::optional<std::string>& path,
+                                std::vector<std::string>& in_use) {
+  if (!path) return std::nullopt;
+  OutputFile file(option, *path, in_use);
+  in_use.push_back(*path);
+  return file;
+}
+
+ExitCode print(const Result& result, const Arguments& arguments) {
+  std::cout << (arguments.json ? to_json(result) : to_text(result));
+  if (result.misfit && arguments.json) std::cerr << "Does not fit. " << *result.misfit << '\n';
+  return result.fits() ? ExitCode::done : ExitCode::infeasible;
+}
+
+}  // namespace
+
+ExitCode run_command(const Arguments& arguments) {
+  const Scenario scenario = scenario_of(arguments);
+  std::vector<std::string> in_use = arguments.profiles;
+  in_use.push_back(arguments.input);
+  const std::optional<OutputFile> out = claim("--out", arguments.out, in_use);
+  const std::optional<OutputFile> trace = claim("--trace", arguments.trace, in_use);
+
+  const Result result = simulate(
+      scenario, {.folding = arguments.no_fold ? Folding::off : Folding::on, .timeline = trace.has_value()});
+  const ExitCode code = print(result, arguments);
+  if (out) out->write(to_hdf5(result, to_yaml(scenario.resolved())));
+  if (trace) trace->write(to_chrome_trace(result.timeline));
+  return code;
+}
+
+ExitCode list_command(const Arguments& arguments) {
+  codec::Word choices{listing_names()};
+  choices.words.insert(choices.words.end(), {"keys", "constants"});
+  const std::string name = choices.read(Node::scalar(arguments.input, {.file = "list"}));
+  if (name == "keys") {
+    std::cout << key_reference();
+  } else if (name == "constants") {
+    std::cout << constant_reference();
+  } else {
+    std::cout << aligned(listing(name));
+  }
+  return ExitCode::done;
+}
+
+}  // namespace rehearse

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/exit_code.hpp"
+
+namespace rehearse {
+
+/// All options of all commands; each command reads those that it declares.
+struct Arguments {
+  std::string input;  ///< The scenario, table or name that the command is about.
+  std::vector<std::string> settings;
+  std::vector<std::string> profiles;
+  bool json = false;
+  bool no_fold = false;
+  std::optional<std::string> out;
+  std::optional<std::string> trace;
+};
+
+ExitCode run_command(const Arguments& arguments);
+ExitCode list_command(const Arguments& arguments);
+
+}  // namespace rehearse

@@ -1,0 +1,141 @@
+#include "cli/terminal.hpp"
+
+#include <boost/algorithm/string/trim.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+#include "sim/quantity_text.hpp"
+
+namespace rehearse {
+namespace {
+
+constexpr std::size_t kLineWidth = 100;
+
+std::string with_unit(double value, Unit unit) {
+  switch (unit) {
+    case Unit::count:
+      return readable(value);
+    case Unit::share:
+      return fmt::format("{:.1f}%", 100 * value);
+    case Unit::seconds:
+      return readable(Seconds(value));
+    case Unit::gib:
+      return readable(value * kGiB);
+    default:
+      return fmt::format("{} {}", readable(value), symbol_of(unit));
+  }
+}
+
+/// Breaks long lines at spaces. Indented lines are meant for copying, and stay whole.
+std::string wrapped(const std::string& text, const std::string& first, const std::string& next) {
+  std::string page;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    while (line.size() > kLineWidth && !line.starts_with(' ') &&
+           line.rfind(' ', kLineWidth) != std::string::npos) {
+      const std::size_t cut = line.rfind(' ', kLineWidth);
+      page += (page.empty() ? first : next) + line.substr(0, cut) + "\n";
+      line.erase(0, cut + 1);
+    }
+    page += (page.empty() ? first : next) + line + "\n";
+  }
+  return page;
+}
+
+// The ends of a range go on the line of the metric that they follow.
+std::string metric_lines(const std::vector<Metric>& metrics) {
+  std::string text;
+  for (const auto& [info, value] : metrics) {
+    if (info.name.ends_with("_low_s")) {
+      text += fmt::format("   ({} {}", info.label, with_unit(value, info.unit));
+    } else if (info.name.ends_with("_high_s")) {
+      text += fmt::format(" {} {})", info.label, with_unit(value, info.unit));
+    } else {
+      text += fmt::format("\n  {:<23}{}", info.label, with_unit(value, info.unit));
+    }
+  }
+  return text + "\n";
+}
+
+std::string split_lines(const Split& split) {
+  constexpr double kBarWidth = 40;
+  double total = 0;
+  for (const Metric& part : split.parts) total += part.value;
+  Listing rows;
+  for (const auto& [info, value] : split.parts) {
+    const double share = value / total;
+    if (share < 0.0005) continue;
+    rows.push_back({info.label, with_unit(value, info.unit), with_unit(share, Unit::share),
+                    std::string(std::lround(share * kBarWidth), '#')});
+  }
+  return fmt::format("\n{}\n{}", split.info.label, aligned(rows, "  "));
+}
+
+// A long table of numbered rows is shown by its ends.
+std::string table_lines(const Table& table) {
+  if (table.rows.empty()) return "";
+  Listing rows(1);
+  if (!table.row_names.empty()) rows.front().emplace_back();
+  for (const MetricInfo& column : table.columns) rows.front().push_back(column.label);
+  for (std::size_t index = 0; index < table.rows.size(); ++index) {
+    std::vector<std::string>& cells = rows.emplace_back();
+    if (!table.row_names.empty()) cells.push_back(table.row_names[index]);
+    for (std::size_t column = 0; column < table.columns.size(); ++column) {
+      const double value = table.rows[index][column];
+      const Unit unit = table.columns[column].unit;
+      cells.push_back(unit == Unit::gib ? fmt::format("{:.1f}", value) : with_unit(value, unit));
+    }
+  }
+  constexpr std::ptrdiff_t kRowsAtEachEnd = 4;
+  if (table.row_names.empty() && std::ssize(rows) > 2 * kRowsAtEachEnd + 2) {
+    *(rows.erase(rows.begin() + kRowsAtEachEnd + 2, rows.end() - kRowsAtEachEnd) - 1) = {"..."};
+  }
+  return fmt::format("\n{}\n{}", table.label, aligned(rows, "  "));
+}
+
+bool looks_numeric(const std::string& cell) {
+  return cell.find_first_of("0123456789-.") == 0 && !cell.starts_with("--") &&
+         cell.find(" x ") == std::string::npos;
+}
+
+}  // namespace
+
+std::string aligned(const Listing& rows, const std::string& indent) {
+  std::vector<std::size_t> widths;
+  std::vector<bool> numeric;
+  for (const std::vector<std::string>& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    numeric.resize(widths.size(), true);
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      widths[column] = std::max(widths[column], row[column].size());
+      const bool may_be_header = &row == rows.data() && rows.size() > 1;
+      if (!may_be_header && !looks_numeric(row[column])) numeric[column] = false;
+    }
+  }
+  std::string text;
+  for (const std::vector<std::string>& row : rows) {
+    std::string line = indent;
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      line += numeric[column] ? fmt::format("{:>{}}  ", row[column], widths[column])
+                              : fmt::format("{:<{}}  ", row[column], widths[column]);
+    }
+    text += boost::trim_right_copy(line) + "\n";
+  }
+  return text;
+}
+
+std::string to_text(const Result& result) {
+  std::string text = result.title + "\n";
+  if (result.misfit) text += "\n" + wrapped("DOES NOT FIT. " + *result.misfit + "\nIf it did fit:", "", "");
+  text += metric_lines(result.metrics);
+  for (const Split& split : result.splits) text += split_lines(split);
+  for (const Table& table : result.tables) text += table_lines(table);
+  if (!result.notes.empty()) text += "\nNotes\n";
+  for (const std::string& note : result.notes) text += wrapped(note, "  - ", "    ");
+  return text;
+}
+
+}  // namespace rehearse

@@ -1,0 +1,33 @@
+# Warnings for our own targets only. Designated initialisers leave members at their defaults on purpose.
+function(rehearse_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wno-sign-conversion -Wshadow
+                         -Wno-missing-field-initializers $<$<BOOL:${REHEARSE_WERROR}>:-Werror>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    target_compile_options(${target} PRIVATE -Wno-restrict)  # GCC bug 105329: false alarms in std::string.
+  endif()
+endfunction()
+
+# Makes the library rehearse::<name> from every source below the calling folder.
+function(rehearse_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(rehearse_${name} STATIC ${sources})
+  add_library(rehearse::${name} ALIAS rehearse_${name})
+  target_compile_features(rehearse_${name} PUBLIC cxx_std_20)
+  target_include_directories(rehearse_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(rehearse_${name} PRIVATE fmt::fmt Boost::headers)
+  rehearse_warnings(rehearse_${name})
+endfunction()
+
+# Writes `output` as C++ initialisers {"path", "text"}, one for each file that matches the globs.
+function(rehearse_embed output)
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${ARGN})
+  set(initialisers "")
+  foreach(file IN LISTS files)
+    file(READ ${PROJECT_SOURCE_DIR}/${file} text)
+    string(APPEND initialisers "{\"${file}\", R\"embedded(${text})embedded\"},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${file})
+  endforeach()
+  file(WRITE ${output}.new "${initialisers}")
+  file(COPY_FILE ${output}.new ${output} ONLY_IF_DIFFERENT)
+endfunction()

@@ -1,0 +1,40 @@
+# What each framework does unless a scenario says otherwise. A framework also inherits its base's constants.
+frameworks:
+  generic:
+    about: Any other PyTorch code.
+    defaults: {}
+  megatron-lm:
+    about: Megatron-LM before Transformer Engine, as in its papers of 2021 and 2022.
+    defaults: {attention: unfused, fused_softmax: true, fused_norm: true, dp_overlap: false, pp_overlap: false}
+  megatron-deepspeed:
+    base: megatron-lm
+    about: Megatron-LM's layers on DeepSpeed's pipeline engine.
+  megatron-core:
+    about: Megatron Core with Transformer Engine.
+    defaults: {zero: 1, sequence_parallel: true, attention: cudnn, fp32_grad_accum: true,
+               fused_softmax: true, fused_norm: true, fused_grad_accum: true}
+  nemo:
+    base: megatron-core
+    about: NVIDIA NeMo's performance recipes.
+    defaults: {fp32_grad_accum: false, tp_overlap: true}
+  megatron-bridge:
+    base: nemo
+    about: NVIDIA Megatron Bridge's performance recipes.
+    defaults: {dispatch: deepep}
+  nanotron:
+    about: Hugging Face nanotron.
+    defaults: {sequence_parallel: true, fp32_grad_accum: true, fused_norm: true, prefetch: false}
+  pytorch-fsdp:
+    about: PyTorch's FullyShardedDataParallel.
+    defaults: {zero: 3}
+  composer-fsdp:
+    base: pytorch-fsdp
+    about: MosaicML Composer and LLM Foundry.
+  torchtitan:
+    base: pytorch-fsdp
+    about: PyTorch torchtitan.
+    defaults: {sequence_parallel: true, selective: per-op, fp32_grad_accum: true}
+  nemo-automodel:
+    base: pytorch-fsdp
+    about: NVIDIA NeMo Automodel.
+    defaults: {attention: cudnn, fused_norm: true}

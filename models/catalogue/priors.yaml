@@ -1,0 +1,32 @@
+# Where calibration starts. calibrated.yaml holds what measurements made of these values, and overrides them.
+# Latencies are NCCL's own tuning values. The rest are round figures from kernel benchmarks and from a
+# closed-form model of the same runs; docs/constants.md says what each means.
+format: 1
+gpus:
+  generic: {gemm_launch_us: 3, gemm_flops: 0.8, gemm_memory: 0.8, gemm_overlap: 2.5, gemm_cache: 3, gemm_ramp: 90,
+            gemm_split_us: 3, fp8_flops: 0.75, fp8_ramp: 4,
+            attention_launch_us: 12, attention_flops: 0.55, attention_memory: 0.5, attention_block_us: 0.7,
+            attention_backward: 0.9, decode_launch_us: 12, decode_flops: 0.25, decode_memory: 0.88, decode_block_us: 2,
+            sustained: 0.88, fp8_training: 1.2, fp4_training: 1, flash1: 0.6, flash2: 1, cudnn: 1.1, unaligned: 4,
+            host_time: 1, speed_spread: 0.012, error: 0.2}
+  turing: {gemm_flops: 0.7, sustained: 0.65}  # The T4 throttles at 70 W.
+  ampere: {sustained: 1, error: 0.1}
+  hopper: {flash1: 0.3, flash2: 0.55, error: 0.08}
+  h100-96gb-hbm2e-500w: {sustained: 0.72}
+  blackwell: {flash1: 0.15, flash2: 0.3, error: 0.1}
+  cdna: {gemm_flops: 0.58, attention_flops: 0.3}  # The MI300X's best published GEMM reaches 51% of peak.
+links:
+  generic: {efficiency: 0.8, base_us: 20, hop_us: 3.4, small_efficiency: 0.3, small_base_us: 8, small_hop_us: 0.6,
+            all_reduce_gain: 1, all_to_all_gain: 0.9}
+  nvlink: {efficiency: 0.77}
+  pcie: {efficiency: 0.5, hop_us: 5.7, small_hop_us: 1}
+  rdma: {efficiency: 0.9, base_us: 40, hop_us: 14, small_base_us: 20, small_hop_us: 4}
+  efa: {efficiency: 0.8, hop_us: 30, small_hop_us: 15}
+  omnipath: {efficiency: 0.7}
+  ethernet: {efficiency: 0.55, base_us: 200, hop_us: 60, small_base_us: 60, small_hop_us: 30}
+frameworks:
+  generic: {elementwise: 1.8, compiled: 0.6, score_traffic: 1.2, logit_traffic: 40, optimizer_traffic: 50,
+            launch_us: 70, expert_launch_us: 20, pass_ms: 0.5, step_ms: 15,
+            tp_time: 1.15, dp_time: 1.25, pp_time: 1.3, ep_time: 1.3, tp_exposed: 0.45, ep_exposed: 0.4,
+            overlap_slowdown: 0.15, activation_memory: 1.1, state_memory: 1, logit_memory: 4, workspace_gib: 0.5,
+            fragmentation: 0.06, runtime_gib: 2.5, error: 0.15}

@@ -1,0 +1,172 @@
+#include "models/constants.hpp"
+
+#include <fmt/format.h>
+
+namespace rehearse {
+namespace {
+
+template <class Values>
+struct Constant {
+  double Values::*member;
+  ConstantInfo info;
+};
+
+using enum Evidence;
+
+// clang-format off
+const std::vector<Constant<GpuConstants>>& table_of(const GpuConstants& /*unused*/) {
+  using G = GpuConstants;
+  static const std::vector<Constant<G>> table{
+    {&G::gemm_launch_us, {"gemm_launch_us", kernels, 0.3, 40, 0.6, "GPU time of an empty kernel."}},
+    {&G::gemm_flops, {"gemm_flops", kernels, 0.25, 1.05, 0.2, "Share of peak FLOP/s that a GEMM tile reaches in a burst."}},
+    {&G::gemm_memory, {"gemm_memory", kernels, 0.3, 1, 0.15, "Share of memory bandwidth that kernels reach."}},
+    {&G::gemm_overlap, {"gemm_overlap", kernels, 1, 20, 0.5, "Exponent that joins compute and memory time: 1 adds them, 20 takes the larger."}},
+    {&G::gemm_cache, {"gemm_cache", kernels, 1, 20, 0.4, "Cache bandwidth over memory bandwidth."}},
+    {&G::gemm_ramp, {"gemm_ramp", kernels, 5, 1000, 0.8, "A tile's start-up, in steps of the inner dimension."}},
+    {&G::gemm_split_us, {"gemm_split_us", kernels, 0.5, 60, 0.6, "Cost of splitting the inner dimension."}},
+    {&G::fp8_flops, {"fp8_flops", kernels, 0.3, 1.2, 0.3, "Share of its nominal speed-up that a quantised GEMM keeps."}},
+    {&G::fp8_ramp, {"fp8_ramp", kernels, 0.5, 100, 0.8, "Factor on `gemm_ramp` in quantised GEMMs."}},
+    {&G::attention_launch_us, {"attention_launch_us", kernels, 1, 150, 0.6, "GPU time of an empty attention kernel."}},
+    {&G::attention_flops, {"attention_flops", kernels, 0.2, 1, 0.25, "Share of peak FLOP/s in the best fused attention."}},
+    {&G::attention_memory, {"attention_memory", kernels, 0.15, 1.5, 0.5, "Share of memory bandwidth in fused attention."}},
+    {&G::attention_block_us, {"attention_block_us", kernels, 0.01, 10, 1, "Cost of a block of 128 queries of one head."}},
+    {&G::attention_backward, {"attention_backward", kernels, 0.5, 1.3, 0.15, "Speed of backward attention relative to forward."}},
+    {&G::decode_launch_us, {"decode_launch_us", kernels, 2, 50, 0.5, "GPU time of an empty decode-attention kernel."}},
+    {&G::decode_flops, {"decode_flops", kernels, 0.05, 1, 0.6, "Share of peak FLOP/s in decode attention."}},
+    {&G::decode_memory, {"decode_memory", kernels, 0.4, 1.1, 0.15, "Share of memory bandwidth in decode attention."}},
+    {&G::decode_block_us, {"decode_block_us", kernels, 0.01, 10, 1, "Cost of one sequence and key-value head in decode."}},
+    {&G::sustained, {"sustained", runs, 0.4, 1.1, 0.08, "FLOP/s in long runs, under the power limit, relative to a burst."}},
+    {&G::fp8_training, {"fp8_training", runs, 0.5, 2, 0.12, "Speed of FP8 GEMMs in training relative to `fp8_flops`."}},
+    {&G::fp4_training, {"fp4_training", runs, 0.3, 2, 0.12, "The same for FP4."}},
+    {&G::flash1, {"flash1", runs, 0.1, 1.1, 0.15, "Speed of FlashAttention 1 relative to the best kernel."}},
+    {&G::flash2, {"flash2", runs, 0.2, 1.4, 0.15, "Speed of FlashAttention 2 relative to the best kernel."}},
+    {&G::cudnn, {"cudnn", runs, 0.5, 1.8, 0.15, "Speed of cuDNN attention relative to the best kernel."}},
+    {&G::unaligned, {"unaligned", runs, 1, 12, 0.1, "Slowdown of a GEMM with a dimension that 8 does not divide."}},
+    {&G::host_time, {"host_time", runs, 0.3, 3, 0.15, "Factor on host time, for the CPUs that come with this GPU."}},
+    {&G::speed_spread, {"speed_spread", runs, 0.001, 0.06, 0.2, "Relative standard deviation of speed between GPUs; a step waits for the slowest."}},
+    {&G::error, {"error", errors, 0.001, 1, 0, "Standard deviation of the log error in step time that is due to this GPU."}},
+  };
+  return table;
+}
+
+const std::vector<Constant<LinkConstants>>& table_of(const LinkConstants& /*unused*/) {
+  using L = LinkConstants;
+  static const std::vector<Constant<L>> table{
+    {&L::efficiency, {"efficiency", collectives_and_runs, 0.15, 1.02, 0.25, "Share of the line rate that large messages reach."}},
+    {&L::base_us, {"base_us", collectives, 2, 2000, 0.8, "Latency of a large collective."}},
+    {&L::hop_us, {"hop_us", collectives, 0.1, 300, 0.8, "Its further latency for each hop."}},
+    {&L::small_efficiency, {"small_efficiency", collectives, 0.01, 1, 0.8, "Bandwidth of the low-latency protocol relative to `efficiency`."}},
+    {&L::small_base_us, {"small_base_us", collectives, 1, 500, 0.8, "Latency of a small collective."}},
+    {&L::small_hop_us, {"small_hop_us", collectives, 0.01, 100, 0.8, "Its further latency for each hop."}},
+    {&L::all_reduce_gain, {"all_reduce_gain", collectives, 0.3, 2.2, 0.25, "Speed of an all-reduce by trees or in the switch, relative to rings."}},
+    {&L::all_to_all_gain, {"all_to_all_gain", collectives, 0.3, 1.5, 0.2, "Speed of all-to-all and sends relative to rings."}},
+  };
+  return table;
+}
+
+const std::vector<Constant<FrameworkConstants>>& table_of(const FrameworkConstants& /*unused*/) {
+  using F = FrameworkConstants;
+  static const std::vector<Constant<F>> table{
+    {&F::elementwise, {"elementwise", runs, 0.5, 6, 0.25, "Bytes that element-wise operators move, over the least possible."}},
+    {&F::compiled, {"compiled", runs, 0.2, 1, 0.1, "Share of that traffic and of host time that is left under `compile`."}},
+    {&F::score_traffic, {"score_traffic", runs, 0.5, 4, 0.2, "Factor on the traffic of unfused attention scores."}},
+    {&F::logit_traffic, {"logit_traffic", runs, 4, 150, 0.35, "Bytes that the loss moves for each logit."}},
+    {&F::optimizer_traffic, {"optimizer_traffic", runs, 20, 200, 0.3, "Bytes that an update moves for each parameter."}},
+    {&F::launch_us, {"launch_us", runs, 10, 300, 0.3, "Host time for each operator."}},
+    {&F::expert_launch_us, {"expert_launch_us", runs, 1, 150, 0.3, "Host time for each expert of a grouped GEMM."}},
+    {&F::pass_ms, {"pass_ms", runs, 0.02, 20, 0.5, "Host time between passes, which nothing hides."}},
+    {&F::step_ms, {"step_ms", runs, 0.5, 300, 0.5, "Host time between steps."}},
+    {&F::tp_time, {"tp_time", runs, 0.6, 3, 0.2, "Time of tensor- and context-parallel traffic over a benchmark's."}},
+    {&F::dp_time, {"dp_time", runs, 0.6, 3, 0.2, "The same for gradients and parameters."}},
+    {&F::pp_time, {"pp_time", runs, 0.6, 6, 0.3, "The same for pipeline sends."}},
+    {&F::ep_time, {"ep_time", runs, 0.6, 4, 0.2, "The same for dispatch to experts."}},
+    {&F::tp_exposed, {"tp_exposed", runs, 0.05, 1, 0.2, "Share of tensor-parallel traffic that `tp_overlap` cannot hide."}},
+    {&F::ep_exposed, {"ep_exposed", runs, 0.05, 1, 0.2, "Share of dispatch that `ep_overlap` cannot hide."}},
+    {&F::overlap_slowdown, {"overlap_slowdown", runs, 0.01, 0.8, 0.4, "Share of a hidden collective's time that it takes from kernels beside it."}},
+    {&F::activation_memory, {"activation_memory", memory, 0.5, 2.5, 0.2, "Activations kept, over those that backward needs."}},
+    {&F::state_memory, {"state_memory", memory, 0.8, 1.6, 0.06, "Memory of gradients and optimizer state over the least possible."}},
+    {&F::logit_memory, {"logit_memory", memory, 0.5, 20, 0.4, "Bytes for each logit while the loss runs, beyond the 4 kept for backward."}},
+    {&F::workspace_gib, {"workspace_gib", memory, 0.05, 4, 0.4, "Allocated workspaces."}},
+    {&F::fragmentation, {"fragmentation", memory, 0.01, 0.3, 0.3, "Reserved but unallocated memory, as a share of allocated."}},
+    {&F::runtime_gib, {"runtime_gib", memory, 0.5, 8, 0.2, "Memory of the CUDA context and of NCCL."}},
+    {&F::error, {"error", errors, 0.001, 1, 0, "Standard deviation of the log error in step time on this framework."}},
+  };
+  return table;
+}
+// clang-format on
+
+template <class Values>
+std::vector<ConstantInfo> infos_of() {
+  std::vector<ConstantInfo> infos;
+  for (const auto& constant : table_of(Values{})) infos.push_back(constant.info);
+  return infos;
+}
+
+template <class Values>
+Resolved<Values> resolve(const Profile& profile, std::string_view group,
+                         const std::vector<std::string>& names) {
+  Resolved<Values> values{};
+  values.lineage.push_back(fmt::format("{}.generic", group));
+  for (const std::string& name : names) {
+    if (name != "generic") values.lineage.push_back(fmt::format("{}.{}", group, name));
+  }
+  for (const auto& [member, info] : table_of(values))
+    values.*member = look_up(profile, values.lineage, info.name);
+  const auto own = profile.find(values.lineage.back());
+  values.measured = values.lineage.size() > 1 && own != profile.end() && own->second.contains("error");
+  return values;
+}
+
+PoolConstants resolve_pool(const Profile& profile, const Pool& pool) {
+  const std::string scale_up = pool.gpu.nvlink ? "nvlink" : "pcie";
+  const NicKind nic = pool.nic.value_or(Nic{}).kind;
+  std::vector<std::string> network{"rdma"};
+  if (nic != NicKind::rdma) network.emplace_back(name_of(nic));
+  return {resolve<GpuConstants>(profile, "gpus", {pool.gpu.architecture, pool.gpu.name}),
+          resolve<LinkConstants>(profile, "links", {scale_up, scale_up + "-" + pool.gpu.architecture}),
+          resolve<LinkConstants>(profile, "links", network)};
+}
+
+}  // namespace
+
+std::vector<ConstantInfo> constants_of_group(std::string_view group) {
+  if (group == "gpus") return infos_of<GpuConstants>();
+  return group == "links" ? infos_of<LinkConstants>() : infos_of<FrameworkConstants>();
+}
+
+double look_up(const Profile& profile, const Lineage& lineage, std::string_view name) {
+  for (auto entry = lineage.rbegin(); entry != lineage.rend(); ++entry) {
+    const auto values = profile.find(*entry);
+    if (values == profile.end()) continue;
+    if (const auto value = values->second.find(name); value != values->second.end()) return value->second;
+  }
+  throw SimulationError(fmt::format("no profile gives {} for {}", name, lineage.back()));
+}
+
+void apply_profile(Profile& profile, const Profile& changes) {
+  for (const auto& [entry, values] : changes) {
+    for (const auto& [name, value] : values) profile[entry][name] = value;
+  }
+}
+
+Constants resolve_constants(const Profile& profile, const Cluster& cluster,
+                            const std::vector<std::string>& frameworks) {
+  Constants constants{.framework = resolve<FrameworkConstants>(profile, "frameworks", frameworks)};
+  for (const Pool& pool : cluster.pools) constants.pools.push_back(resolve_pool(profile, pool));
+  return constants;
+}
+
+void for_each_constant(Constants& constants,
+                       const std::function<void(const Lineage&, const ConstantInfo&, double&)>& visit) {
+  const auto visit_all = [&visit](auto& values) {
+    for (const auto& [member, info] : table_of(values)) visit(values.lineage, info, values.*member);
+  };
+  for (PoolConstants& pool : constants.pools) {
+    visit_all(pool.gpu);
+    visit_all(pool.scale_up);
+    visit_all(pool.network);
+  }
+  visit_all(constants.framework);
+}
+
+}  // namespace rehearse

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "platforms/cluster.hpp"
+
+// What datasheets do not say. constants.cpp explains each constant; profiles hold their values.
+namespace rehearse {
+
+struct GpuConstants {
+  double gemm_launch_us, gemm_flops, gemm_memory, gemm_overlap, gemm_cache, gemm_ramp, gemm_split_us;
+  double fp8_flops, fp8_ramp;
+  double attention_launch_us, attention_flops, attention_memory, attention_block_us, attention_backward;
+  double decode_launch_us, decode_flops, decode_memory, decode_block_us;
+  double sustained, fp8_training, fp4_training, flash1, flash2, cudnn, unaligned, host_time, speed_spread;
+  double error;
+};
+
+struct LinkConstants {
+  double efficiency, base_us, hop_us;
+  double small_efficiency, small_base_us, small_hop_us;
+  double all_reduce_gain, all_to_all_gain;
+};
+
+struct FrameworkConstants {
+  double elementwise, compiled, score_traffic, logit_traffic, optimizer_traffic;
+  double launch_us, expert_launch_us, pass_ms, step_ms;
+  double tp_time, dp_time, pp_time, ep_time, tp_exposed, ep_exposed, overlap_slowdown;
+  double activation_memory, state_memory, logit_memory, workspace_gib, fragmentation, runtime_gib;
+  double error;
+};
+
+/// The measurements that may move a constant.
+enum class Evidence : std::uint8_t { kernels, collectives, collectives_and_runs, runs, memory, errors };
+
+struct ConstantInfo {
+  std::string_view name;
+  Evidence evidence;
+  double low;  ///< The plausible range.
+  double high;
+  double spread;  ///< How far one GPU, link or framework may be from its kin: a deviation of the logarithm.
+  std::string_view help;
+};
+
+/// Profile entries from the most general to the most specific: `gpus.generic`, `gpus.hopper`, `gpus.h20`.
+using Lineage = std::vector<std::string>;
+
+/// Values of constants by entry, then by name. An entry inherits what it leaves out along its lineage.
+using Profile = std::map<std::string, std::map<std::string, double, std::less<>>>;
+
+/// The groups of entries are `gpus`, `links` and `frameworks`.
+std::vector<ConstantInfo> constants_of_group(std::string_view group);
+
+/// Throws `SimulationError` if no entry of the lineage has the constant.
+double look_up(const Profile& profile, const Lineage& lineage, std::string_view name);
+
+/// Sets every value of `changes` in `profile`.
+void apply_profile(Profile& profile, const Profile& changes);
+
+/// Constants together with the entries that they were taken from.
+template <class Values>
+struct Resolved : Values {
+  Lineage lineage;
+  bool measured = false;  ///< Whether runs on the most specific entry were fitted.
+};
+
+struct PoolConstants {
+  Resolved<GpuConstants> gpu;
+  Resolved<LinkConstants> scale_up;
+  Resolved<LinkConstants> network;
+};
+
+/// All that one simulation uses.
+struct Constants {
+  std::vector<PoolConstants> pools;
+  Resolved<FrameworkConstants> framework;
+};
+
+/// `frameworks` names the framework's ancestors and then itself.
+Constants resolve_constants(const Profile& profile, const Cluster& cluster,
+                            const std::vector<std::string>& frameworks);
+
+/// Visits every constant, to read or to change it.
+void for_each_constant(Constants& constants,
+                       const std::function<void(const Lineage&, const ConstantInfo&, double&)>& visit);
+
+}  // namespace rehearse

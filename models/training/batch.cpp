@@ -1,0 +1,160 @@
+#include "models/training/batch.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <span>
+
+#include "models/training/divisibility.hpp"
+#include "models/training/lengths.hpp"
+#include "models/transformer/weights.hpp"
+
+namespace rehearse {
+namespace {
+
+constexpr int kMostVariedSequences = 1 << 18;
+
+/// One of `ring` ranks' share of `count` sequences of one length.
+MicroBatch share_of(const Transformer& model, double length, double count, int ring) {
+  const double share = count / ring;
+  return {length * share, attention_pairs(model, length) * share, length * length * share, ring};
+}
+
+void check_batch_divides(const Recipe& recipe, int dp) {
+  const int batch = recipe.global_batch;
+  if (batch % dp == 0) {
+    require_divisor("micro_batch", recipe.micro_batch, batch / dp,
+                    fmt::format("a replica's {} sequences (global_batch {} / dp {})", batch / dp, batch, dp));
+    return;
+  }
+  const long unit = static_cast<long>(dp) * recipe.micro_batch;
+  const long below = batch / unit * unit;
+  refuse("training.global_batch",
+         fmt::format("dp {} x micro_batch {} does not divide {}; use {}{}", dp, recipe.micro_batch, batch,
+                     below > 0 ? fmt::format("{} or ", below) : "", below + unit));
+}
+
+Batch equal_sequences(const TrainingJob& job, const Layout& layout) {
+  const Recipe& recipe = job.recipe;
+  const int count = recipe.global_batch / layout.replicas / recipe.micro_batch;
+  const MicroBatch all = share_of(job.model, recipe.seq_len, recipe.global_batch, 1);
+  return {{std::vector(count, share_of(job.model, recipe.seq_len, recipe.micro_batch, layout.cp))},
+          all.tokens,
+          all.pairs};
+}
+
+/// Fills the replicas' micro-batches, one sequence at a time.
+class Dealer {
+ public:
+  Dealer(const TrainingJob& job, const Layout& layout)
+      : model_(job.model),
+        cp_(layout.cp),
+        capacity_(static_cast<double>(job.recipe.seq_len) * job.recipe.micro_batch / job.recipe.cp),
+        per_token_(forward_flops(model_, 1, 0)),
+        per_pair_(forward_flops(model_, 0, 1)),
+        replicas_(layout.replicas),
+        loads_(layout.replicas) {}
+
+  void add_padded(int replica, std::span<const int> lengths) {
+    replicas_[replica].push_back(
+        share_of(model_, std::ranges::max(lengths), static_cast<double>(lengths.size()), cp_));
+  }
+
+  void add_in_order(int replica, int length) {
+    const std::vector<MicroBatch>& slots = replicas_[replica];
+    const MicroBatch sequence = share_of(model_, length, 1, cp_);
+    const bool room = !slots.empty() && slots.back().tokens + sequence.tokens <= capacity_;
+    add(replica, slots.size() - (room ? 1 : 0), sequence);
+  }
+
+  /// Gives the sequence to the replica with the least work, or to a ring of them if it is too long for one.
+  void add_balanced(int length) {
+    const MicroBatch sequence = share_of(model_, length, 1, cp_);
+    if (sequence.tokens > capacity_) return add_ring(length, static_cast<int>(std::ceil(length / capacity_)));
+    const auto replica = static_cast<int>(std::ranges::min_element(loads_) - loads_.begin());
+    const std::vector<MicroBatch>& slots = replicas_[replica];
+    const auto slot = std::ranges::find_if(slots, [&](const MicroBatch& other) {
+      return other.tokens == 0 || (other.ring == cp_ && other.tokens + sequence.tokens <= capacity_);
+    });
+    add(replica, slot - slots.begin(), sequence);
+  }
+
+  std::vector<std::vector<MicroBatch>> finish() && {
+    const std::size_t most = std::ranges::max(replicas_, {}, &std::vector<MicroBatch>::size).size();
+    for (std::vector<MicroBatch>& slots : replicas_) slots.resize(most);
+    return std::move(replicas_);
+  }
+
+ private:
+  void add(int replica, std::size_t index, const MicroBatch& share) {
+    std::vector<MicroBatch>& slots = replicas_[replica];
+    if (index >= slots.size()) slots.resize(index + 1);
+    const MicroBatch& old = slots[index];
+    slots[index] = {old.tokens + share.tokens, old.pairs + share.pairs, old.scores + share.scores,
+                    share.ring};
+    loads_[replica] += per_token_ * share.tokens + per_pair_ * share.pairs;
+  }
+
+  // Rings fill one row of micro-batches after another, so their members meet at the same point of the step.
+  void add_ring(int length, int ranks) {
+    if (next_ring_replica_ + ranks > std::ssize(replicas_)) {
+      next_ring_replica_ = 0;
+      ++ring_row_;
+    }
+    const MicroBatch share = share_of(model_, length, 1, ranks);
+    for (int member = 0; member < ranks; ++member) add(next_ring_replica_++, ring_row_, share);
+  }
+
+  const Transformer& model_;
+  int cp_;
+  double capacity_;  // Tokens of one rank's micro-batch.
+  Flops per_token_;
+  Flops per_pair_;
+  std::vector<std::vector<MicroBatch>> replicas_;
+  std::vector<Flops> loads_;
+  int next_ring_replica_ = 0;
+  std::size_t ring_row_ = 0;
+};
+
+}  // namespace
+
+Batch deal(const TrainingJob& job, const Layout& layout, std::vector<int> lengths, Packing packing) {
+  Dealer dealer(job, layout);
+  const int count = static_cast<int>(lengths.size());
+  const int group = job.recipe.micro_batch;
+  if (packing == Packing::balanced) {
+    std::ranges::sort(lengths, std::greater());
+    for (const int length : lengths) dealer.add_balanced(length);
+  } else if (packing == Packing::in_order) {
+    for (int index = 0; index < count; ++index) dealer.add_in_order(index % layout.replicas, lengths[index]);
+  } else {
+    for (int first = 0; first < count; first += group) {
+      dealer.add_padded(first / group % layout.replicas,
+                        std::span(lengths).subspan(first, std::min(group, count - first)));
+    }
+  }
+  Batch batch{std::move(dealer).finish()};
+  for (const int length : lengths) {
+    batch.tokens += length;
+    batch.pairs += attention_pairs(job.model, length);
+  }
+  return batch;
+}
+
+Batch make_batch(const TrainingJob& job, const Layout& layout) {
+  const Recipe& recipe = job.recipe;
+  if (!recipe.lengths) {
+    check_batch_divides(recipe, layout.replicas);
+    return equal_sequences(job, layout);
+  }
+  if (recipe.global_batch > kMostVariedSequences) {
+    refuse("training.global_batch", fmt::format("got {}; with varying lengths the limit is {}",
+                                                recipe.global_batch, kMostVariedSequences));
+  }
+  return deal(job, layout, draw_lengths(*recipe.lengths, recipe.global_batch, recipe.seq_len, job.seed),
+              recipe.lengths->packing);
+}
+
+}  // namespace rehearse

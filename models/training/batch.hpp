@@ -1,0 +1,39 @@
+#pragma once
+
+#include <compare>
+#include <vector>
+
+#include "models/training/layout.hpp"
+
+namespace rehearse {
+
+/// One context-parallel rank's share of a micro-batch.
+struct MicroBatch {
+  double tokens = 0;
+  double pairs = 0;   ///< Query-key pairs that causal attention visits.
+  double scores = 0;  ///< Pairs without a mask, as unfused attention computes them.
+  int ring = 1;       ///< Ranks that share its sequences.
+
+  friend auto operator<=>(const MicroBatch&, const MicroBatch&) = default;
+};
+
+/// A step's sequences, dealt to replicas and micro-batches. A replica with less work has empty ones.
+struct Batch {
+  std::vector<std::vector<MicroBatch>> by_replica;  ///< A single entry stands for all replicas.
+  double tokens = 0;                                ///< In all, without padding.
+  double pairs = 0;
+
+  [[nodiscard]] bool replicas_differ() const { return by_replica.size() > 1; }
+  [[nodiscard]] int micro_batches() const { return static_cast<int>(by_replica.front().size()); }
+  [[nodiscard]] const MicroBatch& at(int replica, int index) const {
+    return by_replica[replicas_differ() ? replica : 0][index];
+  }
+};
+
+/// Draws the lengths of a step's sequences, if they vary, and deals them.
+Batch make_batch(const TrainingJob& job, const Layout& layout);
+
+/// Deals sequences of these lengths, none longer than `seq_len`.
+Batch deal(const TrainingJob& job, const Layout& layout, std::vector<int> lengths, Packing packing);
+
+}  // namespace rehearse

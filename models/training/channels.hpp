@@ -1,0 +1,72 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "models/collectives/routing.hpp"
+#include "models/training/plan.hpp"
+#include "sim/folding.hpp"
+
+namespace rehearse {
+
+enum class Folding : std::uint8_t { on, off };
+
+/// Groups of one scope that communicate in step, and the simulated replicas that take part.
+struct Channel {
+  int id = 0;  ///< Counts through all channels of a step.
+  Span span;
+  std::vector<int> replicas;
+  std::vector<RouteId> legs;  ///< Scale-up, then network. None if the traffic cannot contend.
+};
+
+struct ChannelKey {
+  Scope scope = Scope::tensor;
+  int stage = 0;
+  int detail = 0;  ///< The other stage of a pair, or the micro-batch of a per-sequence ring.
+
+  friend auto operator<=>(const ChannelKey&, const ChannelKey&) = default;
+};
+
+/// The channels that serve one key across the replicas.
+struct ChannelSet {
+  ChannelKey key;
+  std::vector<Channel> channels;
+  std::vector<int> channel_of;  ///< By simulated replica; -1 if it takes no part.
+
+  [[nodiscard]] const Channel* find(int replica) const {
+    return channel_of[replica] < 0 ? nullptr : &channels[channel_of[replica]];
+  }
+};
+
+/// Two stages that must add up their gradients of the same weights: tied embeddings, or DualPipe's copies.
+struct Twins {
+  int first = 0;
+  int second = 0;
+  Holding shared;
+};
+
+std::vector<Twins> twins_of(const TrainingJob& job, const StepPlan& plan);
+
+/// A step's communication, routed on the cluster. Only replicas that differ are simulated.
+class Channels {
+ public:
+  Channels(const TrainingJob& job, const StepPlan& plan, Folding folding);
+
+  /// Null if the scope has one rank.
+  [[nodiscard]] const ChannelSet* find(ChannelKey key) const;
+
+  [[nodiscard]] const std::vector<FoldedWiring::Actor>& replicas() const { return replicas_; }
+  [[nodiscard]] int replica_count() const { return static_cast<int>(replicas_.size()); }
+  [[nodiscard]] int count() const { return count_; }
+  [[nodiscard]] const Network& network() const { return network_; }
+
+ private:
+  std::map<ChannelKey, ChannelSet> sets_;
+  std::vector<FoldedWiring::Actor> replicas_;
+  Network network_;
+  int count_ = 0;
+};
+
+}  // namespace rehearse

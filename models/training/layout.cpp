@@ -1,0 +1,140 @@
+#include "models/training/layout.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "models/training/divisibility.hpp"
+#include "models/training/layer_split.hpp"
+
+namespace rehearse {
+namespace {
+
+struct GpuRange {
+  int first = 0;
+  int count = 0;
+  std::string owner;
+};
+
+GpuRange available_gpus(const TrainingJob& job) {
+  const Cluster& cluster = job.cluster;
+  if (!job.recipe.pool) return {0, cluster.gpus(), "the cluster"};
+  const std::string& wanted = *job.recipe.pool;
+  std::vector<std::string> names;
+  for (const Pool& pool : cluster.pools) {
+    const int first = cluster.first_gpu(static_cast<int>(names.size()));
+    if (pool.name == wanted) return {first, pool.gpus(), fmt::format("pool '{}'", wanted)};
+    names.push_back(pool.name);
+  }
+  refuse("training.pool", fmt::format("there is no pool '{}'; {}", wanted, suggest(wanted, names)));
+}
+
+std::vector<int> job_gpus(const TrainingJob& job) {
+  const GpuRange range = available_gpus(job);
+  const int count = job.recipe.gpus.value_or(range.count);
+  if (count > range.count) {
+    refuse("training.gpus", fmt::format("got {}, but {} has {}; use at most that, or add nodes", count,
+                                        range.owner, range.count));
+  }
+  std::vector<int> gpus(count);
+  std::iota(gpus.begin(), gpus.end(), range.first);
+  check_connected(job.cluster, gpus);
+  return gpus;
+}
+
+// Key-value heads are split like the others, or copied when there are fewer than ranks.
+void check_tensor_degree(const Transformer& model, int tp, int gpus) {
+  const int kv_heads = model.key_heads();
+  const auto works = [&](int degree) {
+    return gpus % degree == 0 && model.heads % degree == 0 &&
+           (kv_heads % degree == 0 || degree % kv_heads == 0);
+  };
+  if (works(tp)) return;
+  std::string culprit = fmt::format("the {} key-value heads", kv_heads);
+  if (model.heads % tp != 0) culprit = fmt::format("the {} heads", model.heads);
+  if (gpus % tp != 0) culprit = fmt::format("the {} GPUs", gpus);
+  refuse("training.tp",
+         fmt::format("{} does not divide {}; use {}", tp, culprit, nearest_that_work(tp, gpus, works)));
+}
+
+int data_degree(const Recipe& recipe, int gpus) {
+  const int beside_tp = gpus / recipe.tp;
+  require_divisor("pp", recipe.pp, beside_tp,
+                  fmt::format("{} ({} GPUs / tp {})", beside_tp, gpus, recipe.tp));
+  const int left = beside_tp / recipe.pp;
+  require_divisor("cp", recipe.cp, left,
+                  fmt::format("{} ({} GPUs / tp {} / pp {})", left, gpus, recipe.tp, recipe.pp));
+  const int dp = left / recipe.cp;
+  if (recipe.dp && *recipe.dp != dp) {
+    refuse("training.dp",
+           fmt::format("got {}, but {} GPUs / tp {} / pp {} / cp {} is {}; use that, leave dp out, or "
+                       "set training.gpus to use fewer GPUs",
+                       *recipe.dp, gpus, recipe.tp, recipe.pp, recipe.cp, dp));
+  }
+  return dp;
+}
+
+void check_context_degree(const TrainingJob& job) {
+  const Recipe& recipe = job.recipe;
+  if (recipe.cp_mode == ContextMode::all_to_all) {
+    const int heads = job.model.heads / recipe.tp;
+    require_divisor("cp", recipe.cp, heads, fmt::format("the {} heads of a tensor-parallel rank", heads));
+  }
+  require_divisor("cp", recipe.cp, recipe.seq_len, fmt::format("seq_len {}", recipe.seq_len));
+}
+
+void place_experts(const TrainingJob& job, Layout& layout) {
+  const Recipe& recipe = job.recipe;
+  if (job.model.experts == 0) {
+    if (recipe.ep > 1)
+      refuse("training.ep", fmt::format("got {}, but the model has no experts; use 1", recipe.ep));
+    layout.etp = layout.tp;
+    return;
+  }
+  layout.ep = recipe.ep;
+  layout.etp = recipe.etp.value_or(recipe.tp);
+  const int ranks = layout.stage_ranks();
+  require_divisor("etp", layout.etp, ranks, fmt::format("the {} GPUs of a stage", ranks));
+  require_divisor("ep", layout.ep, std::gcd(job.model.experts, ranks / layout.etp),
+                  fmt::format("both the {} experts and {} (the {} GPUs of a stage / etp {})",
+                              job.model.experts, ranks / layout.etp, ranks, layout.etp));
+}
+
+void place_shards(const TrainingJob& job, Layout& layout) {
+  if (job.recipe.zero == 0) return;
+  const int ranks = layout.data_ranks();
+  layout.shard = job.recipe.shard_size.value_or(ranks);
+  if (layout.shard == kShardWithinNode) {
+    const int per_node = job.cluster.pools[job.cluster.pool_of(layout.gpus.front())].gpus_per_node;
+    layout.shard = std::gcd(ranks, std::max(1, per_node / layout.tp));
+  }
+  require_divisor("shard_size", layout.shard, ranks,
+                  fmt::format("the {} data-parallel ranks (dp x cp)", ranks));
+  const int copies_in_reach = std::max(1, layout.shard * layout.tp / (layout.ep * layout.etp));
+  layout.expert_shard = std::gcd(layout.expert_data_ranks(), copies_in_reach);
+}
+
+}  // namespace
+
+std::vector<int> Layout::worker_gpus(int stage, int replica) const {
+  const auto first = gpus.begin() + first_rank(stage, replica);
+  return {first, first + worker_ranks()};
+}
+
+Layout lay_out(const TrainingJob& job) {
+  const Recipe& recipe = job.recipe;
+  Layout layout{.gpus = job_gpus(job), .tp = recipe.tp, .stages = recipe.pp};
+  const int gpus = static_cast<int>(layout.gpus.size());
+  check_tensor_degree(job.model, recipe.tp, gpus);
+  const int dp = data_degree(recipe, gpus);
+  check_context_degree(job);
+  layout.cp = recipe.cp_mode == ContextMode::per_sequence ? 1 : recipe.cp;
+  layout.replicas = dp * recipe.cp / layout.cp;
+  place_experts(job, layout);
+  place_shards(job, layout);
+  layout.parts = split_layers(job.model, recipe);
+  return layout;
+}
+
+}  // namespace rehearse

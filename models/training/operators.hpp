@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "models/collectives/collectives.hpp"
+#include "models/training/batch.hpp"
+#include "models/training/scope.hpp"
+#include "models/transformer/weights.hpp"
+
+// What one GPU does for one micro-batch in a layer: pure functions, which need no engine.
+namespace rehearse {
+
+struct Operator {
+  /// What selective recomputation chooses by.
+  enum class Role : std::uint8_t { matrix, attention, norm, activation, other };
+
+  Role role = Role::other;
+  Seconds forward;
+  Seconds input_gradient;
+  Seconds weight_gradient;
+  Bytes kept;              ///< Of its results, what backward needs. Recomputing it frees this.
+  Bytes kept_for_weights;  ///< What is left between the input gradient and a later weight gradient.
+  double launches = 1;     ///< Host work of forward, in operators; backward takes twice that.
+};
+
+/// Calls of one collective.
+struct Exchange {
+  Scope scope = Scope::tensor;
+  Collective collective = Collective::all_reduce;
+  Bytes size;
+  double calls = 1;
+  std::optional<Bytes> per_domain;  ///< What a rank sends to each other domain, if not its share of `size`.
+  Seconds cover;  ///< Computation that runs beside each call by design, as in ring attention.
+};
+
+struct Operators {
+  std::vector<Operator> list;
+  std::vector<Exchange> forward;
+  std::vector<Exchange> backward;
+  Bytes input;   ///< All that full recomputation keeps.
+  Bytes logits;  ///< Kept by the loss.
+};
+
+/// Where the operators run.
+struct OperatorContext {
+  const TrainingJob& job;
+  const Layout& layout;
+  int pool = 0;
+  MicroBatch batch;
+};
+
+Operators layer_operators(const OperatorContext& context, LayerKind kind);
+Operators embedding_operators(const OperatorContext& context);
+/// The final norm, the vocabulary projection and the loss; once more for each multi-token prediction module.
+Operators head_operators(const OperatorContext& context);
+
+/// Rows of the vocabulary on one GPU, padded to a multiple of 128 as frameworks do.
+double vocabulary_rows(const Transformer& model, int tp);
+
+}  // namespace rehearse

@@ -1,0 +1,179 @@
+#include "models/training/pass_costs.hpp"
+
+#include <boost/random/normal_distribution.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include "sim/random.hpp"
+
+namespace rehearse {
+namespace {
+
+constexpr std::size_t kPassKinds = 4;
+
+// The host runs ahead of the GPU, so the slower one sets the pace; but neither is slower at every operator.
+constexpr double kHostOverlap = 6;
+
+double slowdown_of(const FrameworkConstants& framework, Scope scope) {
+  const Activity activity = activity_of(scope);
+  if (activity == Activity::ep) return framework.ep_time;
+  if (activity == Activity::pp) return framework.pp_time;
+  return activity == Activity::dp ? framework.dp_time : framework.tp_time;
+}
+
+/// The share of a scope's traffic that overlap leaves exposed; empty if the recipe does not overlap it.
+std::optional<double> exposed_share(const TrainingJob& job, Scope scope) {
+  const Recipe& recipe = job.recipe;
+  if (scope == Scope::tensor && recipe.tp_overlap) return job.constants.framework.tp_exposed;
+  if (scope == Scope::expert && recipe.overlaps_dispatch()) return job.constants.framework.ep_exposed;
+  if (scope == Scope::context && recipe.cp_mode != ContextMode::all_to_all) return 1;
+  return std::nullopt;
+}
+
+void add_phase(const PhaseCost& phase, int count, PhaseCost& sum) {
+  sum.compute += count * phase.compute;
+  sum.recompute += count * phase.recompute;
+  sum.launches += count * phase.launches;
+  for (Exchange exchange : phase.exchanges) {
+    exchange.calls *= count;
+    sum.launches += exchange.calls;
+    sum.exchanges.push_back(exchange);
+  }
+}
+
+}  // namespace
+
+Traffic framework_traffic(const TrainingJob& job, const Exchange& exchange, const Span& span) {
+  const PoolConstants& links = job.constants.pools[span.pool];
+  const double members = static_cast<double>(span.ranks) / span.domains;
+  const Traffic one = exchange.per_domain
+                          ? uneven_all_to_all(exchange.size * (1 - 1 / std::max(1.0, members)),
+                                              *exchange.per_domain * (span.domains - 1), span, links)
+                          : traffic_of(exchange.collective, exchange.size, span, links);
+  return one * (exchange.calls * slowdown_of(job.constants.framework, exchange.scope));
+}
+
+PassCosts::PassCosts(const TrainingJob& job, const StepPlan& plan, const Channels& channels)
+    : job_(job),
+      plan_(plan),
+      channels_(channels),
+      units_(job, plan.layout),
+      latest_(channels.replicas().size() * plan.layout.parts.size() * kPassKinds) {}
+
+const ChannelSet* PassCosts::channels_for(Scope scope, int stage, const Pass& pass) const {
+  const bool own_ring = scope == Scope::context && job_.recipe.cp_mode == ContextMode::per_sequence;
+  return channels_.find({scope, stage, own_ring ? pass.micro_batch : 0});
+}
+
+PhaseCost PassCosts::work_of(const std::vector<CountedUnit>& units, const Pass& pass,
+                             const MicroBatch& batch) const {
+  PhaseCost work;
+  for (const auto& [unit, count] : units) {
+    if (pass.is_forward()) add_phase(unit->forward, count, work);
+    if (pass.yields_input_gradient()) add_phase(unit->input_gradient, count, work);
+    if (pass.yields_weight_gradient()) add_phase(unit->weight_gradient, count, work);
+  }
+  // Each tensor-parallel rank receives a slice of the input; without sequence parallelism it needs all of it.
+  const Part& part = plan_.layout.parts[pass.part];
+  const bool receives = pass.is_forward() ? !part.first : pass.yields_input_gradient() && !part.last;
+  if (receives && !job_.recipe.sequence_parallel && batch.tokens > 0) {
+    const Bytes input = job_.recipe.element_size() * batch.tokens * job_.model.hidden;
+    work.exchanges.push_back({Scope::tensor, Collective::all_gather, input});
+  }
+  return work;
+}
+
+/// Returns the time that the scope's flows block the pass if nothing contends.
+Seconds PassCosts::add_traffic(Scope scope, const Channel& channel, const PhaseCost& work,
+                               PassCost& cost) const {
+  const std::optional<double> overlapped = exposed_share(job_, scope);
+  std::optional<Traffic> blocking;
+  Traffic beside;
+  for (const Exchange& exchange : work.exchanges) {
+    if (exchange.scope != scope) continue;
+    const Traffic traffic = framework_traffic(job_, exchange, channel.span);
+    const double covered = std::min(1.0, exchange.cover * exchange.calls / traffic.alone(channel.span));
+    const double exposed = overlapped.value_or(1) * (1 - covered);
+    blocking = blocking.value_or(Traffic()) += traffic * exposed;
+    beside += traffic * (1 - exposed);
+  }
+  if (!blocking) return {};
+
+  const Seconds kernels = work.compute + work.recompute;
+  const Seconds hidden = beside.alone(channel.span);
+  Seconds& busy = cost.busy[activity_of(scope)];
+  // Tensor-parallel overlap has its slowdown in `tp_exposed`.
+  if (scope != Scope::tensor) busy += job_.constants.framework.overlap_slowdown * std::min(hidden, kernels);
+  if (channel.legs.empty()) {
+    busy += blocking->alone(channel.span) + std::max(Seconds(), hidden - kernels);
+    return {};
+  }
+  cost.traffic[static_cast<std::size_t>(scope)] = {blocking,
+                                                   overlapped ? std::optional(beside) : std::nullopt};
+  return blocking->alone(channel.span);
+}
+
+PassCost PassCosts::work_out(int stage, int replica, const Pass& pass, const MicroBatch& batch) {
+  if (batch.tokens == 0) return {};
+  const int pool = pace_pool(job_, plan_.layout, stage, channels_.replicas()[replica].original);
+  const GpuConstants& gpu = job_.constants.pools[pool].gpu;
+  const FrameworkConstants& framework = job_.constants.framework;
+  const std::vector<CountedUnit> units = units_.of(plan_.layout.parts[pass.part], pool, batch);
+  const PhaseCost work = work_of(units, pass, batch);
+
+  // GPUs differ a little in speed for good, and a synchronous job goes at the pace of its slowest.
+  const double slowest =
+      1 + gpu.speed_spread * std::sqrt(2 * std::log(static_cast<double>(plan_.layout.gpus.size())));
+  PassCost cost;
+  cost.busy[Activity::compute] = work.compute * slowest;
+  cost.busy[Activity::recompute] = work.recompute * slowest;
+  for (const auto& [unit, count] : units) cost.activations += count * unit->kept;
+
+  Seconds blocked;
+  for (const Scope scope : kLayerScopes) {
+    const ChannelSet* set = channels_for(scope, stage, pass);
+    if (const Channel* channel = set != nullptr ? set->find(replica) : nullptr)
+      blocked += add_traffic(scope, *channel, work, cost);
+  }
+  const double launches =
+      job_.recipe.cuda_graphs ? 0 : work.launches * (job_.recipe.compile ? framework.compiled : 1);
+  const Seconds host = launches * framework.launch_us * gpu.host_time * kMicrosecond;
+  const Seconds device = cost.busy.total() + blocked;
+  const double turnovers = pass.kind == PassKind::weight_gradient ? 0 : 1;
+  cost.busy[Activity::host] = smooth_max(device, host, kHostOverlap) - device +
+                              turnovers * framework.pass_ms * gpu.host_time * kMillisecond;
+  return cost;
+}
+
+/// The worker's GPUs run in step, so the slowest draw counts. Each GPU's factor is log-normal with mean 1.
+double PassCosts::jitter_of(int stage, int replica, const Pass& pass) const {
+  static_assert(kPassKinds == static_cast<std::size_t>(PassKind::weight_gradient) + 1);
+  const RandomStream of_pass(job_.seed, "jitter", {static_cast<int>(pass.kind), pass.part, pass.micro_batch});
+  const int first = plan_.layout.first_rank(stage, channels_.replicas()[replica].original);
+  double worst = -std::numeric_limits<double>::infinity();
+  for (int rank = first; rank < first + plan_.layout.worker_ranks(); ++rank) {
+    RandomStream random = of_pass.of(rank);
+    worst = std::max(worst, boost::random::normal_distribution<>()(random));
+  }
+  const double variance = std::log1p(job_.recipe.jitter * job_.recipe.jitter);
+  return std::exp(std::sqrt(variance) * worst - variance / 2);
+}
+
+PassCost PassCosts::of(int stage, int replica, const Pass& pass) {
+  const MicroBatch& batch = plan_.batch.at(channels_.replicas()[replica].original, pass.micro_batch);
+  Memo& memo = latest_[(replica * plan_.layout.parts.size() + pass.part) * kPassKinds +
+                       static_cast<std::size_t>(pass.kind)];
+  // A per-sequence ring may have other links in the next micro-batch.
+  const bool reusable = memo.stage == stage && memo.batch == batch && batch.ring == plan_.layout.cp;
+  if (!reusable) memo = {stage, batch, work_out(stage, replica, pass, batch)};
+  PassCost cost = memo.cost;
+  if (job_.recipe.jitter > 0) {
+    const double factor = jitter_of(stage, replica, pass);
+    cost.busy[Activity::compute] *= factor;
+    cost.busy[Activity::recompute] *= factor;
+  }
+  return cost;
+}
+
+}  // namespace rehearse

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "models/training/channels.hpp"
+#include "models/training/unit_costs.hpp"
+
+namespace rehearse {
+
+/// The traffic of one scope in one pass, as flows.
+struct ScopeTraffic {
+  std::optional<Traffic> blocking;
+  std::optional<Traffic> beside;  ///< Runs beside the computation.
+};
+
+/// One worker's pass. Traffic with a closed form is already part of `busy`.
+struct PassCost {
+  Breakdown busy;
+  std::array<ScopeTraffic, kLayerScopes.size()> traffic;
+  Bytes activations;  ///< What its forward pass keeps.
+};
+
+/// Calls of a collective in a training step, which take longer than in a benchmark.
+Traffic framework_traffic(const TrainingJob& job, const Exchange& exchange, const Span& span);
+
+/// Sums a part's units on a worker's GPUs and links.
+class PassCosts {
+ public:
+  /// All three must outlive this.
+  PassCosts(const TrainingJob& job, const StepPlan& plan, const Channels& channels);
+
+  /// For a simulated replica, with its jitter.
+  PassCost of(int stage, int replica, const Pass& pass);
+
+  /// The channels that a pass uses for a scope; null if none.
+  [[nodiscard]] const ChannelSet* channels_for(Scope scope, int stage, const Pass& pass) const;
+
+ private:
+  struct Memo {
+    int stage = -1;
+    MicroBatch batch;
+    PassCost cost;
+  };
+
+  [[nodiscard]] PhaseCost work_of(const std::vector<CountedUnit>& units, const Pass& pass,
+                                  const MicroBatch& batch) const;
+  Seconds add_traffic(Scope scope, const Channel& channel, const PhaseCost& work, PassCost& cost) const;
+  PassCost work_out(int stage, int replica, const Pass& pass, const MicroBatch& batch);
+  [[nodiscard]] double jitter_of(int stage, int replica, const Pass& pass) const;
+
+  const TrainingJob& job_;
+  const StepPlan& plan_;
+  const Channels& channels_;
+  UnitCosts units_;
+  std::vector<Memo> latest_;  // By replica, part and kind of pass.
+};
+
+}  // namespace rehearse

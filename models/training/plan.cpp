@@ -1,0 +1,76 @@
+#include "models/training/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "models/training/recipe_checks.hpp"
+#include "models/training/unit_costs.hpp"
+#include "sim/quantity_text.hpp"
+
+namespace rehearse {
+namespace {
+
+Layout checked_layout(const TrainingJob& job) {
+  check(job.model);
+  Layout layout = lay_out(job);
+  check_recipe(job, layout);
+  const double micro_batches =
+      static_cast<double>(job.recipe.global_batch) / layout.replicas / job.recipe.micro_batch;
+  check_step_size(2 * micro_batches * static_cast<double>(layout.parts.size()), "training.global_batch",
+                  "lower it, or raise micro_batch");
+  return layout;
+}
+
+Pipeline pipeline_of(const TrainingJob& job, const Layout& layout, const Batch& batch) {
+  Pipeline pipeline{.stages = layout.stages,
+                    .parts = static_cast<int>(layout.parts.size()),
+                    .micro_batches = batch.micro_batches(),
+                    .forward = kMicrosecond,
+                    .input_gradient = kMicrosecond,
+                    .weight_gradient = kMicrosecond,
+                    .written_orders = job.recipe.stage_orders};
+  UnitCosts costs(job, layout);
+  const Part& typical = layout.parts[(layout.parts.size() - 1) / 2];
+  for (const auto& [unit, count] : costs.of(typical, pace_pool(job, layout, 0, 0), batch.at(0, 0))) {
+    pipeline.forward += count * unit->forward.compute;
+    pipeline.input_gradient += count * (unit->input_gradient.compute + unit->input_gradient.recompute);
+    pipeline.weight_gradient += count * unit->weight_gradient.compute;
+  }
+  return pipeline;
+}
+
+}  // namespace
+
+StepPlan::StepPlan(const TrainingJob& job)
+    : layout(checked_layout(job)),
+      batch(make_batch(job, layout)),
+      schedule(schedule_kind(job.recipe.schedule), pipeline_of(job, layout, batch)) {
+  const int last = static_cast<int>(layout.parts.size()) - 1;
+  const bool ends_meet = std::ranges::count(schedule.parts_of(schedule.stage_of(last, 0)), 0) > 0;
+  for (const Part& part : layout.parts) {
+    part_states.push_back(state_of(job, layout, part, job.model.tied_embeddings && ends_meet));
+  }
+}
+
+Holding StepPlan::holding_of(int stage) const {
+  Holding holding;
+  for (const int part : schedule.parts_of(stage)) holding += part_states[part].total;
+  return holding;
+}
+
+int pace_pool(const TrainingJob& job, const Layout& layout, int stage, int replica) {
+  const Cluster& cluster = job.cluster;
+  if (cluster.pools.size() == 1) return 0;
+  return std::ranges::min(pools_of(cluster, layout.worker_gpus(stage, replica)), {},
+                          [&](int pool) { return cluster.pools[pool].gpu.fp16; });
+}
+
+void check_step_size(double passes, const std::string& key, const std::string& remedy) {
+  constexpr double kMostPasses = 4e6;
+  if (passes <= kMostPasses) return;
+  refuse(key, fmt::format("the step has {} passes to simulate, and the limit is {}; {}", readable(passes),
+                          readable(kMostPasses), remedy));
+}
+
+}  // namespace rehearse

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "models/kernels/kernels.hpp"
+#include "platforms/topology.hpp"
+
+// How a model is trained. scenarios/training_keys.cpp explains each member.
+namespace rehearse {
+
+enum class Recompute : std::uint8_t { none, selective, full };
+enum class Selective : std::uint8_t { attention, norm_act, per_op };
+enum class ContextMode : std::uint8_t { ring, all_to_all, per_sequence };
+enum class Dispatch : std::uint8_t { all_to_all, deepep };
+enum class Optimizer : std::uint8_t { adam, muon };
+enum class Packing : std::uint8_t { none, in_order, balanced };
+
+inline const auto& names_of(Recompute /*unused*/) {
+  static constexpr auto kNames = std::to_array<std::string_view>({"none", "selective", "full"});
+  return kNames;
+}
+
+inline const auto& names_of(Selective /*unused*/) {
+  static constexpr auto kNames = std::to_array<std::string_view>({"attention", "norm-act", "per-op"});
+  return kNames;
+}
+
+inline const auto& names_of(ContextMode /*unused*/) {
+  static constexpr auto kNames = std::to_array<std::string_view>({"ring", "all-to-all", "per-sequence"});
+  return kNames;
+}
+
+inline const auto& names_of(Dispatch /*unused*/) {
+  static constexpr auto kNames = std::to_array<std::string_view>({"all-to-all", "deepep"});
+  return kNames;
+}
+
+inline const auto& names_of(Optimizer /*unused*/) {
+  static constexpr auto kNames = std::to_array<std::string_view>({"adam", "muon"});
+  return kNames;
+}
+
+inline const auto& names_of(Packing /*unused*/) {
+  static constexpr auto kNames = std::to_array<std::string_view>({"none", "in-order", "balanced"});
+  return kNames;
+}
+
+/// Sequence lengths: log-normal, or drawn from a file's.
+struct Lengths {
+  std::optional<double> mean;
+  std::optional<double> sigma;
+  std::optional<std::string> file;
+  std::optional<std::string> column;
+  Packing packing = Packing::in_order;
+  std::vector<int> observed;  ///< What `file` holds.
+};
+
+/// Shares of the state that live off the GPU.
+struct Offload {
+  double optimizer = 0;
+  double parameters = 0;
+  double activations = 0;
+  double gpu_update = 0;
+  Storage to = Storage::host;
+
+  [[nodiscard]] bool any() const { return optimizer > 0 || parameters > 0 || activations > 0; }
+};
+
+/// The `shard_size` that keeps each sharded copy within one node.
+inline constexpr int kShardWithinNode = 0;
+
+struct Recipe {
+  std::string framework = "generic";
+  std::optional<std::string> pool;
+  std::optional<int> gpus;
+
+  int seq_len = 0;
+  int global_batch = 0;
+  int micro_batch = 1;
+  std::optional<Lengths> lengths;
+  std::optional<double> tokens;
+  std::optional<double> input_tokens_per_s;
+
+  int tp = 1;
+  int pp = 1;
+  int cp = 1;
+  int ep = 1;
+  std::optional<int> dp;
+  std::optional<int> etp;
+  bool sequence_parallel = false;
+  ContextMode cp_mode = ContextMode::ring;
+
+  std::string schedule = "1f1b";
+  int virtual_stages = 1;
+  std::vector<std::string> stage_orders;
+  std::vector<int> stage_layers;
+  bool embedding_counts_as_layer = false;
+
+  int zero = 0;
+  std::optional<int> shard_size;
+  Offload offload;
+  Recompute recompute = Recompute::none;
+  Selective selective = Selective::attention;
+  std::optional<int> recompute_layers;
+
+  Precision precision = Precision::bf16;
+  bool fp32_grad_accum = false;
+  std::optional<bool> fp32_grad_reduce;
+  Optimizer optimizer = Optimizer::adam;
+  int lora_rank = 0;
+
+  AttentionKernel attention = AttentionKernel::flash2;
+  bool fp8_attention = false;
+  bool fused_softmax = false;
+  bool fused_norm = false;
+  bool fused_grad_accum = false;
+  bool compile = false;
+  bool cuda_graphs = false;
+
+  bool dp_overlap = true;
+  std::optional<bool> prefetch;
+  bool tp_overlap = false;
+  bool pp_overlap = true;
+  std::optional<bool> ep_overlap;
+
+  Dispatch dispatch = Dispatch::all_to_all;
+  double routing_skew = 0.15;
+  int mtp = 0;
+  double jitter = 0;
+
+  [[nodiscard]] bool prefetches() const { return prefetch.value_or(zero == 3 || dp_overlap); }
+  [[nodiscard]] bool overlaps_dispatch() const { return ep_overlap.value_or(schedule == "dualpipe"); }
+
+  /// Activations and weights stay 16-bit under FP8 and FP4, which quantise only the inputs of GEMMs.
+  [[nodiscard]] Precision base_precision() const {
+    return precision == Precision::fp32 ? precision : Precision::bf16;
+  }
+  [[nodiscard]] Bytes element_size() const { return size_of(base_precision()); }
+  [[nodiscard]] Bytes gradient_size() const {
+    return fp32_grad_accum ? size_of(Precision::fp32) : element_size();
+  }
+};
+
+}  // namespace rehearse

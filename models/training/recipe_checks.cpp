@@ -1,0 +1,66 @@
+#include "models/training/recipe_checks.hpp"
+
+#include <fmt/format.h>
+
+namespace rehearse {
+namespace {
+
+void check_hardware(const Recipe& recipe, const Pool& pool) {
+  if (!pool.gpu.peak(recipe.precision)) {
+    refuse("training.precision", fmt::format("{} has no {} rate; use bf16, or another GPU", pool.gpu.name,
+                                             name_of(recipe.precision)));
+  }
+  if (recipe.fp8_attention && !pool.gpu.fp8) {
+    refuse("training.fp8_attention", fmt::format("{} has no fp8 rate; set this to false", pool.gpu.name));
+  }
+  if (recipe.offload.any() && recipe.offload.to == Storage::nvme && !pool.host.nvme_bandwidth) {
+    refuse(fmt::format("cluster.pools.{}.host.nvme_bandwidth", pool.name),
+           "offloading to NVMe needs this; add the rate of a node's drives together, such as 25 GB/s");
+  }
+}
+
+void check_lengths(const Recipe& recipe) {
+  const bool per_sequence = recipe.cp_mode == ContextMode::per_sequence;
+  if (per_sequence && (!recipe.lengths || recipe.lengths->packing != Packing::balanced)) {
+    refuse("training.cp_mode",
+           "per-sequence needs sequences that vary; add lengths with packing: balanced, or use ring");
+  }
+  if (!recipe.lengths) return;
+  const Lengths& lengths = *recipe.lengths;
+  if (lengths.mean.has_value() == lengths.file.has_value())
+    refuse("training.lengths", "give either mean or file");
+  if (lengths.sigma && lengths.file)
+    refuse("training.lengths.sigma", "the file sets the spread; remove this");
+  if (lengths.column && !lengths.file)
+    refuse("training.lengths.column", "names a column of a file; add file, or remove this");
+  if (lengths.mean && *lengths.mean > recipe.seq_len) {
+    refuse("training.lengths.mean",
+           fmt::format("got {}, but no sequence is longer than seq_len {}; lower this, or raise that",
+                       *lengths.mean, recipe.seq_len));
+  }
+}
+
+void check_combinations(const Recipe& recipe) {
+  if (!recipe.stage_orders.empty() && recipe.schedule != "custom") {
+    refuse("training.stage_orders",
+           fmt::format("the schedule is {}; set schedule: custom, or remove this", recipe.schedule));
+  }
+  if (recipe.offload.parameters > 0 && recipe.zero != 3) {
+    refuse("training.offload.parameters",
+           "only parameters that are gathered on use can be offloaded; set zero: 3");
+  }
+  if (recipe.fp8_attention && recipe.attention == AttentionKernel::unfused) {
+    refuse("training.fp8_attention", "needs a fused kernel; set attention to cudnn or flash3");
+  }
+}
+
+}  // namespace
+
+void check_recipe(const TrainingJob& job, const Layout& layout) {
+  for (const int pool : pools_of(job.cluster, layout.gpus))
+    check_hardware(job.recipe, job.cluster.pools[pool]);
+  check_lengths(job.recipe);
+  check_combinations(job.recipe);
+}
+
+}  // namespace rehearse

@@ -1,0 +1,54 @@
+#include <fmt/format.h>
+
+#include "models/training/schedules/schedule.hpp"
+
+namespace rehearse {
+
+const std::vector<ScheduleKind>& schedule_kinds() {
+  static const std::vector<ScheduleKind> kinds{
+      {"gpipe", gpipe, "All forward passes, then all backward passes."},
+      {"1f1b", one_forward_one_backward, "One forward, one backward; interleaved when virtual_stages > 1."},
+      {.name = "zb-1p",
+       .order = zero_bubble_1p,
+       .help = "Weight gradients fill gaps: a third of 1F1B's bubble, in the same memory.",
+       .fixed_parts = 1,
+       .synchronised = false},
+      {.name = "zb-2p",
+       .order = zero_bubble_2p,
+       .help = "Almost no bubble, with twice the activations.",
+       .fixed_parts = 1,
+       .synchronised = false},
+      {.name = "zbv",
+       .order = zero_bubble_v,
+       .help = "Two parts on each stage in a V: no bubble, 1F1B's memory, twice the sends.",
+       .fixed_parts = 2,
+       .v_shaped = true,
+       .synchronised = false},
+      {.name = "dualpipe",
+       .order = dualpipe,
+       .help = "Micro-batches enter from both ends; each stage holds two parts.",
+       .fixed_parts = 1},
+      {"custom", written_schedule, "Your own order of passes, from stage_orders."},
+  };
+  return kinds;
+}
+
+const ScheduleKind& schedule_kind(const std::string& name) {
+  std::vector<std::string> names;
+  for (const ScheduleKind& kind : schedule_kinds()) {
+    if (kind.name == name) return kind;
+    names.emplace_back(kind.name);
+  }
+  refuse("training.schedule", fmt::format("there is no schedule '{}'; {}", name, suggest(name, names)));
+}
+
+int ScheduleKind::parts_per_stage(const Recipe& recipe) const {
+  if (fixed_parts && recipe.virtual_stages != 1 && recipe.virtual_stages != *fixed_parts) {
+    refuse("training.virtual_stages",
+           fmt::format("got {}, but {} fixes the parts of a stage; leave this out, or use 1f1b",
+                       recipe.virtual_stages, name));
+  }
+  return fixed_parts.value_or(recipe.virtual_stages);
+}
+
+}  // namespace rehearse

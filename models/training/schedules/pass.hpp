@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace rehearse {
+
+/// A backward pass is whole, or split into the gradient of its input, which the previous part waits for,
+/// and the gradient of its weights, which can fill a gap later.
+enum class PassKind : std::uint8_t { forward, backward, input_gradient, weight_gradient };
+
+/// One part of the model over one micro-batch.
+struct Pass {
+  PassKind kind = PassKind::forward;
+  int part = 0;
+  int micro_batch = 0;
+
+  [[nodiscard]] bool is_forward() const { return kind == PassKind::forward; }
+  [[nodiscard]] bool yields_input_gradient() const {
+    return !is_forward() && kind != PassKind::weight_gradient;
+  }
+  [[nodiscard]] bool yields_weight_gradient() const {
+    return !is_forward() && kind != PassKind::input_gradient;
+  }
+
+  /// As users write it: part, kind and micro-batch, such as `2F0`.
+  [[nodiscard]] std::string text() const {
+    return std::to_string(part) + "FBIW"[static_cast<int>(kind)] + std::to_string(micro_batch);
+  }
+};
+
+/// The passes of one stage, in the order that it runs them.
+using StageOrder = std::vector<Pass>;
+
+}  // namespace rehearse

@@ -1,0 +1,112 @@
+#include "models/training/schedules/schedule.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace rehearse {
+namespace {
+
+// Bits for what has been done to one micro-batch in one part.
+constexpr unsigned kForward = 1;
+constexpr unsigned kInputGradient = 2;
+constexpr unsigned kWeightGradient = 4;
+constexpr unsigned kAll = 7;
+
+unsigned effect_of(const Pass& pass) {
+  return (pass.is_forward() ? kForward : 0U) | (pass.yields_input_gradient() ? kInputGradient : 0U) |
+         (pass.yields_weight_gradient() ? kWeightGradient : 0U);
+}
+
+/// The one pass that must come just before, apart from the stage's own order.
+std::optional<Pass> predecessor(const Pass& pass, int parts) {
+  const auto [kind, part, micro_batch] = pass;
+  if (kind == PassKind::weight_gradient) return Pass{PassKind::input_gradient, part, micro_batch};
+  if (kind == PassKind::forward)
+    return part > 0 ? std::optional(Pass{kind, part - 1, micro_batch}) : std::nullopt;
+  if (part == parts - 1) return Pass{PassKind::forward, part, micro_batch};
+  return Pass{PassKind::input_gradient, part + 1, micro_batch};
+}
+
+[[noreturn]] void refuse_order(std::string problem) { refuse("training.stage_orders", std::move(problem)); }
+
+}  // namespace
+
+Schedule::Schedule(const ScheduleKind& kind, const Pipeline& pipeline)
+    : synchronised_(kind.synchronised),
+      parts_(pipeline.parts),
+      micro_batches_(pipeline.micro_batches),
+      orders_(kind.order(pipeline)),
+      stage_of_(slots(), -1),
+      parts_of_(orders_.size()) {
+  for (StageOrder& order : orders_) {
+    std::erase_if(order, [this](const Pass& pass) { return pass.micro_batch >= micro_batches_; });
+  }
+  place_parts();
+  replay();
+}
+
+void Schedule::place_parts() {
+  std::vector<unsigned> done(slots());
+  for (int stage = 0; stage < std::ssize(orders_); ++stage) {
+    for (const Pass& pass : orders_[stage]) {
+      const std::size_t at = slot(pass.part, pass.micro_batch);
+      if ((done[at] & effect_of(pass)) != 0)
+        refuse_order(fmt::format("{} repeats work; list each pass once", pass.text()));
+      if (done[at] != 0 && stage_of_[at] != stage) {
+        refuse_order(fmt::format("{} is on stage {}, but its activations are on stage {}; keep them together",
+                                 pass.text(), stage, stage_of_[at]));
+      }
+      done[at] |= effect_of(pass);
+      stage_of_[at] = stage;
+      if (std::ranges::count(parts_of_[stage], pass.part) == 0) parts_of_[stage].push_back(pass.part);
+    }
+  }
+  const auto gap = std::ranges::find_if(done, [](unsigned work) { return work != kAll; });
+  if (gap == done.end()) return;
+  refuse_order(fmt::format(
+      "part {} lacks a pass over micro-batch {}; each of the {} micro-batches needs F and B, or F, I "
+      "and W, in each of the {} parts",
+      (gap - done.begin()) / micro_batches_, (gap - done.begin()) % micro_batches_, micro_batches_, parts_));
+}
+
+void Schedule::replay() {
+  std::vector<unsigned> done(slots());
+  const auto waits = [&](const Pass& pass) {
+    const std::optional<Pass> before = predecessor(pass, parts_);
+    return before && (done[slot(before->part, before->micro_batch)] & effect_of(*before)) == 0 ? before
+                                                                                               : std::nullopt;
+  };
+  std::vector<std::size_t> next(orders_.size());
+  std::vector<int> woken;
+  for (int stage = 0; stage < std::ssize(orders_); ++stage) woken.push_back(stage);
+  while (!woken.empty()) {
+    const int stage = woken.back();
+    woken.pop_back();
+    for (std::size_t& at = next[stage]; at < orders_[stage].size() && !waits(orders_[stage][at]); ++at) {
+      const Pass& pass = orders_[stage][at];
+      done[slot(pass.part, pass.micro_batch)] |= effect_of(pass);
+      turns_.push_back({stage, pass});
+      if (const std::optional<int> receiver = receiver_of(pass)) woken.push_back(*receiver);
+    }
+  }
+
+  std::vector<std::string> stuck;
+  for (std::size_t stage = 0; stage < orders_.size(); ++stage) {
+    if (next[stage] == orders_[stage].size()) continue;
+    const Pass& pass = orders_[stage][next[stage]];
+    Pass awaited = waits(pass).value_or(pass);
+    if (awaited.part != pass.part && !awaited.is_forward()) awaited.kind = pass.kind;
+    stuck.push_back(fmt::format("stage {} waits at {} for {}", stage, pass.text(), awaited.text()));
+  }
+  if (!stuck.empty())
+    refuse_order(fmt::format("deadlock: {}; move an awaited pass earlier", fmt::join(stuck, ", ")));
+}
+
+std::optional<int> Schedule::receiver_of(const Pass& pass) const {
+  const int part = pass.part + (pass.is_forward() ? 1 : -1);
+  if (pass.kind == PassKind::weight_gradient || part < 0 || part >= parts_) return std::nullopt;
+  return stage_of(part, pass.micro_batch);
+}
+
+}  // namespace rehearse

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "models/training/recipe.hpp"
+#include "models/training/schedules/pass.hpp"
+
+namespace rehearse {
+
+/// What a schedule may know.
+struct Pipeline {
+  int stages = 1;
+  int parts = 1;
+  int micro_batches = 1;
+  /// Rough times of a part's passes, for schedules that plan with them.
+  Seconds forward{1};
+  Seconds input_gradient{1};
+  Seconds weight_gradient{1};
+  std::vector<std::string> written_orders;
+};
+
+/// A schedule only gives each stage an order of passes. Bubbles come from running them.
+/// It may name micro-batches beyond the last, to complete a pattern; they are dropped.
+using OrderPasses = std::vector<StageOrder>(const Pipeline&);
+
+OrderPasses gpipe;
+OrderPasses one_forward_one_backward;
+OrderPasses zero_bubble_1p;
+OrderPasses zero_bubble_2p;
+OrderPasses zero_bubble_v;
+OrderPasses dualpipe;
+OrderPasses written_schedule;
+
+struct ScheduleKind {
+  std::string_view name;
+  OrderPasses* order = nullptr;
+  std::string_view help;
+  std::optional<int> fixed_parts;  ///< Parts for each stage, if `virtual_stages` cannot choose.
+  bool v_shaped = false;           ///< The model goes down the stages and back up.
+  bool synchronised = true;        ///< Stages wait for each other before the optimizer step.
+
+  /// Refuses a `virtual_stages` that the schedule cannot have.
+  [[nodiscard]] int parts_per_stage(const Recipe& recipe) const;
+};
+
+const std::vector<ScheduleKind>& schedule_kinds();
+const ScheduleKind& schedule_kind(const std::string& name);
+
+/// Stage orders that are complete and free of deadlock.
+class Schedule {
+ public:
+  struct Turn {
+    int stage = 0;
+    Pass pass;
+  };
+
+  /// Refuses orders that miss or repeat a pass, or that deadlock.
+  Schedule(const ScheduleKind& kind, const Pipeline& pipeline);
+
+  [[nodiscard]] bool synchronised() const { return synchronised_; }
+  [[nodiscard]] const std::vector<StageOrder>& orders() const { return orders_; }
+
+  /// All passes, each after those that it depends on.
+  [[nodiscard]] const std::vector<Turn>& turns() const { return turns_; }
+
+  [[nodiscard]] int stage_of(int part, int micro_batch) const { return stage_of_[slot(part, micro_batch)]; }
+  [[nodiscard]] const std::vector<int>& parts_of(int stage) const { return parts_of_[stage]; }
+
+  /// The stage that takes this pass's result, if any does.
+  [[nodiscard]] std::optional<int> receiver_of(const Pass& pass) const;
+
+  /// Numbers the pairs of a part and a micro-batch from 0.
+  [[nodiscard]] std::size_t slot(int part, int micro_batch) const {
+    return static_cast<std::size_t>(part) * micro_batches_ + micro_batch;
+  }
+  [[nodiscard]] std::size_t slots() const { return slot(parts_, 0); }
+
+ private:
+  void place_parts();
+  void replay();
+
+  bool synchronised_;
+  int parts_;
+  int micro_batches_;
+  std::vector<StageOrder> orders_;
+  std::vector<int> stage_of_;
+  std::vector<std::vector<int>> parts_of_;
+  std::vector<Turn> turns_;
+};
+
+}  // namespace rehearse

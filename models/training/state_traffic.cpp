@@ -1,0 +1,96 @@
+#include "models/training/state_traffic.hpp"
+
+#include <algorithm>
+
+namespace rehearse {
+namespace {
+
+// Copies between a GPU and pinned host memory reach about 25 of the 31.5 GB/s of PCIe 4.
+constexpr double kCopyEfficiency = 0.8;
+constexpr Seconds kCopyLatency = 10 * kMicrosecond;
+
+}  // namespace
+
+Front move_state(StepAssembler& assembler, const StateFlow& flow, double share,
+                 const std::vector<Front>& after) {
+  if (share == 0) return {};
+  assembler.result.data_parallel_sent += flow.sent * share;
+  return assembler.communicate(*flow.set, {flow.verb}, after,
+                               [&](const Channel& channel) { return flow.on(channel) * share; });
+}
+
+/// `exchange.size` is that of all calls together.
+void StateTraffic::add(std::vector<StateFlow>& flows, int stage, const Exchange& exchange,
+                       double edge_share) const {
+  const ChannelSet* set = channels_.find({exchange.scope, stage});
+  if (set == nullptr || exchange.size == Bytes()) return;
+  const Exchange each{exchange.scope, exchange.collective, exchange.size / exchange.calls, exchange.calls};
+  StateFlow flow{.set = set,
+                 .verb = name_of(exchange.collective),
+                 .sent = bytes_sent(exchange.collective, exchange.size, set->channels.front().span.ranks),
+                 .edge_share = edge_share,
+                 .paces = exchange.collective == Collective::all_gather};
+  for (const Channel& channel : set->channels)
+    flow.traffic.push_back(framework_traffic(job_, each, channel.span));
+  flows.push_back(std::move(flow));
+}
+
+std::vector<StateFlow> StateTraffic::gathers(int stage, const Pass& pass) const {
+  const PartState& state = plan_.part_states[pass.part];
+  const auto kind = placement_of(job_.recipe.zero).gathered_on_use ? &Parameters::held : &Parameters::trained;
+  const Holding& edge = pass.is_forward() ? state.first_unit : state.last_unit;
+  std::vector<StateFlow> flows;
+  for (const Sharding& sharding : shardings_of(plan_.layout)) {
+    const double count = (state.total.*sharding.parameters).*kind;
+    const double edge_share =
+        job_.recipe.prefetches() && count > 0 ? (edge.*sharding.parameters).*kind / count : 1;
+    add(flows, stage,
+        {sharding.shard_scope, Collective::all_gather, job_.recipe.element_size() * count, 1.0 * state.units},
+        edge_share);
+  }
+  return flows;
+}
+
+std::vector<StateFlow> StateTraffic::shard_reductions(int stage, int part) const {
+  return reductions(stage, part, Collective::reduce_scatter);
+}
+
+std::vector<StateFlow> StateTraffic::copy_reductions(int stage, int part) const {
+  return reductions(stage, part, Collective::all_reduce);
+}
+
+std::vector<StateFlow> StateTraffic::reductions(int stage, int part, Collective collective) const {
+  const PartState& state = plan_.part_states[part];
+  const bool of_copies = collective == Collective::all_reduce;
+  std::vector<StateFlow> flows;
+  for (const Sharding& sharding : shardings_of(plan_.layout)) {
+    const double count = (state.total.*sharding.parameters).trained;
+    const double edge_share =
+        job_.recipe.dp_overlap && count > 0 ? (state.first_unit.*sharding.parameters).trained / count : 1;
+    const Bytes size = reduced_size(job_.recipe) * count / (of_copies ? sharding.shards : 1);
+    add(flows, stage,
+        {of_copies ? sharding.copy_scope : sharding.shard_scope, collective, size, 1.0 * state.units},
+        edge_share);
+  }
+  return flows;
+}
+
+StateFlow StateTraffic::storage_copy(int stage, Scope direction, std::string_view verb,
+                                     const std::vector<Bytes>& sizes, int units) const {
+  StateFlow flow{
+      .set = channels_.find({direction, stage}), .verb = verb, .edge_share = 1.0 / std::max(1, units)};
+  for (const Channel& channel : flow.set->channels) {
+    flow.traffic.push_back(
+        {kCopyLatency * units, sizes[channel.replicas.front()] / kCopyEfficiency, Bytes()});
+  }
+  return flow;
+}
+
+double StateTraffic::owned(const Holding& holding, double Parameters::*kind) const {
+  double count = 0;
+  for (const Sharding& sharding : shardings_of(plan_.layout))
+    count += (holding.*sharding.parameters).*kind / sharding.shards;
+  return count;
+}
+
+}  // namespace rehearse

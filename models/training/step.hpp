@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "models/training/memory.hpp"
+#include "models/training/step_timing.hpp"
+
+namespace rehearse {
+
+/// A training step, ready to run. It can start at any time, beside anything else on the engine.
+class TrainingStep {
+ public:
+  /// Both must outlive this.
+  TrainingStep(const TrainingJob& job, const StepPlan& plan, Folding folding);
+
+  void start(Engine& engine, Engine::Callback done);
+
+  /// Runs the step from time zero, on an engine of its own.
+  void run_alone();
+
+  /// Throws `SimulationError` if the step has not ended.
+  [[nodiscard]] StepTiming timing() const;
+
+  [[nodiscard]] const Channels& channels() const { return channels_; }
+  [[nodiscard]] const StepGraph& graph() const { return graph_; }
+
+ private:
+  const StepPlan& plan_;
+  Channels channels_;
+  StepGraph graph_;
+  std::optional<Executor> executor_;
+};
+
+/// The model's own matrix work in a step: forward and backward, active experts, causal attention.
+Flops model_flops(const TrainingJob& job, const Batch& batch);
+
+}  // namespace rehearse

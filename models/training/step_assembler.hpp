@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "models/collectives/collectives.hpp"
+#include "models/training/step_graph.hpp"
+
+namespace rehearse {
+
+/// A task for each simulated replica, or `kNoTask`.
+using Front = std::vector<TaskId>;
+
+/// Adds tasks to a step graph, for all simulated replicas of a stage at once.
+class StepAssembler {
+ public:
+  using WorkOf = std::function<Breakdown(int replica)>;
+  using TrafficOf = std::function<std::optional<Traffic>(const Channel&)>;
+
+  /// The channels must outlive this.
+  StepAssembler(const Channels& channels, int stages);
+
+  /// Appends a task to each worker of the stage.
+  void work(int stage, Label label, const WorkOf& time_of);
+
+  /// The workers' next tasks wait for `front`.
+  void await(int stage, const Front& front);
+
+  /// The point that the stage's workers have reached, once all that they await has ended.
+  Front here(int stage);
+
+  /// A task on each channel that has traffic. It starts when `after` has ended for all the channel's
+  /// replicas.
+  Front communicate(const ChannelSet& set, Label label, const std::vector<Front>& after,
+                    const TrafficOf& traffic_of);
+
+  /// A task for the whole job, on a stream of its own.
+  Front apart(Label label, Activity activity, Seconds delay, const std::vector<Front>& after);
+
+  /// Every worker waits for all others.
+  void barrier(Label label, Seconds latency);
+
+  StepGraph result;
+
+ private:
+  StreamId add_lane(const StepGraph::Lane& lane);
+  [[nodiscard]] StreamId worker(int stage, int replica) const;
+
+  const Channels& channels_;
+  int stages_;
+  std::vector<std::vector<Front>> awaited_;               // By stage.
+  std::vector<std::optional<StreamId>> channel_streams_;  // By channel.
+};
+
+}  // namespace rehearse

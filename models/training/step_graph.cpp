@@ -1,0 +1,249 @@
+#include "models/training/step_graph.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+
+#include "models/training/step_update.hpp"
+
+namespace rehearse {
+namespace {
+
+Label label_of(const Pass& pass, const Layout& layout) {
+  constexpr auto kVerbs =
+      std::to_array<std::string_view>({"forward", "backward", "input gradient", "weight gradient"});
+  const std::string_view verb = kVerbs[static_cast<std::size_t>(pass.kind)];
+  return {verb, pass.micro_batch, std::ssize(layout.parts) > layout.stages ? pass.part : -1};
+}
+
+void append(std::vector<StateFlow>& flows, std::vector<StateFlow> more) {
+  std::ranges::move(more, std::back_inserter(flows));
+}
+
+/// Adds the schedule's passes, with all the traffic that runs within and beside them.
+class PassBuilder {
+ public:
+  PassBuilder(const TrainingJob& job, const StepPlan& plan, const Channels& channels,
+              StepAssembler& assembler)
+      : job_(job),
+        recipe_(job.recipe),
+        plan_(plan),
+        channels_(channels),
+        assembler_(assembler),
+        pricing_(job, plan, channels),
+        state_(job, plan, channels),
+        costs_(channels.replicas().size()),
+        arrivals_(plan.schedule.slots()),
+        trailing_(plan.layout.stages) {
+    for (const auto& [stage, pass] : plan.schedule.turns()) {
+      if (pass.yields_weight_gradient()) ++progress_[{stage, pass.part}].weight_gradients_left;
+    }
+  }
+
+  void add_passes() {
+    for (const auto& [stage, pass] : plan_.schedule.turns()) add_pass(stage, pass);
+    for (int stage = 0; stage < plan_.layout.stages; ++stage) {
+      for (const auto& [scope, front] : trailing_[stage]) assembler_.await(stage, front);
+    }
+  }
+
+ private:
+  struct Progress {
+    bool started = false;
+    int weight_gradients_left = 0;
+  };
+
+  void add_pass(int stage, const Pass& pass) {
+    for (int replica = 0; replica < std::ssize(costs_); ++replica)
+      costs_[replica] = pricing_.of(stage, replica, pass);
+    assembler_.await(stage, std::exchange(arrivals_[plan_.schedule.slot(pass.part, pass.micro_batch)], {}));
+    const std::vector<StateFlow> inwards = flows_in(stage, pass);
+    const std::vector<StateFlow> outwards = flows_out(stage, pass);
+    if (inwards.empty() && outwards.empty()) {
+      add_slice(stage, pass, 1);
+    } else {
+      add_layer_by_layer(stage, pass, inwards, outwards);
+    }
+    send_result(stage, pass);
+  }
+
+  std::vector<StateFlow> flows_in(int stage, const Pass& pass) {
+    const bool first = !std::exchange(progress_[{stage, pass.part}].started, true);
+    if (pass.kind == PassKind::weight_gradient) return {};
+    std::vector<StateFlow> flows;
+    if (placement_of(recipe_.zero).gathered_on_use) {
+      flows = state_.gathers(stage, pass);
+    } else if (first && recipe_.prefetches()) {
+      // The previous step's new weights. A stage can gather them while it waits for its first input.
+      flows = state_.gathers(stage, pass);
+      for (StateFlow& flow : flows) flow.paces = !plan_.schedule.synchronised();
+    }
+    if (recipe_.offload.parameters > 0) {
+      const PartState& state = plan_.part_states[pass.part];
+      const Bytes size =
+          recipe_.element_size() * state_.owned(state.total, &Parameters::held) * recipe_.offload.parameters;
+      flows.push_back(state_.storage_copy(stage, Scope::from_storage, "fetch weights",
+                                          std::vector(costs_.size(), size), state.units));
+    }
+    if (recipe_.offload.activations > 0 && !pass.is_forward()) flows.push_back(activation_copy(stage, pass));
+    return flows;
+  }
+
+  std::vector<StateFlow> flows_out(int stage, const Pass& pass) {
+    std::vector<StateFlow> flows;
+    if (recipe_.offload.activations > 0 && pass.is_forward()) flows.push_back(activation_copy(stage, pass));
+    if (!pass.yields_weight_gradient()) return flows;
+    const bool last = --progress_[{stage, pass.part}].weight_gradients_left == 0 && recipe_.dp_overlap;
+    if (last || placement_of(recipe_.zero).gradients_sharded)
+      append(flows, state_.shard_reductions(stage, pass.part));
+    if (last) append(flows, state_.copy_reductions(stage, pass.part));
+    return flows;
+  }
+
+  [[nodiscard]] StateFlow activation_copy(int stage, const Pass& pass) const {
+    std::vector<Bytes> sizes(costs_.size());
+    std::ranges::transform(costs_, sizes.begin(), [&](const PassCost& cost) {
+      return cost.activations * recipe_.offload.activations;
+    });
+    const int units = plan_.part_states[pass.part].units;
+    return pass.is_forward()
+               ? state_.storage_copy(stage, Scope::to_storage, "offload activations", sizes, units)
+               : state_.storage_copy(stage, Scope::from_storage, "fetch activations", sizes, units);
+  }
+
+  // Three slices stand for all the layers. The first waits for its own state, and the last for everyone's;
+  // state that leaves can start after the first, and the last one's share is still to go when the pass ends.
+  void add_layer_by_layer(int stage, const Pass& pass, const std::vector<StateFlow>& inwards,
+                          const std::vector<StateFlow>& outwards) {
+    const double edge = 1.0 / std::max(2, plan_.part_states[pass.part].units);
+    for (const auto* flows : {&inwards, &outwards})
+      std::ranges::for_each(*flows, [this](const StateFlow& flow) { slow_kernels(flow); });
+
+    const Front ready = inwards.empty() ? Front() : assembler_.here(stage);
+    std::vector<Front> before_last;
+    for (const StateFlow& flow : inwards)
+      assembler_.await(stage, move_state(assembler_, flow, flow.edge_share, start_of(flow, ready)));
+    for (const StateFlow& flow : inwards)
+      before_last.push_back(move_state(assembler_, flow, 1 - flow.edge_share, start_of(flow, ready)));
+    add_slice(stage, pass, edge);
+
+    for (const StateFlow& flow : outwards) {
+      const Front body = move_state(assembler_, flow, 1 - flow.edge_share, {assembler_.here(stage)});
+      if (flow.paces) before_last.push_back(body);
+      if (!body.empty()) trailing_[stage][flow.set->key.scope] = body;
+    }
+    if (edge < 0.5) add_slice(stage, pass, 1 - 2 * edge);
+
+    for (const Front& front : before_last) assembler_.await(stage, front);
+    add_slice(stage, pass, edge);
+    for (const StateFlow& flow : outwards) {
+      const Front tail = move_state(assembler_, flow, flow.edge_share, {assembler_.here(stage)});
+      if (!tail.empty()) trailing_[stage][flow.set->key.scope] = tail;
+      if (!recipe_.dp_overlap && flow.sent > Bytes()) assembler_.await(stage, tail);
+    }
+  }
+
+  static std::vector<Front> start_of(const StateFlow& flow, const Front& ready) {
+    return flow.paces ? std::vector<Front>{ready} : std::vector<Front>();
+  }
+
+  /// Collectives take SMs and memory bandwidth from the kernels beside them; copy engines do not.
+  void slow_kernels(const StateFlow& flow) {
+    if (flow.sent == Bytes()) return;
+    for (const Channel& channel : flow.set->channels) {
+      const Seconds hidden = flow.on(channel).alone(channel.span) * (1 - flow.edge_share);
+      for (const int replica : channel.replicas) {
+        Breakdown& busy = costs_[replica].busy;
+        const Seconds kernels = busy[Activity::compute] + busy[Activity::recompute];
+        busy[Activity::dp] += job_.constants.framework.overlap_slowdown * std::min(hidden, kernels);
+      }
+    }
+  }
+
+  /// A share of the pass's kernels with the traffic that runs beside them, then the traffic that blocks them.
+  void add_slice(int stage, const Pass& pass, double share) {
+    std::vector<Front> beside;
+    for (const Scope scope : kLayerScopes) {
+      if (has_traffic(scope, &ScopeTraffic::beside))
+        beside.push_back(exchange(stage, pass, scope, &ScopeTraffic::beside, share));
+    }
+    assembler_.work(stage, label_of(pass, plan_.layout),
+                    [&](int replica) { return costs_[replica].busy * share; });
+    for (const Front& front : beside) assembler_.await(stage, front);
+    for (const Scope scope : kLayerScopes) {
+      if (has_traffic(scope, &ScopeTraffic::blocking))
+        assembler_.await(stage, exchange(stage, pass, scope, &ScopeTraffic::blocking, share));
+    }
+  }
+
+  using Timing = std::optional<Traffic> ScopeTraffic::*;
+
+  [[nodiscard]] const std::optional<Traffic>& traffic(int replica, Scope scope, Timing timing) const {
+    return costs_[replica].traffic[static_cast<std::size_t>(scope)].*timing;
+  }
+
+  [[nodiscard]] bool has_traffic(Scope scope, Timing timing) const {
+    for (int replica = 0; replica < std::ssize(costs_); ++replica) {
+      if (traffic(replica, scope, timing)) return true;
+    }
+    return false;
+  }
+
+  /// A collective takes as long as its member with the most to send.
+  Front exchange(int stage, const Pass& pass, Scope scope, Timing timing, double share) {
+    const auto most = [&](const Channel& channel) {
+      std::optional<Traffic> longest;
+      for (const int replica : channel.replicas) {
+        const std::optional<Traffic>& own = traffic(replica, scope, timing);
+        if (own && (!longest || own->alone(channel.span) > longest->alone(channel.span))) longest = own;
+      }
+      return longest ? std::optional(*longest * share) : std::nullopt;
+    };
+    return assembler_.communicate(*pricing_.channels_for(scope, stage, pass), label_of(pass, plan_.layout),
+                                  {assembler_.here(stage)}, most);
+  }
+
+  // Each tensor-parallel rank sends its slice.
+  void send_result(int stage, const Pass& pass) {
+    const std::optional<int> receiver = plan_.schedule.receiver_of(pass);
+    if (!receiver || *receiver == stage) return;
+    const auto slice = [&](const Channel& channel) {
+      const MicroBatch& batch =
+          plan_.batch.at(channels_.replicas()[channel.replicas.front()].original, pass.micro_batch);
+      const Bytes size = recipe_.element_size() * batch.tokens * job_.model.hidden / recipe_.tp;
+      return framework_traffic(job_, {Scope::pipeline, Collective::send, size}, channel.span);
+    };
+    const Label label{pass.is_forward() ? "send activations" : "send gradients", pass.micro_batch};
+    Front sent = assembler_.communicate(*channels_.find({Scope::pipeline, stage, *receiver}), label,
+                                        {assembler_.here(stage)}, slice);
+    if (!recipe_.pp_overlap) assembler_.await(stage, sent);
+    arrivals_[plan_.schedule.slot(pass.part + (pass.is_forward() ? 1 : -1), pass.micro_batch)] =
+        std::move(sent);
+  }
+
+  const TrainingJob& job_;
+  const Recipe& recipe_;
+  const StepPlan& plan_;
+  const Channels& channels_;
+  StepAssembler& assembler_;
+  PassCosts pricing_;
+  StateTraffic state_;
+  std::vector<PassCost> costs_;                       // Of the current pass, by replica.
+  std::vector<Front> arrivals_;                       // The input on its way to each part and micro-batch.
+  std::vector<std::map<Scope, Front>> trailing_;      // Each stage's latest outward flows.
+  std::map<std::pair<int, int>, Progress> progress_;  // By stage and part.
+};
+
+}  // namespace
+
+StepGraph build_step_graph(const TrainingJob& job, const StepPlan& plan, const Channels& channels) {
+  check_step_size(static_cast<double>(plan.schedule.turns().size()) * channels.replica_count(),
+                  "training.global_batch",
+                  "replicas fold into one only without jitter, varying lengths and --no-fold");
+  StepAssembler assembler(channels, plan.layout.stages);
+  PassBuilder(job, plan, channels, assembler).add_passes();
+  add_update(job, plan, channels, assembler);
+  return std::move(assembler.result);
+}
+
+}  // namespace rehearse

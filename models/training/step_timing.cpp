@@ -1,0 +1,104 @@
+#include "models/training/step_timing.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace rehearse {
+
+StepTiming::StepTiming(const StepPlan& plan, const Channels& channels, const StepGraph& graph,
+                       const Recording& recording)
+    : plan_(plan),
+      channels_(channels),
+      graph_(graph),
+      recording_(recording),
+      origin_(std::ranges::min(recording, {}, &TaskRecord::start).start),
+      first_tasks_(channels.replicas().size() * plan.layout.stages) {
+  for (auto task = static_cast<TaskId>(recording.size()); task-- > 0;) {
+    const StreamId stream = graph.tasks.tasks()[task].stream;
+    if (stream < first_tasks_.size()) first_tasks_[stream] = task;
+  }
+  for (StreamId worker = 0; worker < first_tasks_.size(); ++worker) {
+    if (duration_of(worker) > duration_of(slowest_)) slowest_ = worker;
+  }
+}
+
+// The first stage never waits for another, so whatever it waits for is part of its step.
+Seconds StepTiming::start_of(StreamId worker) const {
+  const bool from_origin = plan_.schedule.synchronised() || graph_.lanes[worker].stage == 0;
+  return from_origin ? origin_ : recording_[first_tasks_[worker]].start;
+}
+
+Seconds StepTiming::duration_of(StreamId worker) const {
+  return recording_[graph_.tasks.last_on(worker)].end - start_of(worker);
+}
+
+// Kernels of another stage are the bubble. Those of the same stage belong to a replica that is late for a
+// collective, and count as that collective.
+void StepTiming::blame_wait(TaskId task, Seconds since, double weight, Breakdown& total) const {
+  const auto lane_of = [this](TaskId id) -> const StepGraph::Lane& {
+    return graph_.lanes[graph_.tasks.tasks()[id].stream];
+  };
+  const int stage = lane_of(task).stage;
+  Activity joined_by = Activity::pipeline_bubble;
+  for (TaskId cause = recording_[task].cause; cause != kNoTask && recording_[cause].end > since;
+       cause = recording_[cause].cause) {
+    const StepGraph::Lane& lane = lane_of(cause);
+    joined_by = lane.traffic.value_or(joined_by);
+    const bool bubble = !lane.traffic && (lane.stage != stage || joined_by == Activity::pp);
+    total[bubble ? Activity::pipeline_bubble : joined_by] +=
+        weight * (recording_[cause].end - std::max(recording_[cause].start, since));
+  }
+}
+
+Breakdown StepTiming::breakdown() const {
+  const auto weight_of = [this](StreamId worker) {
+    return channels_.replicas()[graph_.lanes[worker].replica].count;
+  };
+  Breakdown total = graph_.busy;
+  std::vector<Seconds> busy_until;
+  for (StreamId worker = 0; worker < first_tasks_.size(); ++worker) {
+    busy_until.push_back(start_of(worker));
+    total[plan_.layout.stages > 1 ? Activity::pipeline_bubble : Activity::dp] +=
+        weight_of(worker) * (step() - duration_of(worker));
+  }
+  for (TaskId task = 0; task < recording_.size(); ++task) {
+    const StreamId worker = graph_.tasks.tasks()[task].stream;
+    if (worker >= busy_until.size()) continue;
+    blame_wait(task, std::exchange(busy_until[worker], recording_[task].end), weight_of(worker), total);
+  }
+  return total * (1.0 / (plan_.layout.stages * plan_.layout.replicas));
+}
+
+std::vector<CriticalTask> StepTiming::critical_path() const {
+  std::vector<CriticalTask> path;
+  const auto follow = [&](TaskId last, double sign) {
+    for (TaskId task = last; task != kNoTask; task = recording_[task].cause) {
+      path.push_back({task, sign * (recording_[task].end - recording_[task].start)});
+    }
+  };
+  follow(graph_.tasks.last_on(slowest_), 1);
+  if (start_of(slowest_) > origin_) follow(recording_[first_tasks_[slowest_]].cause, -1);
+  return path;
+}
+
+std::vector<Track> StepTiming::timeline() const {
+  std::vector<Track> tracks;
+  for (const StepGraph::Lane& lane : graph_.lanes) {
+    const auto [replica, count] = channels_.replicas()[lane.replica];
+    const std::string others = count > 1 ? fmt::format(" and {} like it", count - 1) : "";
+    tracks.push_back({fmt::format("replica {}{}", replica, others),
+                      fmt::format("stage {} {}", lane.stage, lane.name),
+                      {}});
+  }
+  for (TaskId task = 0; task < recording_.size(); ++task) {
+    const TaskRecord& record = recording_[task];
+    const TaskGraph::Task& spec = graph_.tasks.tasks()[task];
+    if (record.end > record.start)
+      tracks[spec.stream].intervals.push_back({spec.label.text(), record.start, record.end});
+  }
+  std::erase_if(tracks, [](const Track& track) { return track.intervals.empty(); });
+  return tracks;
+}
+
+}  // namespace rehearse

@@ -1,0 +1,82 @@
+#include "models/training/uncertainty.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace rehearse {
+namespace {
+
+/// A way in which a run is unlike the measured ones. The deviations are judgements: no data could fit them.
+struct Doubt {
+  bool applies;
+  double deviation;
+  std::string_view what;
+};
+
+std::vector<Doubt> doubts_about(const TrainingJob& job, const Layout& layout, const Breakdown& breakdown) {
+  constexpr int kMostGpusMeasured = 3072;
+  constexpr int kLongestSequenceMeasured = 262144;
+  const Recipe& recipe = job.recipe;
+  const double offload_share = breakdown[Activity::offload] / breakdown.total();
+  const bool unmeasured_schedule =
+      recipe.schedule == "zbv" || recipe.schedule == "dualpipe" || recipe.schedule == "custom";
+  return {
+      {std::ssize(layout.gpus) > kMostGpusMeasured, 0.06, "more than 3,072 GPUs"},
+      {recipe.seq_len > kLongestSequenceMeasured, 0.06, "sequences beyond 262,144 tokens"},
+      {recipe.offload.any(), 0.05 + 0.3 * offload_share, "offloading"},
+      {recipe.lora_rank > 0, 0.12, "LoRA"},
+      {recipe.optimizer == Optimizer::muon, 0.04, "Muon"},
+      {recipe.lengths.has_value(), 0.06, "sequences of varying length"},
+      {recipe.cuda_graphs || recipe.fp8_attention, 0.04, "CUDA graphs or FP8 attention"},
+      {recipe.pp > 1 && unmeasured_schedule, 0.04, "this schedule"},
+      {job.cluster.fabric.oversubscription > 1 && layout.gpus.size() > 8, 0.02, "an oversubscribed fabric"},
+      {pools_of(job.cluster, layout.gpus).size() > 1, 0.06, "several pools"},
+  };
+}
+
+/// Kernels are predicted best; the host, the network and experts vary most between sites.
+double regime_deviation(const TrainingJob& job, const Breakdown& breakdown) {
+  Seconds traffic;
+  for (const Activity activity : {Activity::tp, Activity::cp, Activity::ep, Activity::pp, Activity::dp})
+    traffic += breakdown[activity];
+  const Seconds step = breakdown.total();
+  return std::hypot(0.15 * (breakdown[Activity::host] / step), 0.25 * (traffic / step),
+                    job.model.experts > 0 ? 0.1 : 0);
+}
+
+}  // namespace
+
+Uncertainty uncertainty_of(const TrainingJob& job, const Layout& layout, const Breakdown& breakdown) {
+  Uncertainty uncertainty{.regime = regime_deviation(job, breakdown)};
+  std::vector<std::string> unmeasured;
+  double gpu_error = 0;
+  for (const int pool : pools_of(job.cluster, layout.gpus)) {
+    const Resolved<GpuConstants>& gpu = job.constants.pools[pool].gpu;
+    gpu_error = std::max(gpu_error, gpu.error);
+    if (gpu.measured) continue;
+    const Gpu& datasheet = job.cluster.pools[pool].gpu;
+    unmeasured.push_back(
+        fmt::format("the GPU '{}' ({} constants are used)", datasheet.name, datasheet.architecture));
+  }
+  if (!job.constants.framework.measured) {
+    unmeasured.push_back(
+        job.recipe.framework == "generic"
+            ? "an unnamed framework (generic constants are used)"
+            : fmt::format("the framework '{}' (generic constants are used)", job.recipe.framework));
+  }
+  for (const Doubt& doubt : doubts_about(job, layout, breakdown)) {
+    if (!doubt.applies) continue;
+    uncertainty.regime = std::hypot(uncertainty.regime, doubt.deviation);
+    unmeasured.emplace_back(doubt.what);
+  }
+  uncertainty.deviation = std::hypot(job.constants.framework.error, gpu_error, uncertainty.regime);
+  if (!unmeasured.empty()) {
+    uncertainty.reasons.push_back(
+        fmt::format("The range is wider, because no measured run has {}.", fmt::join(unmeasured, ", or ")));
+  }
+  return uncertainty;
+}
+
+}  // namespace rehearse

@@ -1,0 +1,88 @@
+#include "models/training/unit_costs.hpp"
+
+#include <algorithm>
+
+namespace rehearse {
+namespace {
+
+using Role = Operator::Role;
+
+/// Whether backward computes an operator again. Per-operator selection keeps every second product.
+bool is_recomputed(Recompute recompute, Selective selective, Role role, int earlier_matrices) {
+  if (recompute != Recompute::selective) return recompute == Recompute::full;
+  if (selective == Selective::attention) return role == Role::attention;
+  if (selective == Selective::norm_act) return role == Role::norm || role == Role::activation;
+  return role == Role::matrix ? earlier_matrices % 2 == 1 : role != Role::attention;
+}
+
+bool is_repeated(Recompute recompute, Selective selective, const Exchange& exchange) {
+  if (recompute != Recompute::selective) return recompute == Recompute::full;
+  return selective == Selective::attention && exchange.scope == Scope::context;
+}
+
+UnitCost cost_of(const Operators& operators, Recompute recompute, Selective selective) {
+  UnitCost cost{.forward = {.exchanges = operators.forward},
+                .input_gradient = {.exchanges = operators.backward},
+                .logits = operators.logits};
+  int matrices = 0;
+  for (const Operator& op : operators.list) {
+    const bool again = is_recomputed(recompute, selective, op.role, matrices);
+    const bool has_weights = op.weight_gradient > Seconds();
+    matrices += op.role == Role::matrix ? 1 : 0;
+    cost.forward.compute += op.forward;
+    cost.forward.launches += op.launches;
+    cost.input_gradient.compute += op.input_gradient;
+    cost.input_gradient.recompute += again ? op.forward : Seconds();
+    cost.input_gradient.launches += op.launches * ((has_weights ? 1 : 2) + (again ? 1 : 0));
+    cost.weight_gradient.compute += op.weight_gradient;
+    cost.weight_gradient.launches += has_weights ? op.launches : 0;
+    (again ? cost.recomputed : cost.kept) += op.kept;
+    cost.kept_for_weights += op.kept_for_weights;
+  }
+  for (const Exchange& exchange : operators.forward) {
+    if (is_repeated(recompute, selective, exchange)) cost.input_gradient.exchanges.push_back(exchange);
+  }
+  const bool from_input =
+      recompute == Recompute::full || (recompute == Recompute::selective && selective == Selective::per_op);
+  if (from_input) cost.kept += operators.input;
+  return cost;
+}
+
+}  // namespace
+
+UnitCosts::Units UnitCosts::work_out(int pool, const MicroBatch& batch) const {
+  const OperatorContext context{job_, layout_, pool, batch};
+  const Recipe& recipe = job_.recipe;
+  const auto stored = [&](const Operators& operators) {
+    return cost_of(operators, Recompute::none, recipe.selective);
+  };
+  const auto layer = [&](LayerKind kind) {
+    const Operators operators = layer_operators(context, kind);
+    return Layer{stored(operators), cost_of(operators, recipe.recompute, recipe.selective)};
+  };
+  Units units{.embedding = stored(embedding_operators(context)), .head = stored(head_operators(context))};
+  if (job_.model.expert_layers() < job_.model.layers) units.dense = layer(LayerKind::dense);
+  if (job_.model.expert_layers() > 0) units.experts = layer(LayerKind::experts);
+  return units;
+}
+
+std::vector<CountedUnit> UnitCosts::of(const Part& part, int pool, const MicroBatch& batch) {
+  if (batch.tokens == 0) return {};
+  const auto [entry, is_new] = known_.try_emplace({pool, batch});
+  if (is_new) entry->second = work_out(pool, batch);
+  const Units& units = entry->second;
+
+  const int recomputed = job_.recipe.recompute_layers.value_or(part.layers());
+  const int dense = std::min(recomputed, part.dense_layers);
+  const int experts = std::min(recomputed - dense, part.expert_layers);
+  std::vector<CountedUnit> counted{{&units.embedding, part.first ? 1 : 0},
+                                   {&units.dense.recomputed, dense},
+                                   {&units.dense.stored, part.dense_layers - dense},
+                                   {&units.experts.recomputed, experts},
+                                   {&units.experts.stored, part.expert_layers - experts},
+                                   {&units.head, part.last ? 1 : 0}};
+  std::erase_if(counted, [](const CountedUnit& unit) { return unit.count == 0; });
+  return counted;
+}
+
+}  // namespace rehearse

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "models/training/operators.hpp"
+
+namespace rehearse {
+
+struct PhaseCost {
+  Seconds compute;
+  Seconds recompute;
+  double launches = 0;
+  std::vector<Exchange> exchanges;
+};
+
+/// A layer, the embedding or the head over one micro-batch, after the recipe's recomputation.
+struct UnitCost {
+  PhaseCost forward;
+  PhaseCost input_gradient;
+  PhaseCost weight_gradient;
+  Bytes kept;
+  Bytes kept_for_weights;
+  Bytes recomputed;  ///< Activations that exist only during this unit's backward pass.
+  Bytes logits;
+};
+
+struct CountedUnit {
+  const UnitCost* cost = nullptr;
+  int count = 0;
+};
+
+/// Works out each unit's cost once for each kind of GPU and shape of micro-batch.
+class UnitCosts {
+ public:
+  /// Both must outlive this.
+  UnitCosts(const TrainingJob& job, const Layout& layout) : job_(job), layout_(layout) {}
+
+  /// What a part consists of. Nothing for an empty micro-batch.
+  std::vector<CountedUnit> of(const Part& part, int pool, const MicroBatch& batch);
+
+ private:
+  struct Layer {
+    UnitCost stored;
+    UnitCost recomputed;
+  };
+  struct Units {
+    UnitCost embedding;
+    UnitCost head;
+    Layer dense;
+    Layer experts;
+  };
+
+  [[nodiscard]] Units work_out(int pool, const MicroBatch& batch) const;
+
+  const TrainingJob& job_;
+  const Layout& layout_;
+  std::map<std::pair<int, MicroBatch>, Units> known_;
+};
+
+}  // namespace rehearse

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "sim/enum_names.hpp"
+#include "sim/units.hpp"
+
+namespace rehearse {
+
+enum class Precision : std::uint8_t { fp32, fp16, bf16, fp8, fp4 };
+
+inline const auto& names_of(Precision /*unused*/) {
+  static constexpr auto kNames = std::to_array<std::string_view>({"fp32", "fp16", "bf16", "fp8", "fp4"});
+  return kNames;
+}
+
+constexpr Bytes size_of(Precision precision) {
+  constexpr std::array kBytes{4.0, 2.0, 2.0, 1.0, 0.5};
+  return Bytes(kBytes[static_cast<std::size_t>(precision)]);
+}
+
+/// A datasheet. Rates are dense; links are per direction.
+struct Gpu {
+  std::string name = "custom";
+  std::string architecture = "generic";
+  FlopRate fp16;
+  bool bf16 = true;
+  std::optional<FlopRate> fp32;
+  std::optional<FlopRate> fp8;
+  std::optional<FlopRate> fp4;
+  Bytes memory;
+  Bandwidth memory_bandwidth;
+  int sms = 128;
+  std::optional<Bandwidth> nvlink;
+  std::optional<Bandwidth> nvlink_pair;
+  Bandwidth host_link = 31.5 * kGBps;
+
+  /// Empty if the GPU has no matrix units for the precision.
+  [[nodiscard]] std::optional<FlopRate> peak(Precision precision) const {
+    if (precision == Precision::fp32) return fp32;
+    if (precision == Precision::fp8) return fp8;
+    return precision == Precision::fp4 ? fp4 : fp16;
+  }
+};
+
+}  // namespace rehearse

@@ -1,0 +1,130 @@
+#include "scenarios/document.hpp"
+
+#include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "scenarios/files/built_in.hpp"
+#include "scenarios/files/text_file.hpp"
+#include "scenarios/files/yaml.hpp"
+#include "sim/codecs.hpp"
+
+namespace rehearse {
+namespace {
+
+/// Brings in a cluster that has its own file, and names a lone pool, so that settings can reach both.
+void settle_cluster(Node& document) {
+  Node* cluster = document.find("cluster");
+  if (cluster == nullptr) return;
+  if (cluster->is_scalar()) {
+    const Node file = read_yaml(path_named_by(*cluster), cluster->place);
+    const bool wrapped = file.is_block() && file.children.size() == 1 && file.find("cluster") != nullptr;
+    cluster = &document.put("cluster", wrapped ? file.children.front() : file);
+  }
+  Node* pools = cluster->is_block() ? cluster->find("pools") : nullptr;
+  if (pools == nullptr || !pools->is_list() || pools->children.size() != 1) return;
+  Node& pool = pools->children.front();
+  if (pool.is_block() && pool.find("name") == nullptr) pool.put("name", Node::scalar("main", pool.place));
+}
+
+void set_places(Node& node, const Place& place) {
+  node.place = place;
+  for (Node& child : node.children) set_places(child, place);
+}
+
+/// The child to go into on the way to a setting's key; it is made if a block lacks it.
+Node& step_into(Node& parent, const std::string& step, const Place& place) {
+  if (parent.is_scalar() && (parent.name == "model" || parent.name == "gpu")) {
+    Node block = Node::block(parent.place);
+    block.name = parent.name;
+    block.put("base", parent);
+    parent = std::move(block);
+  }
+  if (parent.kind == Node::Kind::empty) parent.kind = Node::Kind::block;
+  if (Node* child = parent.find(step)) return *child;
+  if (parent.is_block()) return parent.put(step, {.place = place});
+  if (parent.is_scalar())
+    throw InputError(place,
+                     fmt::format("{} is a single value, with no key '{}' inside", parent.place.key, step));
+  std::vector<std::string> items;
+  for (const Node& item : parent.children)
+    items.push_back(item.place.key.substr(parent.place.key.size() + 1));
+  throw InputError(place,
+                   fmt::format("{} has no item '{}'; {}", parent.place.key, step, suggest(step, items)));
+}
+
+Node value_of(const std::string& text, const Place& place) {
+  try {
+    Node value = parse_yaml(text, place.file);
+    set_places(value, place);
+    return value;
+  } catch (const InputError& error) {
+    throw InputError(place, error.problem());
+  }
+}
+
+}  // namespace
+
+std::vector<Example> examples() {
+  std::vector<Example> all;
+  for (const auto& [path, text] : built_in_files()) {
+    if (!path.starts_with("scenarios/examples/")) continue;
+    all.push_back({std::filesystem::path(path).stem().string(),
+                   std::string(text.substr(2, text.find('\n') - 2)), std::string(text)});
+  }
+  return all;
+}
+
+Node load_document(const std::string& path) {
+  const std::vector<Example> known = examples();
+  const auto example = std::ranges::find(known, path, &Example::name);
+  std::error_code ignored;
+  const bool built_in = example != known.end() && !std::filesystem::is_regular_file(path, ignored);
+  Node document = built_in ? parse_yaml(example->text, path) : read_yaml(path);
+  if (!document.is_block())
+    codec::refuse_value(document, "a scenario: a block with model, cluster and training");
+  settle_cluster(document);
+  assign_paths(document, "");
+  return document;
+}
+
+void apply_setting(Node& document, const std::string& setting) {
+  const std::size_t equals = setting.find('=');
+  const Place place{.file = "--set", .key = boost::trim_copy(setting.substr(0, equals))};
+  std::vector<std::string> steps;
+  boost::split(steps, place.key, [](char letter) { return letter == '.'; });
+  constexpr std::size_t kMostSteps = 16;
+  if (equals == std::string::npos || equals + 1 == setting.size() || steps.size() > kMostSteps ||
+      std::ranges::any_of(steps, &std::string::empty)) {
+    throw InputError({.file = "--set"},
+                     fmt::format("got '{}'; expected KEY=VALUE, such as training.tp=8", setting));
+  }
+
+  Node* parent = &document;
+  for (std::size_t at = 0; at + 1 < steps.size(); ++at) parent = &step_into(*parent, steps[at], place);
+  Node value = value_of(setting.substr(equals + 1), place);
+  const bool existed = parent->find(steps.back()) != nullptr;
+  Node& target = step_into(*parent, steps.back(), place);
+  if (value.kind != Node::Kind::empty) {
+    value.name = target.name;
+    target = std::move(value);
+  } else if (existed) {
+    parent->children.erase(parent->children.begin() + (&target - parent->children.data()));
+  } else {
+    throw InputError(place, "null removes a key, but the scenario does not have this one");
+  }
+  settle_cluster(document);
+  assign_paths(document, "");
+}
+
+void add_profile(Node& document, Node profile) {
+  Node* profiles = document.find("profiles");
+  if (profiles == nullptr) profiles = &document.put("profiles", Node::list());
+  if (!profiles->is_list()) profiles = &document.put("profiles", Node::list({*profiles}));
+  profiles->children.push_back(std::move(profile));
+}
+
+}  // namespace rehearse

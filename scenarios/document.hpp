@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sim/node.hpp"
+
+// A scenario as written, before it is read: what `--set`, sweeps and searches edit.
+namespace rehearse {
+
+struct Example {
+  std::string name;
+  std::string about;  ///< Its first comment.
+  std::string text;
+};
+
+std::vector<Example> examples();
+
+/// A scenario file or, if no file has that path, the example of that name.
+Node load_document(const std::string& path);
+
+/// Applies `KEY=VALUE`. A list item goes by its name or index, and the value is YAML; `null` removes the key.
+/// A key inside a name, such as `model.layers`, changes what the name stands for.
+void apply_setting(Node& document, const std::string& setting);
+
+/// Adds a profile, or the path of one, after those that the scenario names.
+void add_profile(Node& document, Node profile);
+
+}  // namespace rehearse

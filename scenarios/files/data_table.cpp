@@ -1,0 +1,194 @@
+#include "scenarios/files/data_table.hpp"
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/trim.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "scenarios/files/text_file.hpp"
+#include "sim/quantity_text.hpp"
+
+namespace rehearse {
+namespace {
+
+using Row = DataTable::Row;
+
+constexpr std::size_t kMostBytes = 50 * kMegabyte;
+constexpr std::size_t kMostTitleRows = 50;
+constexpr std::string_view kDigits = "0123456789";
+
+/// Reads rows one at a time, by RFC 4180.
+class RowReader {
+ public:
+  RowReader(std::string_view text, char delimiter) : text_(text), delimiter_(delimiter) {}
+
+  /// The next row with anything in it.
+  std::optional<Row> next() {
+    while (!text_.empty()) {
+      Row row{line_, {cell()}};
+      while (take(delimiter_)) row.cells.push_back(cell());
+      take('\n');
+      ++line_;
+      if (std::ranges::any_of(row.cells,
+                              [](const std::string& text) { return !boost::trim_copy(text).empty(); }))
+        return row;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<int> unclosed_quote_line;
+
+ private:
+  bool take(char wanted) {
+    if (!text_.starts_with(wanted)) return false;
+    text_.remove_prefix(1);
+    return true;
+  }
+
+  std::string_view take_until(std::string_view stops) {
+    const std::string_view taken = text_.substr(0, text_.find_first_of(stops));
+    text_.remove_prefix(taken.size());
+    return taken;
+  }
+
+  std::string cell() {
+    std::string content;
+    const std::size_t first = text_.find_first_not_of(' ');
+    if (first != std::string_view::npos && text_[first] == '"') text_.remove_prefix(first);
+    while (take('"')) {
+      content += take_until("\"");
+      if (!take('"')) unclosed_quote_line = line_;
+      if (text_.starts_with('"')) content += '"';
+    }
+    line_ += static_cast<int>(std::ranges::count(content, '\n'));
+    return content += take_until(std::string{delimiter_, '\n'});
+  }
+
+  std::string_view text_;
+  char delimiter_;
+  int line_ = 1;
+};
+
+/// Reads up to and including the header.
+std::optional<Row> find_header(RowReader& reader, const std::vector<std::string>& landmarks) {
+  const auto is_landmark = [&](const std::string& cell) {
+    return std::ranges::count(landmarks, DataTable::column_name(cell)) > 0;
+  };
+  for (std::size_t count = 0; count < kMostTitleRows; ++count) {
+    std::optional<Row> row = reader.next();
+    if (!row || std::ranges::any_of(row->cells, is_landmark)) return row;
+  }
+  return std::nullopt;
+}
+
+/// Whether `text` is digits in groups of three, such as 1,024 or 12,288.5.
+bool has_thousands(std::string_view text, char separator, char point) {
+  const std::string_view whole = text.substr(0, text.find(point));
+  const std::size_t first = whole.find(separator);
+  if (first == 0 || first > 3 || whole.starts_with('0') || (whole.size() - first) % 4 != 0) return false;
+  for (std::size_t at = 0; at < whole.size(); ++at) {
+    const bool separator_due = at >= first && (at - first) % 4 == 0;
+    if (separator_due ? whole[at] != separator : kDigits.find(whole[at]) == std::string_view::npos)
+      return false;
+  }
+  return true;
+}
+
+/// Whether `text` is a number in which `mark` can only be the decimal mark.
+bool shows_decimal_mark(const std::string& text, char mark) {
+  if (std::ranges::count(text, mark) != 1 || has_thousands(text, mark, '\0')) return false;
+  return parse_number(boost::replace_all_copy(text, ",", ".")).has_value();
+}
+
+bool uses_decimal_comma(const std::vector<Row>& rows, char delimiter) {
+  for (const Row& row : rows) {
+    for (const std::string& cell : row.cells) {
+      if (shows_decimal_mark(cell, ',')) return true;
+      if (shows_decimal_mark(cell, '.')) return false;
+    }
+  }
+  return delimiter == ';';
+}
+
+std::string plain_number(const std::string& text, bool decimal_comma) {
+  std::string plain = boost::replace_all_copy(boost::replace_all_copy(text, "\u00A0", " "), "\u202F", " ");
+  boost::trim(plain);
+  const std::string trimmed = plain;
+  for (const char separator : {decimal_comma ? '.' : ',', ' ', '\''}) {
+    if (has_thousands(plain, separator, decimal_comma ? ',' : '.')) std::erase(plain, separator);
+  }
+  if (decimal_comma) std::ranges::replace(plain, ',', '.');
+  return parse_number(plain) ? plain : trimmed;
+}
+
+}  // namespace
+
+DataTable::DataTable(const std::string& text, std::string file, const std::vector<std::string>& landmarks)
+    : file_(std::move(file)) {
+  for (const char delimiter : {',', ';', '\t', '|'}) {
+    RowReader reader(text, delimiter);
+    const std::optional<Row> header = find_header(reader, landmarks);
+    if (!header) continue;
+    header_ = *header;
+    while (std::optional<Row> row = reader.next()) rows_.push_back(std::move(*row));
+    if (reader.unclosed_quote_line)
+      throw InputError({file_, *reader.unclosed_quote_line}, "a quote is never closed; close or remove it");
+    decimal_comma_ = uses_decimal_comma(rows_, delimiter);
+
+    std::set<std::string> seen;
+    for (const std::string& heading : header_.cells) {
+      const std::string& name = columns_.emplace_back(column_name(heading));
+      if (!name.empty() && !seen.insert(name).second)
+        throw InputError({file_, header_.line, name}, "two columns have this name; keep one");
+    }
+    return;
+  }
+  throw InputError({.file = file_}, fmt::format("found no header row; it needs a column named {}",
+                                                fmt::join(landmarks, " or ")));
+}
+
+DataTable DataTable::read(const std::filesystem::path& path, const std::vector<std::string>& landmarks,
+                          const Place& named_at) {
+  return {read_text(path, kMostBytes, named_at), path.string(), landmarks};
+}
+
+std::string DataTable::column_name(std::string_view heading) {
+  std::string name =
+      boost::to_lower_copy(boost::trim_copy(boost::replace_all_copy(std::string(heading), "\u00A0", " ")));
+  std::ranges::replace_if(
+      name, [](char letter) { return letter == ' ' || letter == '-'; }, '_');
+  return name;
+}
+
+bool DataTable::has(std::string_view column) const { return std::ranges::count(columns_, column) > 0; }
+
+std::optional<Node> DataTable::cell(const Row& row, std::string_view column) const {
+  for (std::size_t extra = columns_.size(); extra < row.cells.size(); ++extra) {
+    if (boost::trim_copy(row.cells[extra]).empty()) continue;
+    throw InputError(
+        {file_, row.line},
+        fmt::format(
+            "the row has {} cells, and the header {}; put quotes around cells that hold the separator",
+            row.cells.size(), columns_.size()));
+  }
+  const auto index = static_cast<std::size_t>(std::ranges::find(columns_, column) - columns_.begin());
+  if (index >= std::min(columns_.size(), row.cells.size())) return std::nullopt;
+  std::string text = plain_number(row.cells[index], decimal_comma_);
+  if (text.empty()) return std::nullopt;
+  return Node::scalar(std::move(text), {file_, row.line, std::string(column)});
+}
+
+std::string csv_line(const std::vector<std::string>& cells) {
+  std::vector<std::string> written;
+  for (std::string cell : cells) {
+    if (cell.find_first_of("=+-@\t\r") == 0 && cell.size() > 1 && !parse_number(cell)) cell.insert(0, "'");
+    const bool needs_quotes = cell.find_first_of(",\"\n") != std::string::npos;
+    written.push_back(needs_quotes ? '"' + boost::replace_all_copy(cell, "\"", "\"\"") + '"' : cell);
+  }
+  return fmt::format("{}\n", fmt::join(written, ","));
+}
+
+}  // namespace rehearse

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/node.hpp"
+
+namespace rehearse {
+
+/// A table as spreadsheets save them: commas, semicolons or tabs, quotes, title rows and empty rows, and
+/// numbers with decimal commas or thousands separators.
+class DataTable {
+ public:
+  struct Row {
+    int line = 0;
+    std::vector<std::string> cells;  ///< As written.
+  };
+
+  /// The header is the first row that has one of `landmarks`, which are column names.
+  DataTable(const std::string& text, std::string file, const std::vector<std::string>& landmarks);
+  static DataTable read(const std::filesystem::path& path, const std::vector<std::string>& landmarks,
+                        const Place& named_at = {});
+
+  /// Column names ignore case, and take spaces and hyphens for underscores.
+  static std::string column_name(std::string_view heading);
+
+  [[nodiscard]] const std::string& file() const { return file_; }
+  [[nodiscard]] const Row& header() const { return header_; }
+  [[nodiscard]] const std::vector<std::string>& columns() const { return columns_; }
+  [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
+  [[nodiscard]] bool has(std::string_view column) const;
+
+  /// A cell with its place, and with a number in plain form. Empty if the cell is, or the column is absent.
+  /// Refuses a row with more cells than the header, since they may have slipped.
+  [[nodiscard]] std::optional<Node> cell(const Row& row, std::string_view column) const;
+
+ private:
+  std::string file_;
+  Row header_;
+  std::vector<std::string> columns_;
+  std::vector<Row> rows_;
+  bool decimal_comma_ = false;
+};
+
+/// One line of CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe.
+std::string csv_line(const std::vector<std::string>& cells);
+
+}  // namespace rehearse

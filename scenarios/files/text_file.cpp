@@ -1,0 +1,65 @@
+#include "scenarios/files/text_file.hpp"
+
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/locale/encoding_utf.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "sim/codecs.hpp"
+
+namespace rehearse {
+namespace {
+
+std::string from_utf16(const std::string& bytes, bool big_endian) {
+  std::u16string units;
+  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
+    const auto high = static_cast<unsigned char>(bytes[at + (big_endian ? 0 : 1)]);
+    const auto low = static_cast<unsigned char>(bytes[at + (big_endian ? 1 : 0)]);
+    units.push_back(static_cast<char16_t>(high * 256 + low));
+  }
+  return boost::locale::conv::utf_to_utf<char>(units);
+}
+
+std::string decoded(std::string bytes) {
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
+    bytes = from_utf16(bytes, bytes.front() == '\xFE');
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  boost::replace_all(bytes, "\r\n", "\n");
+  std::ranges::replace(bytes, '\r', '\n');
+  return bytes;
+}
+
+}  // namespace
+
+std::string read_text(const std::filesystem::path& path, std::size_t most_bytes, const Place& named_at) {
+  const auto fail = [&](const std::string& reason) {
+    throw InputError(named_at, fmt::format("cannot read '{}': {}", path.string(), reason));
+  };
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored)) fail("it is a folder; name a file");
+  std::ifstream file(path, std::ios::binary);
+  if (!file) fail(fmt::format("{}; check the path", std::strerror(errno)));
+
+  std::string bytes;
+  std::array<char, 1 << 16> chunk{};
+  while (file.read(chunk.data(), chunk.size()) || file.gcount() > 0) {
+    bytes.append(chunk.data(), file.gcount());
+    if (bytes.size() > most_bytes)
+      fail(fmt::format("it is larger than the limit of {} MB", most_bytes / kMegabyte));
+  }
+  if (file.bad()) fail(std::strerror(errno));
+  std::string text = decoded(std::move(bytes));
+  if (text.find('\0') != std::string::npos) fail("it is not text; save it as UTF-8 text");
+  return text;
+}
+
+std::filesystem::path path_named_by(const Node& value) {
+  return std::filesystem::path(value.place.file).parent_path() / codec::Text{"a path"}.read(value);
+}
+
+}  // namespace rehearse

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "sim/node.hpp"
+
+namespace rehearse {
+
+/// Parses YAML or JSON. Refuses duplicate keys, and nesting or aliases beyond the limits.
+Node parse_yaml(const std::string& text, const std::string& file);
+
+Node read_yaml(const std::filesystem::path& path, const Place& named_at = {});
+
+/// Short blocks and lists of plain values go on one line.
+std::string to_yaml(const Node& document);
+
+}  // namespace rehearse

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "models/training/memory.hpp"
+#include "scenarios/scenario.hpp"
+
+namespace rehearse {
+
+/// Which stage overflows, and what fills it.
+std::string describe_overflow(const TrainingJob& job, const MemoryUse& memory);
+
+/// Settings that make the scenario fit, each checked with the memory model.
+std::string advise_on_fit(const Scenario& scenario);
+
+}  // namespace rehearse

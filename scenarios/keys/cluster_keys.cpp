@@ -1,0 +1,71 @@
+#include "scenarios/keys/keys.hpp"
+
+namespace rehearse {
+
+using namespace codec;
+
+// clang-format off
+const Section<Gpu>& gpu_keys() {
+  static const Section<Gpu> keys({
+    shorthand_key<Gpu>("base", "a GPU of the catalogue", "The datasheet that the other keys change."),
+    key("name", &Gpu::name, Text{}, "Profiles give constants under this name."),
+    key("architecture", &Gpu::architecture,
+        Word{{"generic", "volta", "turing", "ampere", "ada", "hopper", "blackwell", "cdna"}},
+        "Whose constants it gets where it has none of its own."),
+    required_key("fp16", &Gpu::fp16, Amount<FlopRate>{}, "Dense 16-bit matrix peak."),
+    key("bf16", &Gpu::bf16, Flag{}, "Whether that also holds for bfloat16."),
+    key("fp32", &Gpu::fp32, Amount<FlopRate>{}, "32-bit matrix peak: TF32 where there is one."),
+    key("fp8", &Gpu::fp8, Amount<FlopRate>{}, "Dense FP8 peak."),
+    key("fp4", &Gpu::fp4, Amount<FlopRate>{}, "Dense FP4 peak."),
+    required_key("memory", &Gpu::memory, Amount<Bytes>{}, "What a process can use."),
+    required_key("memory_bandwidth", &Gpu::memory_bandwidth, Amount<Bandwidth>{}, "Peak."),
+    key("sms", &Gpu::sms, Count{1, 4096}, "Streaming multiprocessors or compute units."),
+    key("nvlink", &Gpu::nvlink, Amount<Bandwidth>{}, "To all peers, per direction. Leave it out for a PCIe card."),
+    key("nvlink_pair", &Gpu::nvlink_pair, Amount<Bandwidth>{}, "To one peer, where the links form a mesh."),
+    key("host_link", &Gpu::host_link, Amount<Bandwidth>{}, "To the CPU, per direction: PCIe or NVLink-C2C."),
+  });
+  return keys;
+}
+
+const Section<Pool>& pool_keys() {
+  static const Section<Nic> nic({
+    required_key("kind", &Nic::kind, Choice<NicKind>{}, "`rdma` is RDMA of no stated kind; `ethernet` is TCP."),
+    key("count", &Nic::count, Count{1, 256}, "NICs in a node. Neighbouring GPUs share one if there are fewer than GPUs."),
+    required_key("rate", &Nic::rate, Amount<Bandwidth>{}, "Per NIC and direction."),
+  });
+  static const Section<Host> host({
+    key("memory", &Host::memory, Amount<Bytes>{}, "Of a node. If it is given, what is offloaded must fit."),
+    key("memory_bandwidth", &Host::memory_bandwidth, Amount<Bandwidth>{}, "Of a node. It limits copies and the CPU's optimizer."),
+    key("nvme", &Host::nvme, Amount<Bytes>{}, "Capacity of a node's drives."),
+    key("nvme_bandwidth", &Host::nvme_bandwidth, Amount<Bandwidth>{}, "Of a node's drives together, per direction."),
+  });
+  static const Section<Pool> keys({
+    key("name", &Pool::name, Text{}, "Names the pool in `training.pool` and `--set`."),
+    required_key("nodes", &Pool::nodes, Count{1, kMostGpus}, "How many nodes."),
+    shorthand_key<Pool>("node", "a node type of the catalogue", "Sets `gpu`, `gpus_per_node`, `scale_up_nodes`, `nic` and `host`; keys beside it win."),
+    required_key("gpu", &Pool::gpu, gpu_keys(), "A name from `rehearse list gpus`, or a datasheet."),
+    key("gpus_per_node", &Pool::gpus_per_node, Count{1, 1024}, "GPUs in a node."),
+    key("scale_up", &Pool::scale_up, Amount<Bandwidth>{}, "Per GPU and direction. Default: the GPU's NVLink, else its PCIe."),
+    key("scale_up_nodes", &Pool::scale_up_nodes, Count{1, 1024}, "Nodes in one NVLink domain: 18 for NVL72."),
+    key("nic", &Pool::nic, nic, "Needed when a job crosses NVLink domains."),
+    key("host", &Pool::host, host, "What offloading uses."),
+    key("usd_per_gpu_hour", &Pool::usd_per_gpu_hour, Number{1e-6, 1e6}, "Adds costs to the result."),
+  });
+  return keys;
+}
+
+const Section<Cluster>& cluster_keys() {
+  static const Section<Fabric> fabric({
+    key("kind", &Fabric::kind, Choice<FabricKind>{}, "A fat tree has a node's NICs on one leaf; rails have a leaf for each NIC."),
+    key("nodes_per_leaf", &Fabric::nodes_per_leaf, Count{1, kMostGpus}, "Nodes under one leaf switch, or one set of rail switches."),
+    key("oversubscription", &Fabric::oversubscription, Number{1, 1000}, "A leaf's bandwidth to its nodes over that to the spine."),
+  });
+  static const Section<Cluster> keys({
+    required_key("pools", &Cluster::pools, ListOf{pool_keys()}, "Sets of identical nodes. Ranks fill them in order."),
+    key("fabric", &Cluster::fabric, fabric, "The network between nodes."),
+  });
+  return keys;
+}
+// clang-format on
+
+}  // namespace rehearse

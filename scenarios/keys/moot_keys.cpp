@@ -1,0 +1,63 @@
+#include <fmt/format.h>
+
+#include "scenarios/keys/keys.hpp"
+
+namespace rehearse {
+namespace {
+
+struct Moot {
+  bool applies;
+  std::string_view reason;
+  std::vector<std::string_view> keys;
+};
+
+std::vector<Moot> moot_keys(const TrainingJob& job) {
+  const Recipe& recipe = job.recipe;
+  const bool one_data_rank = recipe.dp == 1 && recipe.cp == 1 && job.model.experts == 0;
+  return {
+      {recipe.tp == 1, "tp is 1", {"sequence_parallel", "tp_overlap"}},
+      {recipe.pp == 1, "pp is 1", {"pp_overlap", "embedding_counts_as_layer"}},
+      {recipe.pp == 1 && recipe.schedule != "gpipe" && recipe.schedule != "custom",
+       "pp is 1",
+       {"schedule", "virtual_stages"}},
+      {recipe.cp == 1, "cp is 1", {"cp_mode"}},
+      {recipe.ep == 1, "ep is 1", {"ep_overlap", "dispatch", "routing_skew"}},
+      {job.model.experts == 0, "the model has no experts", {"etp"}},
+      {one_data_rank, "dp is 1", {"zero", "dp_overlap", "prefetch", "shard_size", "fp32_grad_reduce"}},
+      {recipe.zero == 0, "zero is 0", {"prefetch", "shard_size"}},
+      {!recipe.stage_layers.empty(), "stage_layers is given", {"embedding_counts_as_layer"}},
+      {recipe.recompute == Recompute::none, "recompute is none", {"recompute_layers"}},
+      {recipe.recompute != Recompute::selective, "recompute is not selective", {"selective"}},
+      {recipe.precision == Precision::fp32, "precision is fp32", {"fp32_grad_accum", "fp32_grad_reduce"}},
+      {recipe.attention != AttentionKernel::unfused, "attention is fused", {"fused_softmax"}},
+      {job.model.norm_kind() == Norm::layer, "LayerNorm is always fused", {"fused_norm"}},
+      {recipe.compile, "compile fuses them", {"fused_norm", "fused_softmax"}},
+      {!recipe.offload.any(), "no share is above 0", {"offload"}},
+      {recipe.offload.optimizer == 0 && recipe.offload.gpu_update > 0,
+       "offload.optimizer is 0",
+       {"offload.gpu_update"}},
+  };
+}
+
+}  // namespace
+
+// A key that only restates the plain default needs no note.
+void note_moot_keys(const Node& written, const TrainingJob& job, Notes& notes) {
+  static const Node plain = training_keys().write(Recipe());
+  const Node actual = training_keys().write(job.recipe);
+  std::vector<std::string_view> noted;
+  for (const Moot& moot : moot_keys(job)) {
+    for (const std::string_view key : moot.keys) {
+      const std::string_view top = key.substr(0, key.find('.'));
+      if (!moot.applies || written.find(top) == nullptr || std::ranges::count(noted, key) > 0) continue;
+      const Node* fallback = plain.find(top);
+      const Node* value = actual.find(top);
+      if (fallback != nullptr && value != nullptr && value->is_scalar() && value->text == fallback->text)
+        continue;
+      notes.push_back(fmt::format("training.{} has no effect, because {}.", key, moot.reason));
+      noted.push_back(key);
+    }
+  }
+}
+
+}  // namespace rehearse

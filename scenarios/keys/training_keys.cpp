@@ -1,0 +1,127 @@
+#include <limits>
+
+#include "models/training/schedules/schedule.hpp"
+#include "scenarios/keys/keys.hpp"
+
+namespace rehearse {
+
+using namespace codec;
+
+namespace {
+
+struct ShardSize {
+  [[nodiscard]] static int read(const Node& node) {
+    if (node.text == "node") return kShardWithinNode;
+    if (!parse_number(node.text)) refuse_value(node, accepts());
+    return Count{1, kMostGpus}.read(node);
+  }
+  [[nodiscard]] static Node write(int ranks) {
+    return ranks == kShardWithinNode ? Node::scalar("node") : Count::write(ranks);
+  }
+  [[nodiscard]] static std::string accepts() { return "a number of ranks, or node"; }
+};
+
+Word schedule_names() {
+  Word names;
+  for (const ScheduleKind& kind : schedule_kinds()) names.words.emplace_back(kind.name);
+  return names;
+}
+
+}  // namespace
+
+// clang-format off
+const Section<Recipe>& training_keys() {
+  using R = Recipe;
+  constexpr Count kDegree{1, kMostGpus};
+  constexpr Number kShare{0, 1};
+  static const Section<Lengths> lengths({
+    key("mean", &Lengths::mean, Number{1, 1 << 26}, "Mean of a log-normal distribution, after the cut at `seq_len`."),
+    key("sigma", &Lengths::sigma, Number{0.01, 4}, "Its standard deviation of the logarithm. Default: 1."),
+    key("file", &Lengths::file, Text{"a path"}, "A table, or one number on each line, to draw from instead."),
+    key("column", &Lengths::column, Text{}, "The table's column. Default: `length`, `tokens` or `seq_len`."),
+    key("packing", &Lengths::packing, Choice<Packing>{}, "`none` pads each `micro_batch` sequences to their longest. The others fill micro-batches of `micro_batch * seq_len` tokens: as sequences come, or evening out the replicas' work."),
+  });
+  static const Section<Offload> offload({
+    key("optimizer", &Offload::optimizer, kShare, "Share of the optimizer state that is kept off the GPU and updated by the CPU."),
+    key("parameters", &Offload::parameters, kShare, "Share of the parameters; needs `zero: 3`."),
+    key("activations", &Offload::activations, kShare, "Share of the activations."),
+    key("gpu_update", &Offload::gpu_update, kShare, "Share of the offloaded optimizer state that visits the GPU for its update."),
+    key("to", &Offload::to, Choice<Storage>{}, "Where they go."),
+  });
+  static const Section<R> keys({
+    key("framework", &R::framework, Text{}, "A name from `rehearse list frameworks`, or from a profile. It supplies constants, and may change the defaults below."),
+    key("pool", &R::pool, Text{}, "Default: the whole cluster."),
+    key("gpus", &R::gpus, kDegree, "The first so many GPUs. Default: all."),
+
+    required_key("seq_len", &R::seq_len, Count{1, 1 << 26}, "Tokens in a sequence; the most, with `lengths`."),
+    required_key("global_batch", &R::global_batch, Count{1, 1 << 24}, "Sequences in a step."),
+    key("micro_batch", &R::micro_batch, Count{1, 1 << 20}, "Sequences in a replica's pass."),
+    key("lengths", &R::lengths, lengths, "Makes sequences vary in length."),
+    key("tokens", &R::tokens, Number{1, 1e20}, "Tokens of the whole run. Adds its duration, GPU-hours and cost to the result."),
+    key("input_tokens_per_s", &R::input_tokens_per_s, Number{1, 1e15}, "The most that the input pipeline delivers to the whole job. Default: no limit."),
+
+    key("tp", &R::tp, kDegree, "Tensor-parallel degree."),
+    key("pp", &R::pp, Count{1, 1024}, "Pipeline stages."),
+    key("dp", &R::dp, kDegree, "Data-parallel degree. Default: what fills the GPUs."),
+    key("cp", &R::cp, kDegree, "Context-parallel degree."),
+    key("ep", &R::ep, kDegree, "Expert-parallel degree. It reuses the ranks of a stage."),
+    key("etp", &R::etp, kDegree, "The experts' tensor-parallel degree. Default: `tp`."),
+    key("sequence_parallel", &R::sequence_parallel, Flag{}, "Tensor-parallel ranks also split norms and residuals."),
+    key("cp_mode", &R::cp_mode, Choice<ContextMode>{}, "`per-sequence` gives each sequence a ring of only the ranks that it needs, up to `cp`."),
+
+    key("schedule", &R::schedule, schedule_names(), "See `rehearse list policies`."),
+    key("virtual_stages", &R::virtual_stages, Count{1, 256}, "Parts of the model on each stage."),
+    key("stage_orders", &R::stage_orders, ListOf{Text{"passes such as F0 F1 B0 B1"}}, "Each stage's order under `schedule: custom`."),
+    key("stage_layers", &R::stage_layers, ListOf{Count{0, 4096}}, "Layers of each stage, or of each part. Default: as even as possible."),
+    key("embedding_counts_as_layer", &R::embedding_counts_as_layer, Flag{}, "The first and the last part get a layer fewer."),
+
+    key("zero", &R::zero, Count{0, 3}, "1 shards the optimizer state, 2 also gradients, 3 (FSDP) also parameters."),
+    key("shard_size", &R::shard_size, ShardSize{}, "Data-parallel ranks that share one copy of the state (HSDP). Default: all."),
+    key("offload", &R::offload, offload, "Moves state to the host or to NVMe."),
+    key("recompute", &R::recompute, Choice<Recompute>{}, "What backward computes again."),
+    key("selective", &R::selective, Choice<Selective>{}, "What `selective` recomputes: attention's core, norms and activation functions, or all but attention and every second GEMM."),
+    key("recompute_layers", &R::recompute_layers, Count{1, 4096}, "Layers of each part that are recomputed. Default: all."),
+
+    key("precision", &R::precision, Choice<Precision>{}, "FP8 and FP4 apply to the layers' GEMMs; the rest stays 16-bit."),
+    key("fp32_grad_accum", &R::fp32_grad_accum, Flag{}, "Gradients are kept in 32 bits."),
+    key("fp32_grad_reduce", &R::fp32_grad_reduce, Flag{}, "Gradients are reduced in 32 bits. Default: `fp32_grad_accum`."),
+    key("optimizer", &R::optimizer, Choice<Optimizer>{}, "Muon updates the layers' matrices, and leaves the rest to Adam."),
+    key("lora_rank", &R::lora_rank, Count{0, 4096}, "Above 0, only adapters on the layers' matrices are trained."),
+
+    key("attention", &R::attention, Choice<AttentionKernel>{}, "The attention kernel."),
+    key("fp8_attention", &R::fp8_attention, Flag{}, "Fused attention runs in FP8."),
+    key("fused_softmax", &R::fused_softmax, Flag{}, "In unfused attention, scaling, mask and softmax are one kernel."),
+    key("fused_norm", &R::fused_norm, Flag{}, "RMSNorm is one kernel."),
+    key("fused_grad_accum", &R::fused_grad_accum, Flag{}, "The weight-gradient GEMM adds into the accumulated gradient."),
+    key("compile", &R::compile, Flag{}, "A compiler fuses element-wise operators, as `torch.compile` does."),
+    key("cuda_graphs", &R::cuda_graphs, Flag{}, "Passes are replayed without the host launching each kernel."),
+
+    key("dp_overlap", &R::dp_overlap, Flag{}, "Gradients are reduced beside the backward pass."),
+    key("prefetch", &R::prefetch, Flag{}, "Sharded parameters are gathered beside the layers before them. Default: true under `zero: 3`, else `dp_overlap`."),
+    key("tp_overlap", &R::tp_overlap, Flag{}, "Tensor-parallel collectives run beside their GEMMs."),
+    key("pp_overlap", &R::pp_overlap, Flag{}, "A stage goes on while it sends."),
+    key("ep_overlap", &R::ep_overlap, Flag{}, "Dispatch to experts runs beside other work. Default: true under `dualpipe`."),
+
+    key("dispatch", &R::dispatch, Choice<Dispatch>{}, "`deepep` sends a token once to each node, not once to each expert."),
+    key("routing_skew", &R::routing_skew, Number{0, 10}, "Relative standard deviation of an expert's load; 0 if routing is forced to balance."),
+    key("mtp", &R::mtp, Count{0, 8}, "Multi-token prediction modules: a layer and a pass through the head each."),
+    key("jitter", &R::jitter, kShare, "Relative standard deviation of one GPU's pass over one micro-batch."),
+  });
+  return keys;
+}
+
+const Section<TrainingJob>& scenario_keys() {
+  using J = TrainingJob;
+  static const Section<J> keys({
+    required_key("model", &J::model, model_keys(), "A name from `rehearse list models`, a Hugging Face `config.json` or its folder, or a shape."),
+    required_key("cluster", &J::cluster, cluster_keys(), "The hardware, or the path of a file that holds this block."),
+    required_key("training", &J::recipe, training_keys(), "How the model is trained."),
+    key("seed", &J::seed, Count{0, std::numeric_limits<int>::max()}, "Decides jitter and sequence lengths."),
+    shorthand_key<J>("profiles", "a list of paths or profiles", "Constants to use in place of the built-in ones; later ones win."),
+    shorthand_key<J>("catalogue", "a list of paths", "Files with your own GPUs, nodes, models and frameworks."),
+  });
+  return keys;
+}
+// clang-format on
+
+}  // namespace rehearse

@@ -1,0 +1,126 @@
+#include "scenarios/references.hpp"
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <fmt/format.h>
+
+#include <optional>
+
+#include "scenarios/files/text_file.hpp"
+#include "scenarios/files/yaml.hpp"
+#include "scenarios/importers/hugging_face.hpp"
+#include "scenarios/keys/keys.hpp"
+#include "scenarios/profile_file.hpp"
+
+namespace rehearse {
+namespace {
+
+/// Removes a key that holds a list, or one item, and returns the items.
+std::vector<Node> take_items(Node& block, std::string_view key) {
+  const Node* value = block.find(key);
+  if (value == nullptr) return {};
+  std::vector<Node> items = value->is_list() ? value->children : std::vector<Node>{*value};
+  block.erase(key);
+  return items;
+}
+
+/// A name, a block, or a block that changes its `base`.
+template <class LookUp>
+Node expand_named(const Node& node, const LookUp& look_up) {
+  if (!node.is_block()) return look_up(node);
+  const Node* base = node.find("base");
+  if (base == nullptr) return node;
+  Node changed = overlay(look_up(*base), node);
+  changed.erase("base");
+  return changed;
+}
+
+Node look_up_model(const Node& name, const Catalogue& catalogue) {
+  if (!name.is_scalar()) codec::refuse_value(name, "a model's name, the path of a config.json, or a shape");
+  const Node lower_case = Node::scalar(boost::to_lower_copy(name.text), name.place);
+  if (catalogue.has(Shelf::models, name.text)) return catalogue.entry(Shelf::models, name);
+  const std::filesystem::path path = path_named_by(name);
+  std::error_code ignored;
+  if (!std::filesystem::exists(path, ignored) && !name.text.ends_with(".json") &&
+      name.text.find('/') == std::string::npos) {
+    return catalogue.entry(Shelf::models, lower_case);
+  }
+  Node shape = model_keys().write(read_hugging_face(path, name.place));
+  shape.place = name.place;
+  for (Node& key : shape.children) key.place = {.file = path.string(), .key = key.name};
+  return shape;
+}
+
+Profile take_profiles(Node& document) {
+  Profile all;
+  for (const Node& item : take_items(document, "profiles")) {
+    apply_profile(all, read_profile(item.is_block() ? item : read_yaml(path_named_by(item), item.place)));
+  }
+  return all;
+}
+
+/// Puts the framework's defaults under the user's keys. One that only a profile knows has none.
+std::vector<std::string> apply_framework(Node& training, const Profile& profile, const Catalogue& catalogue) {
+  const Node* name = training.is_block() ? training.find("framework") : nullptr;
+  if (name == nullptr) return {};
+  if (!catalogue.has(Shelf::frameworks, name->text) && profile.contains("frameworks." + name->text))
+    return {name->text};
+  std::vector<std::string> names;
+  for (const Node* ancestor : catalogue.lineage(Shelf::frameworks, *name)) names.push_back(ancestor->name);
+  const Node entry = catalogue.entry(Shelf::frameworks, *name);
+  check_keys(entry, {{.name = "about"}, {.name = "defaults"}});
+  if (const Node* defaults = entry.find("defaults")) training = overlay(*defaults, training);
+  return names;
+}
+
+void expand_blocks(Expansion& expansion, const Catalogue& catalogue) {
+  Node& document = expansion.document;
+  if (const Node* model = document.find("model")) document.put("model", expand_model(*model, catalogue));
+  if (Node* training = document.find("training"))
+    expansion.frameworks = apply_framework(*training, expansion.profile, catalogue);
+  Node* cluster = document.find("cluster");
+  Node* pools = cluster != nullptr ? cluster->find("pools") : nullptr;
+  if (pools == nullptr || !pools->is_list()) return;
+  for (Node& pool : pools->children) pool = expand_pool(std::move(pool), catalogue);
+}
+
+}  // namespace
+
+Node expand_gpu(const Node& gpu, const Catalogue& catalogue) {
+  return expand_named(gpu, [&](const Node& name) { return catalogue.entry(Shelf::gpus, name); });
+}
+
+Node expand_model(const Node& model, const Catalogue& catalogue) {
+  return expand_named(model, [&](const Node& name) { return look_up_model(name, catalogue); });
+}
+
+Node expand_pool(Node pool, const Catalogue& catalogue) {
+  if (!pool.is_block()) return pool;
+  if (const Node* node = pool.find("node")) {
+    Node type = catalogue.entry(Shelf::nodes, *node);
+    // A block without a peak rate is not a datasheet of its own, but changes to the node's GPU.
+    Node* gpu = pool.find("gpu");
+    const bool changes =
+        gpu != nullptr && gpu->is_block() && gpu->find("fp16") == nullptr && gpu->find("base") == nullptr;
+    if (const Node* own = type.find("gpu"); changes && own != nullptr)
+      *gpu = overlay(expand_gpu(*own, catalogue), *gpu);
+    if (gpu != nullptr) type.erase("gpu");
+    pool.erase("node");
+    pool = overlay(std::move(type), pool);
+  }
+  if (const Node* gpu = pool.find("gpu")) pool.put("gpu", expand_gpu(*gpu, catalogue));
+  return pool;
+}
+
+Expansion expand(Node document, const Catalogue& catalogue) {
+  std::optional<Catalogue> extended;
+  for (const Node& path : take_items(document, "catalogue")) {
+    if (!extended) extended = catalogue;
+    extended->add(path_named_by(path), path.place);
+  }
+  Expansion expansion{.profile = take_profiles(document)};
+  expansion.document = std::move(document);
+  expand_blocks(expansion, extended ? *extended : catalogue);
+  return expansion;
+}
+
+}  // namespace rehearse

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "models/training/channels.hpp"
+#include "scenarios/scenario.hpp"
+#include "sim/result.hpp"
+
+namespace rehearse {
+
+struct SimulationOptions {
+  Folding folding = Folding::on;
+  bool timeline = false;
+  bool advice = true;  ///< If the scenario does not fit, look for changes that would.
+};
+
+/// Simulates in a forked child, so call it only while this process has one thread; see `WorkerPool`.
+Result simulate(const Scenario& scenario, const SimulationOptions& options = {});
+
+/// Simulates in this process, which can then never simulate again.
+Result simulate_here(const Scenario& scenario, const SimulationOptions& options = {});
+
+}  // namespace rehearse

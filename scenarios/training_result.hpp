@@ -1,0 +1,20 @@
+#pragma once
+
+#include "models/training/step.hpp"
+#include "scenarios/scenario.hpp"
+#include "sim/result.hpp"
+
+namespace rehearse {
+
+/// Names and derives all that is reported of a training step that has ended.
+Result training_result(const Scenario& scenario, const TrainingStep& step);
+
+struct MetricHelp {
+  std::string name;
+  std::string help;
+};
+
+/// Every name that `training_result` can report.
+std::vector<MetricHelp> training_metrics();
+
+}  // namespace rehearse

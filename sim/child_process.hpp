@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace rehearse {
+
+/// One end of a two-way connection that carries whole messages.
+class Connection {
+ public:
+  explicit Connection(int descriptor) : descriptor_(descriptor) {}
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
+
+  /// Does nothing if the other end has gone; the next `receive` tells.
+  void send(const std::string& message) const;
+  /// Empty if the other end has gone.
+  [[nodiscard]] std::optional<std::string> receive() const;
+
+ private:
+  int descriptor_;
+};
+
+/// A forked copy of this process that never outlives it. Fork before starting threads or opening HDF5 files.
+class ChildProcess {
+ public:
+  explicit ChildProcess(const std::function<void(const Connection&)>& main);
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  ~ChildProcess();
+
+  void send(const std::string& message) const { connection_.value().send(message); }
+  /// Throws `SimulationError`, with the cause of death, if the child ends without a message.
+  std::string receive();
+
+ private:
+  pid_t pid_ = 0;
+  std::optional<Connection> connection_;
+};
+
+}  // namespace rehearse

@@ -1,0 +1,98 @@
+#include "sim/executor.hpp"
+
+#include <boost/graph/compressed_sparse_row_graph.hpp>
+#include <boost/range/iterator_range.hpp>
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "sim/errors.hpp"
+
+namespace rehearse {
+
+struct Executor::Successors {
+  boost::compressed_sparse_row_graph<boost::directedS, boost::no_property, boost::no_property,
+                                     boost::no_property, TaskId, TaskId>
+      graph;
+
+  explicit Successors(const TaskGraph& tasks)
+      : graph(boost::edges_are_unsorted_multi_pass, tasks.edges().begin(), tasks.edges().end(),
+              static_cast<TaskId>(tasks.tasks().size())) {}
+};
+
+Executor::Executor(Engine& engine, const TaskGraph& graph, std::vector<RouteId> routes)
+    : engine_(engine),
+      graph_(graph),
+      routes_(std::move(routes)),
+      successors_(std::make_unique<Successors>(graph)),
+      pending_(graph.tasks().size()),
+      ended_(graph.tasks().size()),
+      tasks_left_(graph.tasks().size()),
+      recording_(graph.tasks().size()) {
+  for (const auto& [earlier, task] : graph.edges()) ++pending_[task];
+}
+
+Executor::~Executor() = default;
+
+void Executor::start(Engine::Callback done) {
+  done_ = std::move(done);
+  if (tasks_left_ == 0) engine_.after(Seconds(), done_);
+  for (TaskId task = 0; task < pending_.size(); ++task) {
+    if (pending_[task] == 0) begin(task);
+  }
+}
+
+void Executor::begin(TaskId task) {
+  recording_[task].start = Engine::now();
+  engine_.after(graph_.tasks()[task].delay, [this, task] { start_flows(task); });
+}
+
+void Executor::start_flows(TaskId task) {
+  const std::span<const FlowSpec> flows = graph_.flows(task);
+  if (flows.empty()) {
+    end(task);
+    return;
+  }
+  pending_[task] = static_cast<std::uint32_t>(flows.size());
+  for (const FlowSpec& flow : flows) {
+    engine_.start_flow(routes_[flow.route], flow.size, [this, task] {
+      if (--pending_[task] == 0) end(task);
+    });
+  }
+}
+
+void Executor::end(TaskId task) {
+  recording_[task].end = Engine::now();
+  ended_[task] = true;
+  for (const TaskId next : boost::make_iterator_range(boost::adjacent_vertices(task, successors_->graph))) {
+    if (--pending_[next] > 0) continue;
+    recording_[next].cause = task;
+    begin(next);
+  }
+  if (--tasks_left_ == 0) done_();
+}
+
+const Recording& Executor::recording() const {
+  if (tasks_left_ > 0) throw SimulationError(stall_report());
+  return recording_;
+}
+
+// The first unfinished task of each stream explains the stall; the others only queue behind it.
+std::string Executor::stall_report() const {
+  constexpr int kMostLines = 12;
+  std::vector<TaskId> head(graph_.stream_count(), kNoTask);
+  for (auto task = static_cast<TaskId>(ended_.size()); task-- > 0;) {
+    if (!ended_[task]) head[graph_.tasks()[task].stream] = task;
+  }
+  std::string report = fmt::format("the simulation stalled at {:.6g} s with {} tasks left",
+                                   Engine::now().value(), tasks_left_);
+  int lines = 0;
+  for (const auto& [earlier, task] : graph_.edges()) {
+    if (ended_[earlier] || head[graph_.tasks()[task].stream] != task) continue;
+    if (++lines > kMostLines) return report + "\n  ...";
+    report += fmt::format("\n  {} waits for {}", graph_.describe(task), graph_.describe(earlier));
+  }
+  return report;
+}
+
+}  // namespace rehearse

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "sim/engine.hpp"
+#include "sim/task_graph.hpp"
+
+namespace rehearse {
+
+struct TaskRecord {
+  Seconds start;
+  Seconds end;
+  TaskId cause = kNoTask;  ///< The dependency that ended last. Following causes gives a critical path.
+};
+
+/// What happened to each task of a graph, indexed by `TaskId`.
+using Recording = std::vector<TaskRecord>;
+
+/// Runs one task graph on an engine, from any time and beside anything else. It knows no strategy.
+class Executor {
+ public:
+  /// `routes` gives the engine's id for each route that the graph names. The graph must outlive the run.
+  Executor(Engine& engine, const TaskGraph& graph, std::vector<RouteId> routes);
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  ~Executor();
+
+  void start(Engine::Callback done);
+
+  /// Throws `SimulationError`, saying who waits for what, unless every task has ended.
+  [[nodiscard]] const Recording& recording() const;
+
+ private:
+  struct Successors;
+
+  void begin(TaskId task);
+  void start_flows(TaskId task);
+  void end(TaskId task);
+  [[nodiscard]] std::string stall_report() const;
+
+  Engine& engine_;
+  const TaskGraph& graph_;
+  std::vector<RouteId> routes_;
+  std::unique_ptr<Successors> successors_;
+  std::vector<std::uint32_t> pending_;  // Dependencies until a task begins, then its flows.
+  std::vector<bool> ended_;
+  std::size_t tasks_left_;
+  Recording recording_;
+  Engine::Callback done_;
+};
+
+}  // namespace rehearse

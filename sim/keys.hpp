@@ -1,0 +1,120 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "sim/codecs.hpp"
+#include "sim/node.hpp"
+
+namespace rehearse {
+
+/// What users are told about a key, in errors and in the reference.
+struct KeyInfo {
+  std::string name;
+  std::string accepts;
+  std::string help;
+  bool required = false;
+  std::string fallback;         ///< The default as text; empty if there is none, or `help` explains it.
+  std::vector<KeyInfo> nested;  ///< The keys of a block, or of each block in a list.
+};
+
+/// Refuses a node that is not a block, has an unknown key, or lacks a required one.
+void check_keys(const Node& node, const std::vector<KeyInfo>& keys);
+
+/// Binds a key to a member of `T`. The member's initial value is the key's default.
+template <class T>
+struct Key {
+  KeyInfo info;
+  std::function<void(const Node&, T&)> read;
+  std::function<Node(const T&)> write;  ///< An empty node leaves the key out.
+};
+
+/// The one declaration of a block of keys. It is a codec itself, so blocks nest.
+template <class T>
+class Section {
+ public:
+  explicit Section(std::vector<Key<T>> keys) : keys_(std::move(keys)) {
+    for (const Key<T>& key : keys_) infos_.push_back(key.info);
+  }
+
+  [[nodiscard]] T read(const Node& node) const {
+    check_keys(node, infos_);
+    T value{};
+    for (const Key<T>& key : keys_) {
+      if (const Node* given = node.find(key.info.name)) key.read(*given, value);
+    }
+    return value;
+  }
+
+  [[nodiscard]] Node write(const T& value) const {
+    Node block = Node::block();
+    for (const Key<T>& key : keys_) {
+      Node written = key.write(value);
+      if (written.kind != Node::Kind::empty) block.put(key.info.name, std::move(written));
+    }
+    return block;
+  }
+
+  [[nodiscard]] static std::string accepts() { return "a block of keys"; }
+  [[nodiscard]] const std::vector<KeyInfo>& keys() const { return infos_; }
+
+ private:
+  std::vector<Key<T>> keys_;
+  std::vector<KeyInfo> infos_;
+};
+
+namespace detail {
+
+template <class Codec, class Value>
+Node write_value(const Codec& codec, const Value& value) {
+  return codec.write(value);
+}
+
+template <class Codec, class Value>
+Node write_value(const Codec& codec, const std::optional<Value>& value) {
+  return value ? codec.write(*value) : Node();
+}
+
+template <class Codec>
+std::vector<KeyInfo> nested_keys(const Codec& codec) {
+  if constexpr (requires { codec.keys(); }) {
+    return codec.keys();
+  } else if constexpr (requires { codec.item; }) {
+    return nested_keys(codec.item);
+  } else {
+    return {};
+  }
+}
+
+}  // namespace detail
+
+/// A key that may be left out.
+template <class T, class Member, class Codec>
+Key<T> key(std::string name, Member T::*member, const Codec& codec, std::string help) {
+  const auto write = [=](const T& owner) { return detail::write_value(codec, owner.*member); };
+  return {
+      {std::move(name), codec.accepts(), std::move(help), false, write(T{}).text, detail::nested_keys(codec)},
+      [=](const Node& node, T& owner) { owner.*member = codec.read(node); },
+      write};
+}
+
+template <class T, class Member, class Codec>
+Key<T> required_key(std::string name, Member T::*member, const Codec& codec, std::string help) {
+  Key<T> declared = key(std::move(name), member, codec, std::move(help));
+  declared.info.required = true;
+  declared.info.fallback.clear();
+  return declared;
+}
+
+/// A key that is replaced by what it refers to before the block is read, such as a catalogue name.
+template <class T>
+Key<T> shorthand_key(std::string name, std::string accepts, std::string help) {
+  return {{.name = std::move(name), .accepts = std::move(accepts), .help = std::move(help)},
+          [](const Node& node, T&) { node.refuse("cannot be used here; spell the keys out"); },
+          [](const T&) { return Node(); }};
+}
+
+}  // namespace rehearse

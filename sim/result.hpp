@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/errors.hpp"
+#include "sim/units.hpp"
+
+// What a simulation reports. The terminal, JSON and HDF5 are generic over these types.
+namespace rehearse {
+
+enum class Unit : std::uint8_t { count, share, seconds, gib, tokens_per_s, tflops, gpu_hours, usd };
+
+/// As stored in result files.
+std::string_view symbol_of(Unit unit);
+
+struct MetricInfo {
+  std::string name;   ///< For programs; it ends in its unit.
+  std::string label;  ///< For people.
+  Unit unit = Unit::count;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(name, label, unit);
+  }
+};
+
+struct Metric {
+  MetricInfo info;
+  double value = 0;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(info, value);
+  }
+};
+
+/// Parts in one unit, such as where a step's time goes.
+struct Split {
+  MetricInfo info;
+  std::vector<Metric> parts;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(info, parts);
+  }
+};
+
+struct Table {
+  std::string name;
+  std::string label;
+  std::vector<MetricInfo> columns;
+  std::vector<std::vector<double>> rows;
+  std::vector<std::string> row_names;  ///< One for each row, or none.
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(name, label, columns, rows, row_names);
+  }
+};
+
+/// Things that happen one after another in one place, such as on a GPU.
+struct Track {
+  struct Interval {
+    std::string name;
+    Seconds start;
+    Seconds end;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+      archive(name, start, end);
+    }
+  };
+
+  std::string group;
+  std::string name;
+  std::vector<Interval> intervals;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(group, name, intervals);
+  }
+};
+
+struct Result {
+  std::string title;
+  std::optional<std::string> misfit;  ///< Why the run is infeasible, and what would mend it.
+  std::vector<Metric> metrics;
+  std::vector<Split> splits;
+  std::vector<Table> tables;
+  std::vector<Track> timeline;  ///< Only when asked for.
+  Notes notes;
+
+  [[nodiscard]] bool fits() const { return !misfit; }
+
+  /// A metric, or a part such as `breakdown_s.compute`. Throws `std::out_of_range` if there is none.
+  [[nodiscard]] double operator[](std::string_view name) const;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(title, misfit, metrics, splits, tables, timeline, notes);
+  }
+};
+
+}  // namespace rehearse

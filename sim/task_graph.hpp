@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "sim/network.hpp"
+#include "sim/units.hpp"
+
+namespace rehearse {
+
+using TaskId = std::uint32_t;
+using StreamId = std::uint32_t;
+inline constexpr TaskId kNoTask = std::numeric_limits<TaskId>::max();
+
+/// A name that costs no allocation: "forward 3.1" is `{"forward", 3, 1}`. Negative numbers are left out.
+struct Label {
+  std::string_view verb;  ///< Must outlive the graph.
+  int major = -1;
+  int minor = -1;
+
+  [[nodiscard]] std::string text() const;
+};
+
+struct FlowSpec {
+  RouteId route = 0;
+  Bytes size;
+};
+
+/// Work and the order that it must keep. A task first takes its delay (computation, or latency), then runs
+/// its flows side by side. Like a CUDA stream, a stream runs its tasks one at a time, in the order added.
+class TaskGraph {
+ public:
+  struct Task {
+    StreamId stream = 0;
+    std::uint32_t first_flow = 0;
+    Seconds delay;
+    Label label;
+  };
+  using Edge = std::pair<TaskId, TaskId>;
+
+  StreamId add_stream(std::string name);
+  TaskId add_task(StreamId stream, Label label, Seconds delay, std::span<const FlowSpec> flows = {});
+
+  /// `task` cannot start before `earlier` ends. Does nothing if `earlier` is `kNoTask`.
+  void add_dependency(TaskId earlier, TaskId task);
+
+  [[nodiscard]] const std::vector<Task>& tasks() const { return tasks_; }
+  [[nodiscard]] const std::vector<Edge>& edges() const { return edges_; }
+  [[nodiscard]] std::span<const FlowSpec> flows(TaskId task) const;
+  [[nodiscard]] const std::string& stream_name(StreamId stream) const { return streams_[stream].name; }
+  [[nodiscard]] std::size_t stream_count() const { return streams_.size(); }
+  [[nodiscard]] TaskId last_on(StreamId stream) const { return streams_[stream].last; }
+  [[nodiscard]] std::string describe(TaskId task) const;
+
+ private:
+  struct Stream {
+    std::string name;
+    TaskId last = kNoTask;
+  };
+
+  std::vector<Stream> streams_;
+  std::vector<Task> tasks_;
+  std::vector<FlowSpec> flows_;
+  std::vector<Edge> edges_;
+};
+
+}  // namespace rehearse

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <compare>
+
+namespace rehearse {
+
+/// A value in seconds, bytes and FLOPs raised to the given powers. Mixing dimensions does not compile.
+template <int Time, int Data, int Work>
+class Quantity {
+ public:
+  constexpr Quantity() = default;
+  constexpr explicit Quantity(double value) : value_(value) {}
+
+  /// In base units: seconds, bytes, FLOPs and their ratios.
+  [[nodiscard]] constexpr double value() const { return value_; }
+
+  constexpr Quantity& operator+=(Quantity other) { return *this = *this + other; }
+  constexpr Quantity& operator-=(Quantity other) { return *this = *this - other; }
+  constexpr Quantity& operator*=(double factor) { return *this = *this * factor; }
+
+  friend constexpr Quantity operator+(Quantity a, Quantity b) { return Quantity(a.value_ + b.value_); }
+  friend constexpr Quantity operator-(Quantity a, Quantity b) { return Quantity(a.value_ - b.value_); }
+  friend constexpr Quantity operator*(Quantity a, double factor) { return Quantity(a.value_ * factor); }
+  friend constexpr Quantity operator*(double factor, Quantity a) { return a * factor; }
+  friend constexpr Quantity operator/(Quantity a, double divisor) { return Quantity(a.value_ / divisor); }
+  friend constexpr double operator/(Quantity a, Quantity b) { return a.value_ / b.value_; }
+  friend constexpr auto operator<=>(Quantity, Quantity) = default;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(value_);
+  }
+
+ private:
+  double value_ = 0;
+};
+
+template <int T1, int D1, int W1, int T2, int D2, int W2>
+constexpr auto operator*(Quantity<T1, D1, W1> a, Quantity<T2, D2, W2> b) {
+  return Quantity<T1 + T2, D1 + D2, W1 + W2>(a.value() * b.value());
+}
+
+template <int T1, int D1, int W1, int T2, int D2, int W2>
+constexpr auto operator/(Quantity<T1, D1, W1> a, Quantity<T2, D2, W2> b) {
+  return Quantity<T1 - T2, D1 - D2, W1 - W2>(a.value() / b.value());
+}
+
+using Seconds = Quantity<1, 0, 0>;
+using Bytes = Quantity<0, 1, 0>;
+using Flops = Quantity<0, 0, 1>;
+using Bandwidth = Quantity<-1, 1, 0>;
+using FlopRate = Quantity<-1, 0, 1>;
+
+inline constexpr Seconds kMicrosecond{1e-6};
+inline constexpr Seconds kMillisecond{1e-3};
+inline constexpr Seconds kHour{3600};
+inline constexpr Bytes kGiB{1024.0 * 1024 * 1024};
+inline constexpr Bandwidth kGBps{1e9};
+inline constexpr FlopRate kTflops{1e12};
+
+}  // namespace rehearse

@@ -1,0 +1,21 @@
+find_package(doctest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(rehearse_tests ${sources})
+add_dependencies(rehearse_tests rehearse)
+target_link_libraries(rehearse_tests PRIVATE rehearse::cli doctest::doctest rapidcheck fmt::fmt)
+target_compile_definitions(rehearse_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+set_property(SOURCE support/files.cpp PROPERTY COMPILE_DEFINITIONS
+             REHEARSE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" REHEARSE_PROGRAM="$<TARGET_FILE:rehearse>")
+# Tests spend their time in the libraries, so optimising them would only slow the build.
+target_compile_options(rehearse_tests PRIVATE -O0)
+rehearse_warnings(rehearse_tests)
+
+# One test for each file. It exits with 77 if it lacks the measurements in ../shared.
+list(FILTER sources INCLUDE REGEX "_test\\.cpp$")
+foreach(source IN LISTS sources)
+  file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR} ${source})
+  add_test(NAME ${name} COMMAND rehearse_tests --source-file=*tests/${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 FAIL_REGULAR_EXPRESSION "test cases: +0 ")
+endforeach()

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <doctest/doctest.h>
+
+#include <functional>
+#include <string>
+#include <type_traits>
+
+#include "sim/errors.hpp"
+#include "sim/isolation.hpp"
+#include "sim/packing.hpp"
+
+namespace rehearse::test {
+
+/// Runs a simulation in a process of its own, and brings its value back for the assertions.
+template <class Work>
+auto isolated(const Work& work) {
+  return unpack<std::invoke_result_t<Work>>(run_isolated([&] { return pack(work()); }));
+}
+
+/// Equal within a relative tolerance.
+inline doctest::Approx near(double value, double tolerance = 1e-6) {
+  return doctest::Approx(value).epsilon(tolerance).scale(1e-12);
+}
+
+/// The message of the `InputError` that `work` throws.
+inline std::string refusal(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "(accepted)";
+}
+
+/// `CHECK(text == Containing{"part"})` prints both sides when it fails.
+struct Containing {
+  std::string part;
+
+  friend bool operator==(const std::string& text, const Containing& wanted) {
+    return text.find(wanted.part) != std::string::npos;
+  }
+  friend doctest::String toString(const Containing& wanted) { return ("*" + wanted.part + "*").c_str(); }
+};
+
+}  // namespace rehearse::test
