@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "analysis/explain.hpp"
 #include "analysis/output/json.hpp"
 #include "analysis/output/output_file.hpp"
 #include "analysis/output/result_file.hpp"
@@ -24,15 +25,6 @@ Scenario scenario_of(const Arguments& arguments) {
   return Scenario(std::move(document));
 }
 
-/// Checks an output's path, and adds it to those in use.
-std::optional<OutputFile> claim(const std::string& option, const std::optional<std::string>& path,
-                                std::vector<std::string>& in_use) {
-  if (!path) return std::nullopt;
-  OutputFile file(option, *path, in_use);
-  in_use.push_back(*path);
-  return file;
-}
-
 ExitCode print(const Result& result, const Arguments& arguments) {
   std::cout << (arguments.json ? to_json(result) : to_text(result));
   if (result.misfit && arguments.json) std::cerr << "Does not fit. " << *result.misfit << '\n';
@@ -45,8 +37,8 @@ ExitCode run_command(const Arguments& arguments) {
   const Scenario scenario = scenario_of(arguments);
   std::vector<std::string> in_use = arguments.profiles;
   in_use.push_back(arguments.input);
-  const std::optional<OutputFile> out = claim("--out", arguments.out, in_use);
-  const std::optional<OutputFile> trace = claim("--trace", arguments.trace, in_use);
+  const std::optional<OutputFile> out = claim_output("--out", arguments.out, in_use);
+  const std::optional<OutputFile> trace = claim_output("--trace", arguments.trace, in_use);
 
   const Result result = simulate(
       scenario, {.folding = arguments.no_fold ? Folding::off : Folding::on, .timeline = trace.has_value()});
@@ -54,6 +46,12 @@ ExitCode run_command(const Arguments& arguments) {
   if (out) out->write(to_hdf5(result, to_yaml(scenario.resolved())));
   if (trace) trace->write(to_chrome_trace(result.timeline));
   return code;
+}
+
+ExitCode explain_command(const Arguments& arguments) {
+  std::optional<Seconds> measured;
+  if (arguments.measured) measured = codec::Amount<Seconds>::read(Node::scalar(*arguments.measured, {.file = "--measured"}));
+  return print(explain(scenario_of(arguments), measured), arguments);
 }
 
 ExitCode list_command(const Arguments& arguments) {

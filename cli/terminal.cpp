@@ -131,6 +131,7 @@ std::string to_text(const Result& result) {
   std::string text = result.title + "\n";
   if (result.misfit) text += "\n" + wrapped("DOES NOT FIT. " + *result.misfit + "\nIf it did fit:", "", "");
   text += metric_lines(result.metrics);
+  for (const std::string& finding : result.findings) text += "\n" + wrapped(finding, "", "");
   for (const Split& split : result.splits) text += split_lines(split);
   for (const Table& table : result.tables) text += table_lines(table);
   if (!result.notes.empty()) text += "\nNotes\n";

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+#include <utility>
+
 namespace rehearse {
 namespace {
 
@@ -58,7 +61,7 @@ const std::vector<Constant<LinkConstants>>& table_of(const LinkConstants& /*unus
     {&L::small_efficiency, {"small_efficiency", collectives, 0.01, 1, 0.8, "Bandwidth of the low-latency protocol relative to `efficiency`."}},
     {&L::small_base_us, {"small_base_us", collectives, 1, 500, 0.8, "Latency of a small collective."}},
     {&L::small_hop_us, {"small_hop_us", collectives, 0.01, 100, 0.8, "Its further latency for each hop."}},
-    {&L::all_reduce_gain, {"all_reduce_gain", collectives, 0.3, 2.2, 0.25, "Speed of an all-reduce by trees or in the switch, relative to rings."}},
+    {&L::all_reduce_gain, {"all_reduce_gain", collectives, 0.3, 2.2, 0.15, "Speed of an all-reduce by trees or in the switch, relative to rings."}},
     {&L::all_to_all_gain, {"all_to_all_gain", collectives, 0.3, 1.5, 0.2, "Speed of all-to-all and sends relative to rings."}},
   };
   return table;
@@ -120,8 +123,8 @@ Resolved<Values> resolve(const Profile& profile, std::string_view group,
 PoolConstants resolve_pool(const Profile& profile, const Pool& pool) {
   const std::string scale_up = pool.gpu.nvlink ? "nvlink" : "pcie";
   const NicKind nic = pool.nic.value_or(Nic{}).kind;
-  std::vector<std::string> network{"rdma"};
-  if (nic != NicKind::rdma) network.emplace_back(name_of(nic));
+  std::vector<std::string> network{std::string(name_of(nic))};
+  if (nic != NicKind::rdma && nic != NicKind::ethernet) network.insert(network.begin(), "rdma");
   return {resolve<GpuConstants>(profile, "gpus", {pool.gpu.architecture, pool.gpu.name}),
           resolve<LinkConstants>(profile, "links", {scale_up, scale_up + "-" + pool.gpu.architecture}),
           resolve<LinkConstants>(profile, "links", network)};
@@ -143,10 +146,12 @@ double look_up(const Profile& profile, const Lineage& lineage, std::string_view 
   throw SimulationError(fmt::format("no profile gives {} for {}", name, lineage.back()));
 }
 
-void apply_profile(Profile& profile, const Profile& changes) {
+Profile overlaid(Profile profile, const Profile& changes) {
   for (const auto& [entry, values] : changes) {
-    for (const auto& [name, value] : values) profile[entry][name] = value;
+ auto& own = profile[entry];
+    for (const auto& [name, value] : values) own[name] = value;
   }
+  return profile;
 }
 
 Constants resolve_constants(const Profile& profile, const Cluster& cluster,
@@ -167,6 +172,21 @@ void for_each_constant(Constants& constants,
     visit_all(pool.network);
   }
   visit_all(constants.framework);
+}
+
+std::vector<Sensitivity> sensitivities(Constants& constants, Evidence evidence, const std::function<double()>& predict) {
+  constexpr double kNudge = 0.01;
+  const double before = predict();
+  std::vector<Sensitivity> found;
+  for_each_constant(constants, [&](const Lineage& lineage, const ConstantInfo& info, double& value) {
+    const bool shared = info.evidence == collectives_and_runs && (evidence == collectives || evidence == runs);
+    if (info.evidence != evidence && !shared) return;
+    const double original = std::exchange(value, value * std::exp(kNudge));
+    const double elasticity = std::log(predict() / before) / kNudge;
+    value = original;
+    if (std::abs(elasticity) > 1e-5) found.push_back({lineage, std::string(info.name), elasticity});
+  });
+  return found;
 }
 
 }  // namespace rehearse

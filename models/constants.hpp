@@ -59,8 +59,8 @@ std::vector<ConstantInfo> constants_of_group(std::string_view group);
 /// Throws `SimulationError` if no entry of the lineage has the constant.
 double look_up(const Profile& profile, const Lineage& lineage, std::string_view name);
 
-/// Sets every value of `changes` in `profile`.
-void apply_profile(Profile& profile, const Profile& changes);
+/// `profile` with every value of `changes` set.
+Profile overlaid(Profile profile, const Profile& changes);
 
 /// Constants together with the entries that they were taken from.
 template <class Values>
@@ -84,6 +84,23 @@ struct Constants {
 /// `frameworks` names the framework's ancestors and then itself.
 Constants resolve_constants(const Profile& profile, const Cluster& cluster,
                             const std::vector<std::string>& frameworks);
+
+/// How a prediction moves with a constant: d ln(prediction) / d ln(constant). For a sum of times, that is the
+/// share of the time which the constant scales.
+struct Sensitivity {
+  Lineage lineage;
+  std::string name;
+  double elasticity = 0;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(lineage, name, elasticity);
+  }
+};
+
+/// Nudges, one at a time, the constants that `evidence` may move, and watches `predict`, which must read
+/// `constants`. Those that change nothing are left out.
+std::vector<Sensitivity> sensitivities(Constants& constants, Evidence evidence, const std::function<double()>& predict);
 
 /// Visits every constant, to read or to change it.
 void for_each_constant(Constants& constants,

@@ -26,8 +26,7 @@ Catalogue::Catalogue() {
       (path.ends_with("priors.yaml") ? priors_ : calibrated) = read_profile(document);
     }
   }
-  profile_ = priors_;
-  apply_profile(profile_, calibrated);
+  profile_ = overlaid(priors_, calibrated);
 }
 
 const Catalogue& Catalogue::standard() {

@@ -85,9 +85,7 @@ TrainingJob Scenario::read_job() {
   load_lengths(*expansion.document.find("training"), job.recipe, notes_);
 
   profile_ = expansion.profile;
-  Profile profile = catalogue_->profile();
-  apply_profile(profile, profile_);
-  job.constants = resolve_constants(profile, job.cluster, expansion.frameworks);
+  job.constants = resolve_constants(overlaid(catalogue_->profile(), profile_), job.cluster, expansion.frameworks);
   return job;
 }
 

@@ -121,6 +121,7 @@ std::string readable(double value) {
 }
 
 std::string readable(Seconds time) {
+  if (time < Seconds()) return "-" + readable(-1 * time);
   if (time >= 48 * kHour) return readable(time / (24 * kHour)) + " days";
   if (time >= 2 * kHour) return readable(time / kHour) + " h";
   if (time >= Seconds(1) || time == Seconds()) return readable(time.value()) + " s";

@@ -88,6 +88,7 @@ struct Track {
 struct Result {
   std::string title;
   std::optional<std::string> misfit;  ///< Why the run is infeasible, and what would mend it.
+  std::vector<std::string> findings;  ///< Conclusions, in sentences.
   std::vector<Metric> metrics;
   std::vector<Split> splits;
   std::vector<Table> tables;
@@ -101,7 +102,7 @@ struct Result {
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(title, misfit, metrics, splits, tables, timeline, notes);
+    archive(title, misfit, findings, metrics, splits, tables, timeline, notes);
   }
 };
 

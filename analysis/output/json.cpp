@@ -28,6 +28,7 @@ Json name_event(const char* kind, int process, int thread, const std::string& na
 std::string to_json(const Result& result) {
   Json json{{"fits", result.fits()}};
   if (result.misfit) json["misfit"] = *result.misfit;
+  if (!result.findings.empty()) json["findings"] = result.findings;
   for (const Metric& metric : result.metrics) json[metric.info.name] = number(metric.info, metric.value);
   for (const Split& split : result.splits) {
     for (const Metric& part : split.parts) json[split.info.name][part.info.name] = part.value;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,5 +27,8 @@ class OutputFile {
   std::filesystem::path target_;
   std::filesystem::path draft_;  // Empty for a pipe or a device, which cannot be replaced.
 };
+
+/// The file that an option names, if it is given. Its path joins those in use.
+std::optional<OutputFile> claim_output(const std::string& option, const std::optional<std::string>& path, std::vector<std::string>& in_use);
 
 }  // namespace rehearse

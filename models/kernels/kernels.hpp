@@ -26,6 +26,7 @@ struct Gemm {
   Precision precision = Precision::bf16;
   double batch = 1;
   bool aligned = true;  ///< False if the rows in memory are not multiples of 8 elements.
+  bool quantises_input = false;  ///< A kernel before it casts A from 16 bits.
 };
 
 /// One layer's attention over some sequences, with the heads that this GPU has.
@@ -55,9 +56,6 @@ class Kernels {
 
   /// A memory-bound kernel that reads and writes `traffic` in all.
   [[nodiscard]] Seconds stream(Bytes traffic) const;
-
-  /// Casting `elements` 16-bit values to FP8 or FP4.
-  [[nodiscard]] Seconds quantise(double elements, Precision precision) const;
 
   /// Fused attention, at `speed` relative to the GPU's best kernel.
   [[nodiscard]] Seconds attention_forward(const Attention& shape, double speed = 1) const;

@@ -72,20 +72,17 @@ Operator OperatorBuilder::products(const Matrix& matrix, double rows, Precision 
                                    bool trained) const {
   const auto [inputs, outputs, bias, copies] = matrix;
   const bool aligned = std::fmod(inputs, 8) == 0 && std::fmod(outputs, 8) == 0;
+  const bool casts = size_of(precision) < recipe_.element_size();
   Operator op{.role = Role::matrix,
-              .forward = kernels_.gemm({rows, outputs, inputs, precision, copies, aligned}),
-              .input_gradient = kernels_.gemm({rows, inputs, outputs, precision, copies, aligned})};
+              .forward = kernels_.gemm({rows, outputs, inputs, precision, copies, aligned, casts}),
+              .input_gradient = kernels_.gemm({rows, inputs, outputs, precision, copies, aligned, casts}),
+.launches = casts ? 1.4 : 1};
   if (copies > 1) op.launches += copies * framework_.expert_launch_us / framework_.launch_us;
   if (trained) {
     const Seconds product = kernels_.gemm({inputs, outputs, rows, precision, copies, aligned});
     const Seconds sum = accumulate(matrix.parameters());
     op.weight_gradient = recipe_.fused_grad_accum ? smooth_max(product, sum, 2) : product + sum;
     op.kept_for_weights = recipe_.element_size() * rows * copies * (inputs + outputs);
-  }
-  if (size_of(precision) < recipe_.element_size()) {
-    op.forward += kernels_.quantise(rows * copies * inputs, precision);
-    op.input_gradient += kernels_.quantise(rows * copies * outputs, precision);
-    op.launches += 0.4;
   }
   return op;
 }

@@ -94,7 +94,7 @@ Seconds PassCosts::add_traffic(Scope scope, const Channel& channel, const PhaseC
     if (exchange.scope != scope) continue;
     const Traffic traffic = framework_traffic(job_, exchange, channel.span);
     const double covered = std::min(1.0, exchange.cover * exchange.calls / traffic.alone(channel.span));
-    const double exposed = overlapped.value_or(1) * (1 - covered);
+    const double exposed = std::min(1.0, overlapped.value_or(1)) * (1 - covered);
     blocking = blocking.value_or(Traffic()) += traffic * exposed;
     beside += traffic * (1 - exposed);
   }

@@ -1,11 +1,23 @@
 #include "models/training/step.hpp"
 
+#include <algorithm>
+
 #include "models/transformer/weights.hpp"
 
 namespace rehearse {
+namespace {
+
+/// How long a task takes if nothing contends with it.
+Seconds time_alone(const TaskGraph& graph, TaskId task, const std::vector<Bandwidth>& route_rates) {
+  Seconds longest;
+  for (const FlowSpec& flow : graph.flows(task)) longest = std::max(longest, flow.size / route_rates[flow.route]);
+  return graph.tasks()[task].delay + longest;
+}
+
+}  // namespace
 
 TrainingStep::TrainingStep(const TrainingJob& job, const StepPlan& plan, Folding folding)
-    : plan_(plan), channels_(job, plan, folding), graph_(build_step_graph(job, plan, channels_)) {}
+    : job_(job), plan_(plan), channels_(job, plan, folding), graph_(build_step_graph(job, plan, channels_)) {}
 
 void TrainingStep::start(Engine& engine, Engine::Callback done) {
   executor_.emplace(engine, graph_.tasks, engine.add_network(channels_.network())).start(std::move(done));
@@ -20,6 +32,26 @@ void TrainingStep::run_alone() {
 StepTiming TrainingStep::timing() const {
   if (!executor_) throw SimulationError("the step was never started");
   return {plan_, channels_, graph_, executor_->recording()};
+}
+
+// A task that was slowed by others is assumed to stay slowed by the same factor.
+std::vector<Sensitivity> TrainingStep::step_sensitivities() const {
+  const Network& network = channels_.network();
+  std::vector<Bandwidth> rates(network.routes.size());
+  std::ranges::transform(network.routes, rates.begin(), [&](const Path& path) { return rate_alone(path, network.links); });
+  const std::vector<CriticalTask> path = timing().critical_path();
+
+  TrainingJob nudged = job_;
+  return sensitivities(nudged.constants, Evidence::runs, [&] {
+    const TaskGraph priced = build_step_graph(nudged, plan_, channels_).tasks;
+    if (priced.tasks().size() != graph_.tasks.tasks().size()) throw SimulationError("a constant changed the task graph");
+    Seconds step;
+    for (const auto& [task, time] : path) {
+      const Seconds before = time_alone(graph_.tasks, task, rates);
+      if (before > Seconds()) step += time * (time_alone(priced, task, rates) / before);
+    }
+    return step.value();
+  });
 }
 
 // Frozen weights need no gradient, which leaves two of a matrix's three products.

@@ -21,10 +21,14 @@ class TrainingStep {
   /// Throws `SimulationError` if the step has not ended.
   [[nodiscard]] StepTiming timing() const;
 
+  /// Prices the critical path again under each nudged constant, without simulating again.
+  [[nodiscard]] std::vector<Sensitivity> step_sensitivities() const;
+
   [[nodiscard]] const Channels& channels() const { return channels_; }
   [[nodiscard]] const StepGraph& graph() const { return graph_; }
 
  private:
+  const TrainingJob& job_;
   const StepPlan& plan_;
   Channels channels_;
   StepGraph graph_;

@@ -37,19 +37,18 @@ std::vector<Doubt> doubts_about(const TrainingJob& job, const Layout& layout, co
 }
 
 /// Kernels are predicted best; the host, the network and experts vary most between sites.
-double regime_deviation(const TrainingJob& job, const Breakdown& breakdown) {
+double difficulty_of(const TrainingJob& job, const Breakdown& breakdown) {
   Seconds traffic;
-  for (const Activity activity : {Activity::tp, Activity::cp, Activity::ep, Activity::pp, Activity::dp})
-    traffic += breakdown[activity];
+  for (const Activity activity : {Activity::tp, Activity::cp, Activity::ep, Activity::pp, Activity::dp}) traffic += breakdown[activity];
   const Seconds step = breakdown.total();
-  return std::hypot(0.15 * (breakdown[Activity::host] / step), 0.25 * (traffic / step),
-                    job.model.experts > 0 ? 0.1 : 0);
+  return std::hypot(1.0, 2 * (breakdown[Activity::host] / step) + 3 * (traffic / step), job.model.experts > 0 ? 1.5 : 0);
 }
 
 }  // namespace
 
 Uncertainty uncertainty_of(const TrainingJob& job, const Layout& layout, const Breakdown& breakdown) {
-  Uncertainty uncertainty{.regime = regime_deviation(job, breakdown)};
+  Uncertainty uncertainty{.difficulty = difficulty_of(job, breakdown)};
+  double doubts = 0;
   std::vector<std::string> unmeasured;
   double gpu_error = 0;
   for (const int pool : pools_of(job.cluster, layout.gpus)) {
@@ -68,10 +67,10 @@ Uncertainty uncertainty_of(const TrainingJob& job, const Layout& layout, const B
   }
   for (const Doubt& doubt : doubts_about(job, layout, breakdown)) {
     if (!doubt.applies) continue;
-    uncertainty.regime = std::hypot(uncertainty.regime, doubt.deviation);
+    doubts = std::hypot(doubts, doubt.deviation);
     unmeasured.emplace_back(doubt.what);
   }
-  uncertainty.deviation = std::hypot(job.constants.framework.error, gpu_error, uncertainty.regime);
+  uncertainty.deviation = std::hypot(job.constants.framework.error * uncertainty.difficulty, gpu_error, doubts);
   if (!unmeasured.empty()) {
     uncertainty.reasons.push_back(
         fmt::format("The range is wider, because no measured run has {}.", fmt::join(unmeasured, ", or ")));

@@ -11,7 +11,7 @@ inline constexpr double kRangeDeviations = 1.2816;
 /// How far off a step time may be.
 struct Uncertainty {
   double deviation = 0;  ///< Of its logarithm.
-  double regime = 0;     ///< The part of that which is due to the kind of run, not to its GPU or framework.
+  double difficulty = 1;  ///< The factor on the framework's error for this kind of run.
   Notes reasons;         ///< Why it is larger than usual.
 };
 

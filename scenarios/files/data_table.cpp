@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <set>
 
-#include "scenarios/files/text_file.hpp"
+
 #include "sim/quantity_text.hpp"
 
 namespace rehearse {
@@ -16,7 +16,7 @@ namespace {
 
 using Row = DataTable::Row;
 
-constexpr std::size_t kMostBytes = 50 * kMegabyte;
+
 constexpr std::size_t kMostTitleRows = 50;
 constexpr std::string_view kDigits = "0123456789";
 
@@ -152,7 +152,7 @@ DataTable::DataTable(const std::string& text, std::string file, const std::vecto
 
 DataTable DataTable::read(const std::filesystem::path& path, const std::vector<std::string>& landmarks,
                           const Place& named_at) {
-  return {read_text(path, kMostBytes, named_at), path.string(), landmarks};
+  return {read_text(path, kMostTableBytes, named_at), path.string(), landmarks};
 }
 
 std::string DataTable::column_name(std::string_view heading) {
@@ -179,6 +179,14 @@ std::optional<Node> DataTable::cell(const Row& row, std::string_view column) con
   std::string text = plain_number(row.cells[index], decimal_comma_);
   if (text.empty()) return std::nullopt;
   return Node::scalar(std::move(text), {file_, row.line, std::string(column)});
+}
+
+std::vector<std::string> DataTable::plain_cells(const Row& row) const {
+  std::vector<std::string> cells = row.cells;
+  for (std::string& cell : cells) {
+    if (std::string plain = plain_number(cell, decimal_comma_); parse_number(plain)) cell = std::move(plain);
+  }
+  return cells;
 }
 
 std::string csv_line(const std::vector<std::string>& cells) {

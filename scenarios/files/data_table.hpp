@@ -6,9 +6,12 @@
 #include <string_view>
 #include <vector>
 
+#include "scenarios/files/text_file.hpp"
 #include "sim/node.hpp"
 
 namespace rehearse {
+
+inline constexpr std::size_t kMostTableBytes = 50 * kMegabyte;
 
 /// A table as spreadsheets save them: commas, semicolons or tabs, quotes, title rows and empty rows, and
 /// numbers with decimal commas or thousands separators.
@@ -36,6 +39,9 @@ class DataTable {
   /// A cell with its place, and with a number in plain form. Empty if the cell is, or the column is absent.
   /// Refuses a row with more cells than the header, since they may have slipped.
   [[nodiscard]] std::optional<Node> cell(const Row& row, std::string_view column) const;
+
+ /// A row's cells as written, except that numbers are in plain form.
+  [[nodiscard]] std::vector<std::string> plain_cells(const Row& row) const;
 
  private:
   std::string file_;

@@ -14,7 +14,7 @@ std::vector<int> read_lengths(const std::filesystem::path& path, const std::opti
                               const Place& named_at) {
   std::vector<std::string> names{"length", "lengths", "tokens", "seq_len"};
   if (column) names = {DataTable::column_name(*column)};
-  const std::string text = read_text(path, 50 * kMegabyte, named_at);
+  const std::string text = read_text(path, kMostTableBytes, named_at);
   const std::string start = boost::trim_left_copy(text.substr(0, 1000));
   const bool bare = !column && parse_number(boost::trim_copy(start.substr(0, start.find('\n'))));
   const DataTable table(bare ? "length\n" + text : text, path.string(), names);

@@ -27,12 +27,16 @@ const Section<Gpu>& gpu_keys() {
   return keys;
 }
 
-const Section<Pool>& pool_keys() {
-  static const Section<Nic> nic({
+const Section<Nic>& nic_keys() {
+  static const Section<Nic> keys({
     required_key("kind", &Nic::kind, Choice<NicKind>{}, "`rdma` is RDMA of no stated kind; `ethernet` is TCP."),
     key("count", &Nic::count, Count{1, 256}, "NICs in a node. Neighbouring GPUs share one if there are fewer than GPUs."),
     required_key("rate", &Nic::rate, Amount<Bandwidth>{}, "Per NIC and direction."),
   });
+  return keys;
+}
+
+const Section<Pool>& pool_keys() {
   static const Section<Host> host({
     key("memory", &Host::memory, Amount<Bytes>{}, "Of a node. If it is given, what is offloaded must fit."),
     key("memory_bandwidth", &Host::memory_bandwidth, Amount<Bandwidth>{}, "Of a node. It limits copies and the CPU's optimizer."),
@@ -47,7 +51,7 @@ const Section<Pool>& pool_keys() {
     key("gpus_per_node", &Pool::gpus_per_node, Count{1, 1024}, "GPUs in a node."),
     key("scale_up", &Pool::scale_up, Amount<Bandwidth>{}, "Per GPU and direction. Default: the GPU's NVLink, else its PCIe."),
     key("scale_up_nodes", &Pool::scale_up_nodes, Count{1, 1024}, "Nodes in one NVLink domain: 18 for NVL72."),
-    key("nic", &Pool::nic, nic, "Needed when a job crosses NVLink domains."),
+    key("nic", &Pool::nic, nic_keys(), "Needed when a job crosses NVLink domains."),
     key("host", &Pool::host, host, "What offloading uses."),
     key("usd_per_gpu_hour", &Pool::usd_per_gpu_hour, Number{1e-6, 1e6}, "Adds costs to the result."),
   });

@@ -8,6 +8,7 @@
 namespace rehearse {
 
 const Section<Gpu>& gpu_keys();
+const Section<Nic>& nic_keys();
 const Section<Pool>& pool_keys();
 const Section<Cluster>& cluster_keys();
 const Section<Transformer>& model_keys();

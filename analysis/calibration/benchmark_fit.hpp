@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/calibration/fit.hpp"
+#include "scenarios/importers/benchmarks.hpp"
+
+namespace rehearse {
+
+/// Mean absolute errors of the series of one kind, with the series weighted equally.
+struct BenchmarkErrors {
+  std::string kind;
+  int points = 0;
+  double before = 0;
+  double after = 0;  ///< On points that were left out: each half is predicted from the other.
+};
+
+struct BenchmarkFit {
+  Profile changes;
+  std::vector<BenchmarkErrors> errors;
+};
+
+/// Fits the constants of kernels and collectives.
+BenchmarkFit fit_benchmarks(const std::vector<BenchmarkSeries>& all, const Profile& start, Reach reach);
+
+/// The predicted time of each point.
+std::vector<Seconds> predict_series(const BenchmarkSeries& series, const Profile& profile);
+
+}  // namespace rehearse

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/calibration/benchmark_fit.hpp"
+#include "analysis/runs/accuracy.hpp"
+
+namespace rehearse {
+
+struct CalibrationRequest {
+  std::vector<std::string> files;      ///< Run tables, benchmark tables and nccl-tests logs, told apart by content.
+  Profile profile;                     ///< On top of the constants that the fit starts from.
+  std::optional<Nic> nic;              ///< Of the nodes in the logs.
+  std::vector<std::string> hold_out;   ///< Columns to cross-validate by; by default, single runs.
+  bool from_priors = false;            ///< Start where the built-in constants did, and move shared entries too.
+  int jobs = 0;
+};
+
+struct CrossValidation {
+  std::string column;
+  AccuracyReport accuracy;
+  std::string predictions_csv;
+};
+
+struct Calibration {
+  Profile profile;  ///< The request's, with the constants that moved.
+  std::vector<BenchmarkErrors> benchmarks;
+  AccuracyReport before;
+  std::vector<CrossValidation> after;
+  Listing moves;
+  Notes notes;
+  Notes warnings;
+};
+
+/// Fits kernels and collectives first, and then the runs. Forks workers, so call it before starting threads.
+Calibration calibrate(const CalibrationRequest& request);
+
+/// Every cross-validated prediction, as CSV.
+std::string held_out_predictions(const Calibration& calibration);
+
+}  // namespace rehearse

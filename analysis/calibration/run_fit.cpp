@@ -1,0 +1,157 @@
+#include "analysis/calibration/run_fit.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "models/training/uncertainty.hpp"
+
+namespace rehearse {
+namespace {
+
+constexpr double kLeastError = 0.01;
+
+Observation observation_of(const Run& run, const char* what, const Estimate& estimate, double measured, double noise) {
+  return {.group = run.source() + " " + what, .residual = std::log(estimate.value / measured), .noise = noise, .sensitivities = estimate.sensitivities};
+}
+
+/// The attention kernel decides most of the activations, so memory says nothing where that kernel is a guess.
+bool memory_is_informative(const Run& run) {
+  return run.cell("assumed").find("attention") == std::string::npos || run.measured.reading != MemoryReading::unknown;
+}
+
+std::vector<Observation> observations_of(const Run& run, const Prediction& prediction) {
+  const Measurement& measured = run.measured;
+  std::vector<Observation> all;
+  if (measured.step) all.push_back(observation_of(run, "time", prediction.step_s, measured.step->value(), 0.04));
+  if (measured.memory && memory_is_informative(run)) {
+    const double noise = measured.reading == MemoryReading::unknown ? 0.1 : 0.03;
+    all.push_back(observation_of(run, "memory", prediction.memory_as(measured.reading), *measured.memory / kGiB, noise));
+  }
+  if (measured.out_of_memory) {
+    // A margin, so that the verdict does not sit on the edge.
+    const bool failed = *measured.out_of_memory;
+    all.push_back(observation_of(run, failed ? "failed" : "finished", prediction.fullness, failed ? 1.02 : 0.98, 0.03));
+    all.back().bound = failed ? Observation::Bound::at_least : Observation::Bound::at_most;
+  }
+  return all;
+}
+
+std::vector<int> folds_of(const std::vector<const Run*>& runs, const std::string& column) {
+  const int most = column.empty() ? 12 : 20;
+  std::map<std::string, int> values;
+  std::vector<int> folds;
+  for (const Run* run : runs) {
+    const std::string value = column.empty() ? std::to_string(folds.size()) : run->cell(column);
+    folds.push_back(values.try_emplace(value, static_cast<int>(values.size()) % most).first->second);
+  }
+  return folds;
+}
+
+/// Errors of held-out runs, each over its run's difficulty, by source.
+class ErrorSample {
+ public:
+  void add(const Run& run, const Prediction& prediction, const std::string& trial) {
+    if (!run.measured.step || !prediction.simulated()) return;
+    const double residual = std::log(prediction.step_s.value / run.measured.step->value());
+    by_source_[run.source() + trial].push_back(std::abs(residual) / prediction.difficulty);
+  }
+
+  /// The deviation at which the range holds 80% of them, with sources weighted equally. Few runs cannot show it.
+  [[nodiscard]] std::optional<double> deviation() const {
+    constexpr std::size_t kFewestRuns = 5;
+    std::vector<std::pair<double, double>> weighted;
+    for (const auto& [source, errors] : by_source_) {
+      for (const double error : errors) weighted.emplace_back(error, 1.0 / static_cast<double>(errors.size() * by_source_.size()));
+    }
+    if (weighted.size() < kFewestRuns) return std::nullopt;
+    std::ranges::sort(weighted);
+    // A new run falls below the k-th of n errors with chance k / (n + 1).
+    double wanted = 0.8 * (1 + 1.0 / static_cast<double>(weighted.size()));
+    const auto enough = std::find_if(weighted.begin(), weighted.end() - 1, [&](const auto& entry) { return (wanted -= entry.second) <= 0; });
+    return std::max(kLeastError, enough->first / kRangeDeviations);
+  }
+
+ private:
+  std::map<std::string, std::vector<double>> by_source_;
+};
+
+}  // namespace
+
+RunFit::RunFit(Predictor& predictor, std::vector<const Run*> runs, const Profile& base, Profile changes, Reach reach)
+    : predictor_(predictor), runs_(std::move(runs)), changes_(std::move(changes)), start_(overlaid(base, changes_)), rules_{start_, reach} {
+  fitted_ = fit(rules_, [this](const Profile& trial) { return observe(trial); });
+  fit_errors();
+}
+
+std::vector<Observation> RunFit::observe(const Profile& changes) {
+  latest_ = predictor_.predict(runs_, overlaid(changes_, changes), Predictor::Detail::sensitivities);
+  run_of_.clear();
+  std::vector<Observation> all;
+  for (std::size_t index = 0; index < runs_.size(); ++index) {
+    if (!latest_[index].simulated()) throw SimulationError(latest_[index].notes.front());
+    std::ranges::move(observations_of(*runs_[index], latest_[index]), std::back_inserter(all));
+    run_of_.resize(all.size(), index);
+  }
+  return all;
+}
+
+// A user's runs come from one site, so leaving runs out shows their error. The built-in constants meet new
+// models and new sites, and must also say what an unknown framework costs.
+void RunFit::fit_errors() {
+  ErrorSample known;
+  ErrorSample unknown;
+  const auto has_other_source = [&](const Run* run) {
+    return std::ranges::any_of(runs_, [&](const Run* other) { return other->cell("framework") == run->cell("framework") && other->source() != run->source(); });
+  };
+  const bool shared = rules_.reach == Reach::ancestors;
+  for (const std::string& column : shared ? std::vector<std::string>{"model", "source", "framework"} : std::vector<std::string>{""}) {
+    const std::vector<Prediction> held_out = cross_validate(column);
+    for (std::size_t index = 0; index < runs_.size(); ++index) {
+      if (column == "source" && !has_other_source(runs_[index])) continue;
+      (column == "framework" ? unknown : known).add(*runs_[index], held_out[index], column);
+    }
+  }
+  known_error_ = known.deviation();
+  unknown_error_ = unknown.deviation();
+}
+
+/// Only an entry with measured runs has an error of its own, which is how results know that it has them.
+Profile RunFit::profile_of(const Profile& fitted, const std::vector<bool>& used) const {
+  Profile profile = overlaid(changes_, fitted);
+  if (unknown_error_) profile["frameworks.generic"]["error"] = *unknown_error_;
+  for (std::size_t index = 0; known_error_ && index < runs_.size(); ++index) {
+    if (!used[index] || !runs_[index]->measured.step) continue;
+    profile[latest_[index].gpu.back()]["error"] = kLeastError;
+    profile[latest_[index].framework.back()]["error"] = *known_error_;
+  }
+  return profile;
+}
+
+Profile RunFit::profile() const { return profile_of(fitted_.changes, std::vector(runs_.size(), true)); }
+
+// Each fold is solved on the final linearisation of the other runs, and its own runs are then simulated.
+std::vector<Prediction> RunFit::cross_validate(const std::string& column) const {
+  constexpr double kUnlimited = 3;
+  const std::vector<int> folds = folds_of(runs_, column);
+  std::vector<Prediction> predictions(runs_.size());
+  for (int fold = 0; fold <= std::ranges::max(folds); ++fold) {
+    std::vector<bool> used;
+    std::vector<const Run*> held_out;
+    for (std::size_t index = 0; index < runs_.size(); ++index) {
+      used.push_back(folds[index] != fold);
+      if (!used.back()) held_out.push_back(runs_[index]);
+    }
+    Linearisation others{fitted_.changes, {}};
+    for (std::size_t index = 0; index < run_of_.size(); ++index) {
+      if (used[run_of_[index]]) others.observations.push_back(fitted_.observations[index]);
+    }
+    std::vector<Prediction> simulated = predictor_.predict(held_out, profile_of(solve(rules_, others, kUnlimited), used));
+    for (std::size_t index = 0, next = 0; index < runs_.size(); ++index) {
+      if (!used[index]) predictions[index] = std::move(simulated[next++]);
+    }
+  }
+  return predictions;
+}
+
+}  // namespace rehearse

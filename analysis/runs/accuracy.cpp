@@ -1,0 +1,111 @@
+#include "analysis/runs/accuracy.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace rehearse {
+namespace {
+
+struct Compared {
+  const Run* run;
+  const Prediction* prediction;
+};
+
+/// The mean of `of(item)` over the items for which it has a value.
+template <class Items, class Of>
+std::optional<double> mean_of(const Items& items, const Of& of) {
+  double sum = 0;
+  int count = 0;
+  for (const auto& item : items) {
+    const std::optional<double> value = std::invoke(of, item);
+    sum += value.value_or(0);
+    count += value ? 1 : 0;
+  }
+  return count > 0 ? std::optional(sum / count) : std::nullopt;
+}
+
+std::optional<double> step_error(const Compared& row) {
+  const std::optional<Seconds> measured = row.run->measured.step;
+  return measured ? std::optional(Seconds(row.prediction->step_s.value) / *measured - 1) : std::nullopt;
+}
+
+/// Runs that do the same work on the same hardware are layouts to choose between.
+std::string task_of(const Run& run) {
+  std::string task;
+  for (const char* column : {"framework", "gpu", "gpus", "internode", "internode_gbps_per_node", "model", "layers", "hidden", "heads",
+                             "seq_len", "global_batch", "precision"}) {
+    task += run.cell(column) + "\n";
+  }
+  return task;
+}
+
+std::optional<double> regret_of(const std::vector<Compared>& rows) {
+  std::map<std::string, std::vector<Compared>> tasks;
+  for (const Compared& row : rows) {
+    if (row.run->measured.step) tasks[task_of(*row.run)].push_back(row);
+  }
+  const auto measured = [](const Compared& row) { return row.run->measured.step.value_or(Seconds()); };
+  const auto preference = [](const Compared& row) { return std::pair(row.prediction->status, row.prediction->step_s.value); };
+  return mean_of(tasks, [&](const auto& task) -> std::optional<double> {
+    const std::vector<Compared>& layouts = task.second;
+    if (layouts.size() < 2) return std::nullopt;
+    return measured(std::ranges::min(layouts, {}, preference)) / measured(std::ranges::min(layouts, {}, measured)) - 1;
+  });
+}
+
+Accuracy accuracy_of(const std::string& source, const std::vector<Compared>& rows) {
+  using Value = std::optional<double>;
+  const auto absolute_error = [](const Compared& row) {
+    const Value error = step_error(row);
+    return error ? Value(std::abs(*error)) : Value();
+  };
+  const auto covered = [](const Compared& row) {
+    const std::optional<Seconds> step = row.run->measured.step;
+    return step ? Value(*step >= row.prediction->low && *step <= row.prediction->high) : Value();
+  };
+  const auto memory_error = [](const Compared& row) {
+    const Measurement& measured = row.run->measured;
+    return measured.memory ? Value(std::abs(row.prediction->memory_as(measured.reading).value * kGiB / *measured.memory - 1)) : Value();
+  };
+  const auto fit_right = [](const Compared& row) {
+    const std::optional<bool> failed = row.run->measured.out_of_memory;
+    return failed ? Value(*failed == (row.prediction->status == Status::does_not_fit)) : Value();
+  };
+  return {source, static_cast<int>(rows.size()), mean_of(rows, absolute_error), mean_of(rows, step_error), mean_of(rows, covered),
+          regret_of(rows), mean_of(rows, memory_error), mean_of(rows, fit_right)};
+}
+
+constexpr std::array kFigures{&Accuracy::error, &Accuracy::bias, &Accuracy::coverage, &Accuracy::regret, &Accuracy::memory_error, &Accuracy::fit_right};
+
+}  // namespace
+
+AccuracyReport accuracy_of(const std::vector<const Run*>& runs, const std::vector<Prediction>& predictions) {
+  std::map<std::string, std::vector<Compared>> by_source;
+  std::vector<Compared> unsound;
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    const Run& run = *runs[index];
+    if (!predictions[index].simulated() || !run.measured.any()) continue;
+    (run.is_sound() ? by_source[run.source()] : unsound).push_back({&run, &predictions[index]});
+  }
+  AccuracyReport report{.mean = {"mean of sources"}, .unsound = accuracy_of("tier C, apart", unsound)};
+  for (const auto& [source, rows] : by_source) report.mean.runs += report.sources.emplace_back(accuracy_of(source, rows)).runs;
+  for (const auto figure : kFigures) report.mean.*figure = mean_of(report.sources, figure);
+  return report;
+}
+
+Listing AccuracyReport::listing() const {
+  Listing rows{{"source", "runs", "mean error", "bias", "in range", "pick slower by", "memory error", "fit right"}};
+  const auto add = [&rows](const Accuracy& accuracy) {
+    std::vector<std::string>& cells = rows.emplace_back(std::vector{accuracy.source, std::to_string(accuracy.runs)});
+    for (const auto figure : kFigures) cells.push_back(accuracy.*figure ? fmt::format("{:.1f}%", 100 * (accuracy.*figure).value_or(0)) : "-");
+  };
+  std::ranges::for_each(sources, add);
+  if (sources.size() > 1) add(mean);
+  if (unsound.runs > 0) add(unsound);
+  return rows;
+}
+
+}  // namespace rehearse

@@ -1,0 +1,53 @@
+#include "analysis/runs/run.hpp"
+
+#include <fmt/format.h>
+
+#include "scenarios/importers/run_table.hpp"
+#include "sim/codecs.hpp"
+
+namespace rehearse {
+namespace {
+
+// A measurement never decides whether its row is predicted, so one that cannot be read is only noted.
+Measurement measurement_of(const DataTable& table, const DataTable::Row& row, Notes& notes) {
+  const auto read = [&](const char* column, const auto& use) {
+    try {
+      if (const std::optional<Node> cell = table.cell(row, column)) use(*cell);
+    } catch (const InputError& error) {
+      notes.push_back(fmt::format("This measurement is left out: {}", error.what()));
+    }
+  };
+  Measurement measured;
+  read("step_s", [&](const Node& cell) { measured.step = Seconds(codec::Number{1e-6, 1e9}.read(cell)); });
+  read("peak_mem_gib", [&](const Node& cell) { measured.memory = codec::Number{1e-3, 1e6}.read(cell) * kGiB; });
+  read("peak_mem_kind", [&](const Node& cell) { measured.reading = codec::Choice<MemoryReading>{}.read(cell); });
+  read("oom", [&](const Node& cell) { measured.out_of_memory = codec::Flag::read(cell); });
+  return measured;
+}
+
+}  // namespace
+
+std::string Run::cell(const std::string& column) const {
+  const auto found = cells.find(column);
+  return found != cells.end() ? found->second : "";
+}
+
+std::vector<Run> read_runs(const DataTable& table, const Catalogue& catalogue) {
+  check_run_columns(table);
+  std::vector<Run> runs;
+  for (const DataTable::Row& row : table.rows()) {
+    Run& run = runs.emplace_back();
+    try {
+      for (const std::string& column : table.columns()) {
+        if (const std::optional<Node> cell = table.cell(row, column)) run.cells[column] = cell->text;
+      }
+      run.measured = measurement_of(table, row, run.notes);
+      run.document = scenario_of_row(table, row, catalogue, run.notes);
+    } catch (const InputError& error) {
+      run.error = error.what();
+    }
+  }
+  return runs;
+}
+
+}  // namespace rehearse

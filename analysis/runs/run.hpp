@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scenarios/catalogue.hpp"
+#include "scenarios/files/data_table.hpp"
+
+namespace rehearse {
+
+/// What a memory figure counts: tensors, the allocator's pool, or all that the driver sees.
+enum class MemoryReading : std::uint8_t { allocated, reserved, device, unknown };
+
+inline const auto& names_of(MemoryReading /*unused*/) {
+  static constexpr auto kNames = std::to_array<std::string_view>({"allocated", "reserved", "device", "unknown"});
+  return kNames;
+}
+
+struct Measurement {
+  std::optional<Seconds> step;
+  std::optional<Bytes> memory;
+  MemoryReading reading = MemoryReading::allocated;
+  std::optional<bool> out_of_memory;
+
+  [[nodiscard]] bool any() const { return step || memory || out_of_memory; }
+};
+
+/// A row of a run table.
+struct Run {
+  Node document;
+  std::optional<std::string> error;  ///< Why the row has no scenario.
+  Notes notes;
+  Measurement measured;
+  std::map<std::string, std::string> cells;  ///< By column, as plain text.
+
+  [[nodiscard]] std::string cell(const std::string& column) const;
+  [[nodiscard]] std::string source() const { return cells.contains("source") ? cell("source") : "all"; }
+
+  /// Tier C marks a run of which a setting that matters is unknown.
+  [[nodiscard]] bool is_sound() const { return cell("tier") != "C"; }
+};
+
+/// A run for every row. A bad row gets an error, and does not stop the others.
+std::vector<Run> read_runs(const DataTable& table, const Catalogue& catalogue);
+
+}  // namespace rehearse

@@ -1,0 +1,93 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iostream>
+#include <map>
+
+#include "analysis/calibration/calibrate.hpp"
+#include "analysis/output/output_file.hpp"
+#include "analysis/runs/prediction_table.hpp"
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "scenarios/files/yaml.hpp"
+#include "scenarios/importers/run_table.hpp"
+#include "scenarios/keys/keys.hpp"
+#include "scenarios/profile_file.hpp"
+
+namespace rehearse {
+namespace {
+
+Profile profile_of(const Arguments& arguments) {
+  Profile profile;
+  for (const std::string& path : arguments.profiles) profile = overlaid(profile, read_profile(read_yaml(path, {.file = "--profile"})));
+  return profile;
+}
+
+void print_each(const char* kind, const Notes& notes) {
+  for (const std::string& note : notes) std::cerr << kind << ": " << note << '\n';
+}
+
+/// Bad rows one by one, and each distinct note once.
+void print_row_notes(const std::vector<Prediction>& predictions) {
+  constexpr int kMostBadRows = 20;
+  std::map<std::string, int> counts;
+  int bad_rows = 0;
+  for (const Prediction& prediction : predictions) {
+    if (!prediction.simulated() && ++bad_rows <= kMostBadRows) print_each("warning", prediction.notes);
+    for (std::size_t index = prediction.status == Status::ok ? 0 : 1; index < prediction.notes.size(); ++index) ++counts[prediction.notes[index]];
+  }
+  if (bad_rows > 0) std::cerr << fmt::format("warning: {} of {} rows have no prediction; see their status\n", bad_rows, predictions.size());
+  for (const auto& [note, count] : counts) std::cerr << fmt::format("note ({} {}): {}\n", count, count == 1 ? "row" : "rows", note);
+}
+
+std::string report_of(const Calibration& calibration) {
+  std::string text;
+  Listing benchmarks{{"benchmark", "points", "error before", "after, cross-validated"}};
+  for (const auto& [kind, points, before, after] : calibration.benchmarks) {
+    benchmarks.push_back({kind, std::to_string(points), fmt::format("{:.1f}%", 100 * before), fmt::format("{:.1f}%", 100 * after)});
+  }
+  if (benchmarks.size() > 1) text += "Kernels and collectives\n" + aligned(benchmarks, "  ") + "\n";
+  if (!calibration.before.empty()) text += "Runs before calibration\n" + aligned(calibration.before.listing(), "  ") + "\n";
+  for (const CrossValidation& validation : calibration.after) {
+    text += fmt::format("Runs after calibration, cross-validated: each {} left out of the fit\n{}\n",
+                        validation.column.empty() ? "run" : validation.column, aligned(validation.accuracy.listing(), "  "));
+  }
+  return text + "Constants that the data determine\n" + aligned(calibration.moves, "  ");
+}
+
+}  // namespace
+
+ExitCode predict_command(const Arguments& arguments) {
+  const Profile profile = profile_of(arguments);
+  const DataTable table = DataTable::read(arguments.input, run_table_landmarks());
+  Predictor predictor(Catalogue::standard(), arguments.jobs);
+  const std::vector<Run> runs = read_runs(table, Catalogue::standard());
+  const std::vector<Prediction> predictions = predictor.predict(addresses_of(runs), profile);
+  std::cout << with_predictions(table, predictions);
+
+  print_each("note", note_unused_columns(table));
+  print_row_notes(predictions);
+  const AccuracyReport accuracy = accuracy_of(addresses_of(runs), predictions);
+  if (!accuracy.empty()) std::cerr << '\n' << aligned(accuracy.listing());
+  return ExitCode::done;
+}
+
+ExitCode calibrate_command(const Arguments& arguments) {
+  std::vector<std::string> in_use = arguments.inputs;
+  const std::optional<OutputFile> out = claim_output("--out", arguments.out, in_use);
+  const std::optional<OutputFile> held_out = claim_output("--predictions", arguments.predictions, in_use);
+  const Calibration calibration = calibrate({.files = arguments.inputs,
+                                             .profile = profile_of(arguments),
+                                             .nic = arguments.nic ? std::optional(nic_keys().read(parse_yaml(*arguments.nic, "--nic"))) : std::nullopt,
+                                             .hold_out = arguments.hold_out,
+                                             .from_priors = arguments.from_priors,
+                                             .jobs = arguments.jobs});
+  if (out) out->write("# Constants fitted by rehearse calibrate.\n" + to_yaml(write_profile(calibration.profile)));
+  if (held_out) held_out->write(held_out_predictions(calibration));
+  std::cout << report_of(calibration) << std::flush;
+  print_each("note", calibration.notes);
+  print_each("warning", calibration.warnings);
+  return ExitCode::done;
+}
+
+}  // namespace rehearse

@@ -1,0 +1,35 @@
+#include "models/training/compute_shares.hpp"
+
+#include <map>
+
+#include "models/training/operators.hpp"
+
+namespace rehearse {
+
+ComputeShares compute_shares(const TrainingJob& job, const StepPlan& plan) {
+  std::map<Operator::Role, Seconds> by_role;
+  Seconds total;
+  const auto add = [&](const Operators& operators, int count) {
+    for (const Operator& op : operators.list) {
+      const Seconds time = count * (op.forward + op.input_gradient + op.weight_gradient);
+      by_role[op.role] += time;
+      total += time;
+    }
+  };
+  std::map<MicroBatch, int> shapes;
+  for (const MicroBatch& batch : plan.batch.by_replica.front()) shapes[batch] += 1;
+  const int expert_layers = job.model.expert_layers();
+  for (const auto& [batch, count] : shapes) {
+    if (batch.tokens == 0) continue;
+    const OperatorContext context{job, plan.layout, pace_pool(job, plan.layout, 0, 0), batch};
+    add(embedding_operators(context), count);
+    add(head_operators(context), count);
+    add(layer_operators(context, LayerKind::dense), count * (job.model.layers - expert_layers));
+    if (expert_layers > 0) add(layer_operators(context, LayerKind::experts), count * expert_layers);
+  }
+  const double matrices = by_role[Operator::Role::matrix] / total;
+  const double attention = by_role[Operator::Role::attention] / total;
+  return {matrices, attention, 1 - matrices - attention};
+}
+
+}  // namespace rehearse

@@ -1,0 +1,73 @@
+#include "scenarios/importers/hardware_guess.hpp"
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/split.hpp>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <tuple>
+
+#include "sim/codecs.hpp"
+
+namespace rehearse {
+namespace {
+
+constexpr Bandwidth kSlowestUsualNic = 12.5 * kGBps;
+
+std::vector<std::string> words_of(const std::string& name) {
+  std::vector<std::string> words;
+  boost::split(words, boost::to_lower_copy(name), [](unsigned char letter) { return std::isalnum(letter) == 0; });
+  std::erase(words, "");
+  const auto rtx = std::ranges::find(words, "rtx");
+  if (rtx != words.end() && rtx + 1 != words.end()) *(rtx + 1) = *rtx + *(rtx + 1);
+  std::erase(words, "rtx");
+  return words;
+}
+
+}  // namespace
+
+// The first word of a catalogue name is the chip. Where the rest is left open, the usual part for training wins.
+std::optional<std::string> match_gpu(const std::string& spelling, const Catalogue& catalogue) {
+  if (catalogue.has(Shelf::gpus, spelling)) return spelling;
+  const std::vector<std::string> given = words_of(spelling);
+  const auto is_given = [&](const std::string& word) {
+    return std::ranges::any_of(given, [&](const std::string& other) { return other.starts_with(word) || word == other + "gb"; });
+  };
+  std::optional<std::string> best;
+  std::tuple<std::ptrdiff_t, bool, bool> best_score;
+  for (const std::string& name : catalogue.names(Shelf::gpus)) {
+    const std::vector<std::string> words = words_of(name);
+    if (words.empty() || std::ranges::count(given, words.front()) == 0) continue;
+    const std::tuple score(std::ranges::count_if(words, is_given), std::ranges::count(words, "sxm") > 0, name.ends_with("80gb"));
+    if (best && score <= best_score) continue;
+    best = name;
+    best_score = score;
+  }
+  return best;
+}
+
+Bandwidth usual_network_rate(const std::string& gpu, std::optional<NicKind> kind, const Catalogue& catalogue) {
+  for (const std::string& name : catalogue.names(Shelf::nodes)) {
+    const Node node = catalogue.entry(Shelf::nodes, Node::scalar(name));
+    const auto text_of = [](const Node* block, const char* key) {
+      const Node* value = block != nullptr ? block->find(key) : nullptr;
+      return value != nullptr ? value->text : "";
+    };
+    const Node* nic = node.find("nic");
+    if (text_of(&node, "gpu") != gpu || (kind && text_of(nic, "kind") != name_of(*kind))) continue;
+    if (const std::optional<double> rate = parse_quantity(text_of(nic, "rate"), dimension_of(Bandwidth()))) {
+      return Bandwidth(*rate) * parse_number(text_of(nic, "count")).value_or(Nic().count) /
+             parse_number(text_of(&node, "gpus_per_node")).value_or(Pool().gpus_per_node);
+    }
+  }
+  return kind ? usual_network_rate(gpu, std::nullopt, catalogue) : kSlowestUsualNic;
+}
+
+Nic nics_for(NicKind kind, Bandwidth per_node, int gpus_per_node) {
+  int count = static_cast<int>(std::clamp<double>(std::floor(per_node / kSlowestUsualNic), 1, gpus_per_node));
+  while (gpus_per_node % count != 0) --count;
+  return {kind, count, per_node / count};
+}
+
+}  // namespace rehearse

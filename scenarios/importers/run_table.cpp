@@ -1,0 +1,238 @@
+#include "scenarios/importers/run_table.hpp"
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "scenarios/document.hpp"
+#include "scenarios/importers/hardware_guess.hpp"
+#include "scenarios/keys/keys.hpp"
+
+namespace rehearse {
+namespace {
+
+using Pairs = std::vector<std::pair<const char*, const char*>>;
+
+/// The training keys that each tag of the `variant` column sets.
+const std::map<std::string, Pairs>& variant_tags() {
+  static const std::map<std::string, Pairs> tags{
+      {"a2a", {{"dispatch", "all-to-all"}}},
+      {"compile", {{"compile", "true"}}},
+      {"cp_all_to_all", {{"cp_mode", "all-to-all"}}},
+      {"cuda_graphs", {{"cuda_graphs", "true"}}},
+      {"deepep", {{"dispatch", "deepep"}}},
+      {"dp_overlap", {{"dp_overlap", "true"}}},
+      {"embedding_counts_as_layer", {{"embedding_counts_as_layer", "true"}}},
+      {"ep_overlap", {{"ep_overlap", "true"}}},
+      {"expert_capacity_1", {{"routing_skew", "0"}}},
+      {"forced_balance", {{"routing_skew", "0"}}},
+      {"fp32_allreduce", {{"fp32_grad_reduce", "true"}}},
+      {"fp32_grad_accum", {{"fp32_grad_accum", "true"}}},
+      {"fp8_attention", {{"fp8_attention", "true"}}},
+      {"fsdp_mp_default", {{"fp32_grad_reduce", "true"}}},
+      {"fsdp_mp_pure", {{"fp32_grad_reduce", "false"}}},
+      {"fused_rmsnorm", {{"fused_norm", "true"}}},
+      {"fused_softmax", {{"fused_softmax", "true"}}},
+      {"mtp", {{"mtp", "1"}}},
+      {"no_mtp", {{"mtp", "0"}}},
+      {"no_overlap", {{"dp_overlap", "false"}, {"tp_overlap", "false"}, {"pp_overlap", "false"}, {"ep_overlap", "false"}}},
+      {"per_op_checkpoint", {{"selective", "per-op"}}},
+      {"recompute_norm_act", {{"selective", "norm-act"}}},
+      {"shard_within_node", {{"shard_size", "node"}}},
+      {"tp_overlap", {{"tp_overlap", "true"}}},
+  };
+  return tags;
+}
+
+/// Keys that are columns. The others are blocks, or words that tables use for other things.
+bool is_column(const KeyInfo& key) {
+  constexpr auto kNotColumns = std::to_array<std::string_view>({"base", "name", "note", "pool", "tokens", "stage_orders"});
+  return key.name == "mla" || (key.nested.empty() && std::ranges::count(kNotColumns, key.name) == 0);
+}
+
+std::vector<Node> split_cell(const Node& cell, std::string_view separators) {
+  std::vector<std::string> parts;
+  boost::split(parts, cell.text, [separators](char letter) { return separators.find(letter) != std::string_view::npos; });
+  std::vector<Node> nodes;
+  for (std::string& part : parts) {
+    boost::trim(part);
+    if (!part.empty()) nodes.push_back(Node::scalar(part, cell.place));
+  }
+  return nodes;
+}
+
+class RowReader {
+ public:
+  RowReader(const DataTable& table, const DataTable::Row& row, const Catalogue& catalogue, Notes& notes)
+      : table_(table), row_(row), catalogue_(catalogue), notes_(notes), place_{table.file(), row.line} {}
+
+  Node scenario() {
+    Node document = Node::block(place_);
+    document.put("model", model());
+    Node& training = document.put("training", columns_of(training_keys().keys()));
+    if (Node* layers = training.find("stage_layers")) training.put("stage_layers", Node::list(split_cell(*layers, "/"))).place = place_;
+    if (const std::optional<Node> variant = word("variant")) {
+      for (const Node& tag : split_cell(*variant, ";")) apply_tag(tag, training);
+    }
+    const Node* framework = training.find("framework");
+    if (framework != nullptr && !catalogue_.has(Shelf::frameworks, framework->text)) declare_framework(framework->text, document);
+    document.put("cluster", Node::block(place_)).put("pools", Node::list({pool()}));
+    return document;
+  }
+
+ private:
+  [[nodiscard]] std::optional<Node> word(std::string_view column) const {
+    std::optional<Node> cell = table_.cell(row_, column);
+    if (cell) boost::to_lower(cell->text);
+    return cell;
+  }
+
+  [[nodiscard]] Node required(const std::string& column) const {
+    const std::optional<Node> cell = word(column);
+    if (!cell) throw InputError({place_.file, place_.line, column}, "the cell is empty; every run needs a value here");
+    return *cell;
+  }
+
+  [[nodiscard]] Node columns_of(const std::vector<KeyInfo>& keys) const {
+    Node block = Node::block(place_);
+    for (const KeyInfo& key : keys) {
+      if (const std::optional<Node> cell = is_column(key) ? word(key.name) : std::nullopt) block.put(key.name, *cell);
+    }
+    return block;
+  }
+
+  // With a whole shape in the columns, the model's name is only a label.
+  [[nodiscard]] Node model() const {
+    Node shape = columns_of(model_keys().keys());
+    if (const std::optional<Node> name = table_.cell(row_, "model")) {
+      shape.put(shape.find("layers") != nullptr && shape.find("hidden") != nullptr ? "name" : "base", *name);
+    }
+    if (const Node* width = shape.find("expert_ffn_hidden"); width != nullptr && parse_number(width->text) == 0) shape.erase("expert_ffn_hidden");
+    if (const Node* mla = shape.find("mla")) {
+      const std::vector<Node> widths = split_cell(*mla, "/");
+      constexpr auto kKeys = std::to_array<const char*>({"q_rank", "kv_rank", "plain_dim", "rotary_dim", "value_dim"});
+      if (widths.size() != kKeys.size()) codec::refuse_value(*mla, fmt::format("{}", fmt::join(kKeys, "/")));
+      Node& block = shape.put("mla", Node::block(place_));
+      for (std::size_t index = 0; index < kKeys.size(); ++index) block.put(kKeys[index], widths[index]);
+      shape.erase("head_dim");
+    }
+    return shape;
+  }
+
+  void apply_tag(const Node& tag, Node& training) {
+    const auto set = [&](const std::string& key, const std::string& value) { training.put(key, Node::scalar(value, tag.place)); };
+    const std::string key = tag.text.substr(0, tag.text.find('='));
+    const std::vector<KeyInfo>& keys = training_keys().keys();
+    if (const auto known = variant_tags().find(tag.text); known != variant_tags().end()) {
+      for (const auto& [name, value] : known->second) set(name, value);
+    } else if (key != tag.text && std::ranges::count(keys, key, &KeyInfo::name) > 0) {
+      set(key, tag.text.substr(key.size() + 1));
+    } else if (tag.text == "nvl72") {
+      nvl72_ = true;
+    } else if (tag.text == "mxfp8") {
+      notes_.emplace_back("MXFP8 is simulated as FP8.");
+    } else {
+      notes_.push_back(fmt::format("The variant {} is unknown, and has no effect.", tag.quoted()));
+    }
+  }
+
+  /// An entry without constants makes the name valid, and leaves it to the generic ones or to `--profile`.
+  static void declare_framework(const std::string& name, Node& document) {
+    Node profile = Node::block();
+    profile.put("frameworks", Node::block()).put(name, Node::block());
+    add_profile(document, std::move(profile));
+  }
+
+  Node pool() {
+    const int gpus = codec::Count{1, kMostGpus}.read(required("gpus"));
+    const std::optional<Node> given = word("gpus_per_node");
+    const int per_node = given ? codec::Count{1, 1024}.read(*given) : Pool().gpus_per_node;
+    const int nodes = (gpus + per_node - 1) / per_node;
+    if (!given) notes_.push_back(fmt::format("Nodes are assumed to have {} GPUs.", per_node));
+
+    Node block = Node::block(place_);
+    block.put("name", Node::scalar("main"));
+    block.put("nodes", codec::Count::write(nodes));
+    block.put("gpus_per_node", codec::Count::write(per_node));
+    const std::string gpu = block.put("gpu", required("gpu")).text;
+    if (const std::optional<Node> price = word("usd_per_gpu_hour")) block.put("usd_per_gpu_hour", *price);
+    const int domain = nvl72_ ? rack_segment(nodes, per_node) : 1;
+    block.put("scale_up_nodes", codec::Count::write(domain));
+    if (nodes > domain) block.put("nic", nic(gpu, per_node));
+    return block;
+  }
+
+  /// Schedulers give a job the same number of nodes in each rack, such as 16 of the 18.
+  static int rack_segment(int nodes, int gpus_per_node) {
+    const int rack = std::max(1, 72 / gpus_per_node);
+    for (int segment = std::min(nodes, rack); 2 * segment >= rack; --segment) {
+      if (nodes % segment == 0) return segment;
+    }
+    return rack;
+  }
+
+  Node nic(const std::string& gpu, int gpus_per_node) {
+    const std::optional<Node> kind_cell = word("internode");
+    const std::optional<Node> rate_cell = word("internode_gbps_per_node");
+    const std::optional<NicKind> kind = kind_cell ? std::optional(codec::Choice<NicKind>{}.read(*kind_cell)) : std::nullopt;
+    const Bandwidth rate = rate_cell ? codec::Number{0.001, 1e9}.read(*rate_cell) / 8 * kGBps
+                                     : usual_network_rate(gpu, kind, catalogue_) * gpus_per_node;
+    if (!kind) notes_.emplace_back("The network is assumed to be RDMA.");
+    if (!rate_cell) notes_.push_back(fmt::format("The network is assumed to give a node of {} {:g} Gb/s.", gpu, 8 * (rate / kGBps)));
+    const Nic nics = nics_for(kind.value_or(NicKind::rdma), rate, gpus_per_node);
+    Node block = Node::block(place_);
+    block.put("kind", Node::scalar(std::string(name_of(nics.kind))));
+    block.put("count", codec::Count::write(nics.count));
+    block.put("rate", codec::Amount<Bandwidth>::write(nics.rate));
+    return block;
+  }
+
+  const DataTable& table_;
+  const DataTable::Row& row_;
+  const Catalogue& catalogue_;
+  Notes& notes_;
+  Place place_;
+  bool nvl72_ = false;
+};
+
+}  // namespace
+
+std::vector<std::string> run_table_landmarks() { return {"seq_len", "global_batch", "gpus"}; }
+
+void check_run_columns(const DataTable& table) {
+  for (const std::string column : {"gpu", "gpus", "seq_len", "global_batch", table.has("layers") ? "layers" : "model"}) {
+    if (table.has(column)) continue;
+    throw InputError({table.file(), table.header().line},
+                     fmt::format("there is no column '{}'; a table of training runs needs gpu, gpus, seq_len, global_batch, and "
+                                 "model or its shape", column));
+  }
+}
+
+Notes note_unused_columns(const DataTable& table) {
+  std::vector<std::string> inputs{"gpu", "gpus_per_node", "internode", "internode_gbps_per_node", "model", "variant", "usd_per_gpu_hour"};
+  for (const auto* keys : {&model_keys().keys(), &training_keys().keys()}) {
+    for (const KeyInfo& key : *keys) {
+      if (is_column(key)) inputs.push_back(key.name);
+    }
+  }
+  constexpr auto kLabels = std::to_array<std::string_view>(
+      {"", "id", "source", "tier", "assumed", "step_s", "peak_mem_gib", "peak_mem_kind", "oom", "status"});
+  std::vector<std::string> others;
+  for (const std::string& column : table.columns()) {
+    if (std::ranges::count(inputs, column) > 0 || std::ranges::count(kLabels, column) > 0 || column.starts_with("predicted_")) continue;
+    const std::string hint = suggest(column, inputs);
+    others.push_back(column.size() > 4 && hint.ends_with('?') ? fmt::format("{} ({})", column, hint) : column);
+  }
+  if (others.empty()) return {};
+  return {fmt::format("These columns are not inputs, and have no effect: {}", fmt::join(others, ", "))};
+}
+
+Node scenario_of_row(const DataTable& table, const DataTable::Row& row, const Catalogue& catalogue, Notes& notes) {
+  return RowReader(table, row, catalogue, notes).scenario();
+}
+
+}  // namespace rehearse

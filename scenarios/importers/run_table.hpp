@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scenarios/catalogue.hpp"
+#include "scenarios/files/data_table.hpp"
+
+// Tables with a training run on each row; docs/predict.md lists the columns.
+namespace rehearse {
+
+/// Columns of which a run table has at least one.
+std::vector<std::string> run_table_landmarks();
+
+/// Refuses a table that lacks a column which no row can do without.
+void check_run_columns(const DataTable& table);
+
+/// Names the columns that are only passed through, with the input that each may have been meant for.
+Notes note_unused_columns(const DataTable& table);
+
+/// The scenario of a row. It reads no measurement. What had to be assumed goes to `notes`.
+Node scenario_of_row(const DataTable& table, const DataTable::Row& row, const Catalogue& catalogue, Notes& notes);
+
+}  // namespace rehearse
