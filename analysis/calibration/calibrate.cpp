@@ -66,7 +66,7 @@ std::string held_out_csv(const std::vector<const Run*>& runs, const std::vector<
     const auto number = [](double value) { return fmt::format("{:.6g}", value); };
     text += csv_line({column, runs[index]->cell("id"), std::to_string(runs[index]->document.place.line), number(prediction.step_s.value),
                       number(prediction.low.value()), number(prediction.high.value()),
-                      number(prediction.memory_as(runs[index]->measured.reading).value), number(prediction.fullness.value)});
+                      number(prediction.reading_gib.value), number(prediction.fullness.value)});
   }
   return text;
 }

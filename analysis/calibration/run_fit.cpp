@@ -26,7 +26,7 @@ std::vector<Observation> observations_of(const Run& run, const Prediction& predi
   if (measured.step) all.push_back(observation_of(run, "time", prediction.step_s, measured.step->value(), 0.04));
   if (measured.memory && memory_is_informative(run)) {
     const double noise = measured.reading == MemoryReading::unknown ? 0.1 : 0.03;
-    all.push_back(observation_of(run, "memory", prediction.memory_as(measured.reading), *measured.memory / kGiB, noise));
+    all.push_back(observation_of(run, "memory", prediction.reading_gib, *measured.memory / kGiB, noise));
   }
   if (measured.out_of_memory) {
     // A margin, so that the verdict does not sit on the edge.

@@ -68,7 +68,7 @@ Accuracy accuracy_of(const std::string& source, const std::vector<Compared>& row
   };
   const auto memory_error = [](const Compared& row) {
     const Measurement& measured = row.run->measured;
-    return measured.memory ? Value(std::abs(row.prediction->memory_as(measured.reading).value * kGiB / *measured.memory - 1)) : Value();
+    return measured.memory ? Value(std::abs(row.prediction->reading_gib.value * kGiB / *measured.memory - 1)) : Value();
   };
   const auto fit_right = [](const Compared& row) {
     const std::optional<bool> failed = row.run->measured.out_of_memory;

@@ -14,7 +14,7 @@ Cells cells_of(const Prediction& prediction) {
   return {number(prediction.step_s.value),
           number(prediction.low.value()),
           number(prediction.high.value()),
-          number(prediction.memory_as(MemoryReading::allocated).value),
+          number(prediction.allocated / kGiB),
           number(prediction.status == Status::does_not_fit ? 1 : 0),
           std::string(name_of(prediction.status)),
           fmt::format("{}", fmt::join(prediction.notes, " "))};

@@ -19,24 +19,30 @@ struct Request {
   Node document;
   Profile profile;
   Predictor::Detail detail = Predictor::Detail::values;
+  std::optional<MemoryReading> reading;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(document, profile, detail);
+    archive(document, profile, detail, reading);
   }
 };
 
-void estimate_memory(const Scenario& scenario, Predictor::Detail detail, Prediction& prediction) {
+/// A figure of unknown kind is compared with reserved memory, which lies between the other two.
+Bytes reading_of(const StageMemory& memory, MemoryReading reading) {
+  if (reading == MemoryReading::allocated) return memory.allocated();
+  return reading == MemoryReading::device ? memory.needed : memory.reserved;
+}
+
+void estimate_memory(const Scenario& scenario, const Request& request, Prediction& prediction) {
   TrainingJob job = scenario.job();
-  const auto estimate = [&](double (*of)(const MemoryUse&)) {
+  const auto estimate = [&](const auto& of) {
     const auto predict = [&] { return of(memory_of(job, scenario.plan())); };
-    const bool sensitive = detail == Predictor::Detail::sensitivities;
+    const bool sensitive = request.detail == Predictor::Detail::sensitivities;
     return Estimate{predict(), sensitive ? sensitivities(job.constants, Evidence::memory, predict) : std::vector<Sensitivity>()};
   };
-  prediction.memory_gib = {estimate([](const MemoryUse& use) { return use.fullest().allocated() / kGiB; }),
-                           estimate([](const MemoryUse& use) { return use.fullest().reserved / kGiB; }),
-                           estimate([](const MemoryUse& use) { return use.fullest().needed / kGiB; })};
   prediction.fullness = estimate([](const MemoryUse& use) { return use.stages[use.tightest_stage()].fullness(); });
+  if (!request.reading) return;
+  prediction.reading_gib = estimate([&](const MemoryUse& use) { return reading_of(use.fullest(), *request.reading) / kGiB; });
 }
 
 Prediction predict_here(Request request, const Catalogue& catalogue) {
@@ -53,18 +59,20 @@ Prediction predict_here(Request request, const Catalogue& catalogue) {
                         .low = Seconds(result["step_low_s"]),
                         .high = Seconds(result["step_high_s"]),
                         .difficulty = uncertainty_of(job, scenario.plan().layout, step.timing().breakdown()).difficulty,
-                        .gpu = job.constants.pools.front().gpu.lineage,
+                        .allocated = result["peak_memory_gib"] * kGiB,
+.gpu = job.constants.pools.front().gpu.lineage,
                         .framework = job.constants.framework.lineage};
   if (result.misfit) prediction.notes.insert(prediction.notes.begin(), *result.misfit);
   if (request.detail == Predictor::Detail::sensitivities) prediction.step_s.sensitivities = step.step_sensitivities();
-  estimate_memory(scenario, request.detail, prediction);
+  estimate_memory(scenario, request, prediction);
   return prediction;
 }
 
 Prediction predict_on(WorkerPool& workers, const Run& run, const Profile& profile, Predictor::Detail detail) {
   if (run.error) return {.status = Status::invalid, .notes = {*run.error}};
   try {
-    auto prediction = unpack<Prediction>(workers.call(pack(Request{run.document, profile, detail})));
+    const Request request{run.document, profile, detail, run.measured.memory ? std::optional(run.measured.reading) : std::nullopt};
+    auto prediction = unpack<Prediction>(workers.call(pack(request)));
     prediction.notes.insert(prediction.notes.end(), run.notes.begin(), run.notes.end());
     return prediction;
   } catch (const InputError& error) {

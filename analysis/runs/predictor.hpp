@@ -35,21 +35,17 @@ struct Prediction {
   Seconds low;
   Seconds high;
   double difficulty = 1;
-  std::array<Estimate, 3> memory_gib;  ///< By `MemoryReading`.
+  Bytes allocated;
+  Estimate reading_gib;  ///< The kind of memory figure that the run has measured; 0 if it has none.
   Estimate fullness;                   ///< Memory needed over capacity.
   Lineage gpu;
   Lineage framework;
 
   [[nodiscard]] bool simulated() const { return status == Status::ok || status == Status::does_not_fit; }
 
-  /// A figure of unknown kind is compared with reserved memory, which lies between the other two.
-  [[nodiscard]] const Estimate& memory_as(MemoryReading reading) const {
-    return memory_gib[static_cast<std::size_t>(reading == MemoryReading::unknown ? MemoryReading::reserved : reading)];
-  }
-
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(status, notes, step_s, low, high, difficulty, memory_gib, fullness, gpu, framework);
+    archive(status, notes, step_s, low, high, difficulty, allocated, reading_gib, fullness, gpu, framework);
   }
 };
 

@@ -16,7 +16,7 @@ frameworks:
   nemo:
     base: megatron-core
     about: NVIDIA NeMo's performance recipes.
-    defaults: {fp32_grad_accum: false, tp_overlap: true}
+    defaults: {fp32_grad_accum: false, tp_overlap: true, routing_skew: 0}
   megatron-bridge:
     base: nemo
     about: NVIDIA Megatron Bridge's performance recipes.

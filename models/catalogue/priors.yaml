@@ -7,7 +7,7 @@ gpus:
             gemm_split_us: 3, fp8_flops: 0.75, fp8_ramp: 4,
             attention_launch_us: 12, attention_flops: 0.55, attention_memory: 0.5, attention_block_us: 0.7,
             attention_backward: 0.9, decode_launch_us: 12, decode_flops: 0.25, decode_memory: 0.88, decode_block_us: 2,
-            sustained: 0.88, fp8_training: 1.2, fp4_training: 1, flash1: 0.6, flash2: 1, cudnn: 1.1, unaligned: 4,
+            sustained: 0.88, fp8_training: 1, fp4_training: 0.8, flash1: 0.6, flash2: 1, cudnn: 1.1, unaligned: 4,
             host_time: 1, speed_spread: 0.012, error: 0.2}
   turing: {gemm_flops: 0.7, sustained: 0.65}  # The T4 throttles at 70 W.
   ampere: {sustained: 1, error: 0.1}
@@ -26,7 +26,7 @@ links:
   ethernet: {efficiency: 0.55, base_us: 200, hop_us: 60, small_base_us: 60, small_hop_us: 30}
 frameworks:
   generic: {elementwise: 1.8, compiled: 0.6, score_traffic: 1.2, logit_traffic: 40, optimizer_traffic: 50,
-            launch_us: 70, expert_launch_us: 20, pass_ms: 0.5, step_ms: 15,
+            recompute_time: 0.95, launch_us: 70, expert_launch_us: 20, pass_ms: 0.5, step_ms: 15,
             tp_time: 1.15, dp_time: 1.25, pp_time: 1.3, ep_time: 1.3, tp_exposed: 0.45, ep_exposed: 0.4,
             overlap_slowdown: 0.15, activation_memory: 1.1, state_memory: 1, logit_memory: 4, workspace_gib: 0.5,
             fragmentation: 0.06, runtime_gib: 2.5, error: 0.15}

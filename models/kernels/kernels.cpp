@@ -52,14 +52,16 @@ Kernels::Kernels(const Gpu& gpu, const GpuConstants& constants, Load load)
 FlopRate Kernels::gemm_rate(Precision precision) const {
   const FlopRate rate = gpu_.peak(precision).value_or(gpu_.fp16) * constants_.gemm_flops * clock_;
   if (!is_quantised(precision)) return rate;
-  const double in_training = precision == Precision::fp8 ? constants_.fp8_training : constants_.fp4_training;
-  return rate * constants_.fp8_flops * (load_ == Load::sustained ? in_training : 1);
+  if (load_ == Load::burst) return rate * constants_.fp8_flops;
+  return rate * (precision == Precision::fp8 ? constants_.fp8_training : constants_.fp4_training);
 }
 
 Seconds Kernels::tile_waves(const Gemm& gemm) const {
   const FlopRate sm_rate = gemm_rate(gemm.precision) / gpu_.sms;
   const Bandwidth sm_cache = gpu_.memory_bandwidth * constants_.gemm_cache / gpu_.sms;
-  const double ramp = constants_.gemm_ramp * (is_quantised(gemm.precision) ? constants_.fp8_ramp : 1);
+  // The start-up takes the same time at any precision, and so more of the faster steps.
+  const double steps_faster = load_ == Load::burst ? constants_.fp8_ramp : kHalf / size_of(gemm.precision);
+  const double ramp = constants_.gemm_ramp * (is_quantised(gemm.precision) ? steps_faster : 1);
   Seconds best(std::numeric_limits<double>::infinity());
   for (const Tile tile : kTiles) {
     const double tiles = gemm.batch * std::ceil(gemm.m / tile.m) * std::ceil(gemm.n / tile.n);

@@ -119,10 +119,17 @@ void OperatorBuilder::exchange(const Exchange& forward) {
   result.backward.back().collective = transpose(forward.collective);
 }
 
-void OperatorBuilder::enter_tensor_parallel() {
+void OperatorBuilder::enter_tensor_parallel(const Matrix& first) {
   if (recipe_.tp == 1) return;
-  if (recipe_.sequence_parallel) return exchange({Scope::tensor, Collective::all_gather, layer_activation()});
-  result.backward.push_back({Scope::tensor, Collective::all_reduce, layer_activation()});
+  Exchange reduction{Scope::tensor, Collective::all_reduce, layer_activation()};
+  if (recipe_.sequence_parallel) {
+    result.forward.push_back({Scope::tensor, Collective::all_gather, layer_activation()});
+    reduction.collective = Collective::reduce_scatter;
+  }
+  if (recipe_.tp_backward_overlap && !recipe_.tp_overlap) {
+    reduction.cover = products(first, context_.batch.tokens, recipe_.precision, recipe_.lora_rank == 0).weight_gradient;
+  }
+  result.backward.push_back(reduction);
 }
 
 void OperatorBuilder::leave_tensor_parallel() {

@@ -30,7 +30,7 @@ class OperatorBuilder {
   void mlp(const std::vector<Matrix>& matrices, double rows);
 
   /// The collectives before and after a block whose weights are split over the tensor-parallel ranks.
-  void enter_tensor_parallel();
+  void enter_tensor_parallel(const Matrix& first);
   void leave_tensor_parallel();
 
   /// Adds the collective to forward, and its transpose to backward.

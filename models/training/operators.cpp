@@ -22,7 +22,7 @@ void add_attention(const OperatorContext& context, const LayerWeights& weights, 
   const Transformer& model = context.job.model;
   const double tokens = context.batch.tokens;
   add_input_norm(context, builder);
-  builder.enter_tensor_parallel();
+  builder.enter_tensor_parallel(weights.attention.front());
   for (std::size_t index = 0; index + 1 < weights.attention.size(); ++index) {
     builder.linear(weights.attention[index], tokens);
   }
@@ -108,8 +108,8 @@ Operators layer_operators(const OperatorContext& context, LayerKind kind) {
   add_attention(context, weights, builder);
   for (int norm = 1; norm < context.job.model.norms_per_layer; ++norm) add_input_norm(context, builder);
   if (!weights.mlp.empty()) {
-    builder.enter_tensor_parallel();
-    builder.mlp(weights.mlp, context.batch.tokens);
+    builder.enter_tensor_parallel(weights.mlp.front());
+  builder.mlp(weights.mlp, context.batch.tokens);
     builder.leave_tensor_parallel();
   }
   if (kind == LayerKind::experts) add_routed_experts(context, weights, builder);
@@ -142,8 +142,8 @@ Operators head_operators(const OperatorContext& context) {
   for (int head = 0; head <= job.recipe.mtp; ++head) {
     if (head > 0) builder.linear({2 * hidden, hidden / context.layout.tp}, context.batch.tokens);
     add_input_norm(context, builder);
-    builder.enter_tensor_parallel();
-    builder.plain_linear({hidden, columns}, context.batch.tokens);
+    builder.enter_tensor_parallel({hidden, columns});
+  builder.plain_linear({hidden, columns}, context.batch.tokens);
     builder.result.list.push_back({.forward = half_of_loss, .input_gradient = half_of_loss, .launches = 6});
     builder.result.logits += size_of(Precision::fp32) * logits;
   }

@@ -27,6 +27,7 @@ std::optional<double> exposed_share(const TrainingJob& job, Scope scope) {
   const Recipe& recipe = job.recipe;
   if (scope == Scope::tensor && recipe.tp_overlap) return job.constants.framework.tp_exposed;
   if (scope == Scope::expert && recipe.overlaps_dispatch()) return job.constants.framework.ep_exposed;
+  if (scope == Scope::tensor && recipe.tp_backward_overlap) return 1;
   if (scope == Scope::context && recipe.cp_mode != ContextMode::all_to_all) return 1;
   return std::nullopt;
 }
@@ -74,10 +75,10 @@ PhaseCost PassCosts::work_of(const std::vector<CountedUnit>& units, const Pass& 
     if (pass.yields_input_gradient()) add_phase(unit->input_gradient, count, work);
     if (pass.yields_weight_gradient()) add_phase(unit->weight_gradient, count, work);
   }
-  // Each tensor-parallel rank receives a slice of the input; without sequence parallelism it needs all of it.
+  // A rank that receives a slice of the input needs all of it, except under sequence parallelism.
   const Part& part = plan_.layout.parts[pass.part];
   const bool receives = pass.is_forward() ? !part.first : pass.yields_input_gradient() && !part.last;
-  if (receives && !job_.recipe.sequence_parallel && batch.tokens > 0) {
+  if (receives && job_.recipe.pp_scatter && !job_.recipe.sequence_parallel && batch.tokens > 0) {
     const Bytes input = job_.recipe.element_size() * batch.tokens * job_.model.hidden;
     work.exchanges.push_back({Scope::tensor, Collective::all_gather, input});
   }
@@ -103,8 +104,8 @@ Seconds PassCosts::add_traffic(Scope scope, const Channel& channel, const PhaseC
   const Seconds kernels = work.compute + work.recompute;
   const Seconds hidden = beside.alone(channel.span);
   Seconds& busy = cost.busy[activity_of(scope)];
-  // Tensor-parallel overlap has its slowdown in `tp_exposed`.
-  if (scope != Scope::tensor) busy += job_.constants.framework.overlap_slowdown * std::min(hidden, kernels);
+  const bool slowdown_is_exposed = scope == Scope::tensor && job_.recipe.tp_overlap;  // `tp_exposed` includes it.
+  if (!slowdown_is_exposed) busy += job_.constants.framework.overlap_slowdown * std::min(hidden, kernels);
   if (channel.legs.empty()) {
     busy += blocking->alone(channel.span) + std::max(Seconds(), hidden - kernels);
     return {};
@@ -127,7 +128,7 @@ PassCost PassCosts::work_out(int stage, int replica, const Pass& pass, const Mic
       1 + gpu.speed_spread * std::sqrt(2 * std::log(static_cast<double>(plan_.layout.gpus.size())));
   PassCost cost;
   cost.busy[Activity::compute] = work.compute * slowest;
-  cost.busy[Activity::recompute] = work.recompute * slowest;
+  cost.busy[Activity::recompute] = work.recompute * slowest * framework.recompute_time;
   for (const auto& [unit, count] : units) cost.activations += count * unit->kept;
 
   Seconds blocked;

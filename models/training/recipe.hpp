@@ -125,11 +125,13 @@ struct Recipe {
   bool dp_overlap = true;
   std::optional<bool> prefetch;
   bool tp_overlap = false;
+  bool tp_backward_overlap = false;
   bool pp_overlap = true;
+  bool pp_scatter = true;
   std::optional<bool> ep_overlap;
 
   Dispatch dispatch = Dispatch::all_to_all;
-  double routing_skew = 0.15;
+  double routing_skew = 0.1;
   int mtp = 0;
   double jitter = 0;
 

@@ -1,6 +1,7 @@
 #include "models/training/step.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "models/transformer/weights.hpp"
 
@@ -39,17 +40,24 @@ std::vector<Sensitivity> TrainingStep::step_sensitivities() const {
   const Network& network = channels_.network();
   std::vector<Bandwidth> rates(network.routes.size());
   std::ranges::transform(network.routes, rates.begin(), [&](const Path& path) { return rate_alone(path, network.links); });
-  const std::vector<CriticalTask> path = timing().critical_path();
+  const auto kind_of = [&](const TaskGraph& graph, TaskId task) {
+    return std::pair(graph.tasks()[task].label.verb, time_alone(graph, task, rates));
+  };
+  const TaskGraph sample = sample_step_tasks(job_, plan_, channels_);
+  std::map<std::pair<std::string_view, Seconds>, TaskId> sample_of;
+  for (TaskId task = 0; task < sample.tasks().size(); ++task) sample_of[kind_of(sample, task)] = task;
+  std::map<TaskId, double> repeats;  // Of each sampled task along the critical path.
+  for (const auto& [task, time] : timing().critical_path()) {
+    const auto kind = kind_of(graph_.tasks, task);
+    if (kind.second > Seconds()) repeats[sample_of.at(kind)] += time / kind.second;
+  }
 
   TrainingJob nudged = job_;
   return sensitivities(nudged.constants, Evidence::runs, [&] {
-    const TaskGraph priced = build_step_graph(nudged, plan_, channels_).tasks;
-    if (priced.tasks().size() != graph_.tasks.tasks().size()) throw SimulationError("a constant changed the task graph");
+    const TaskGraph priced = sample_step_tasks(nudged, plan_, channels_);
+    if (priced.tasks().size() != sample.tasks().size()) throw SimulationError("a constant changed the task graph");
     Seconds step;
-    for (const auto& [task, time] : path) {
-      const Seconds before = time_alone(graph_.tasks, task, rates);
-      if (before > Seconds()) step += time * (time_alone(priced, task, rates) / before);
-    }
+    for (const auto& [task, count] : repeats) step += count * time_alone(priced, task, rates);
     return step.value();
   });
 }

@@ -34,14 +34,13 @@ class PassBuilder {
         state_(job, plan, channels),
         costs_(channels.replicas().size()),
         arrivals_(plan.schedule.slots()),
-        trailing_(plan.layout.stages) {
-    for (const auto& [stage, pass] : plan.schedule.turns()) {
+        trailing_(plan.layout.stages) {}
+
+  void add_passes(const std::vector<Schedule::Turn>& turns) {
+    for (const auto& [stage, pass] : turns) {
       if (pass.yields_weight_gradient()) ++progress_[{stage, pass.part}].weight_gradients_left;
     }
-  }
-
-  void add_passes() {
-    for (const auto& [stage, pass] : plan_.schedule.turns()) add_pass(stage, pass);
+    for (const auto& [stage, pass] : turns) add_pass(stage, pass);
     for (int stage = 0; stage < plan_.layout.stages; ++stage) {
       for (const auto& [scope, front] : trailing_[stage]) assembler_.await(stage, front);
     }
@@ -203,19 +202,19 @@ class PassBuilder {
                                   {assembler_.here(stage)}, most);
   }
 
-  // Each tensor-parallel rank sends its slice.
+  
   void send_result(int stage, const Pass& pass) {
     const std::optional<int> receiver = plan_.schedule.receiver_of(pass);
     if (!receiver || *receiver == stage) return;
-    const auto slice = [&](const Channel& channel) {
+    const auto traffic = [&](const Channel& channel) {
       const MicroBatch& batch =
           plan_.batch.at(channels_.replicas()[channel.replicas.front()].original, pass.micro_batch);
-      const Bytes size = recipe_.element_size() * batch.tokens * job_.model.hidden / recipe_.tp;
+      const Bytes size = recipe_.element_size() * batch.tokens * job_.model.hidden / (recipe_.pp_scatter || recipe_.sequence_parallel ? recipe_.tp : 1);
       return framework_traffic(job_, {Scope::pipeline, Collective::send, size}, channel.span);
     };
     const Label label{pass.is_forward() ? "send activations" : "send gradients", pass.micro_batch};
     Front sent = assembler_.communicate(*channels_.find({Scope::pipeline, stage, *receiver}), label,
-                                        {assembler_.here(stage)}, slice);
+                                        {assembler_.here(stage)}, traffic);
     if (!recipe_.pp_overlap) assembler_.await(stage, sent);
     arrivals_[plan_.schedule.slot(pass.part + (pass.is_forward() ? 1 : -1), pass.micro_batch)] =
         std::move(sent);
@@ -234,16 +233,30 @@ class PassBuilder {
   std::map<std::pair<int, int>, Progress> progress_;  // By stage and part.
 };
 
+StepGraph build(const TrainingJob& job, const StepPlan& plan, const Channels& channels, const std::vector<Schedule::Turn>& turns) {
+  check_step_size(static_cast<double>(turns.size()) * channels.replica_count(), "training.global_batch",
+                  "replicas fold into one only without jitter, varying lengths and --no-fold");
+  StepAssembler assembler(channels, plan.layout.stages);
+  PassBuilder(job, plan, channels, assembler).add_passes(turns);
+  add_update(job, plan, channels, assembler);
+  return std::move(assembler.result);
+}
+
 }  // namespace
 
 StepGraph build_step_graph(const TrainingJob& job, const StepPlan& plan, const Channels& channels) {
-  check_step_size(static_cast<double>(plan.schedule.turns().size()) * channels.replica_count(),
-                  "training.global_batch",
-                  "replicas fold into one only without jitter, varying lengths and --no-fold");
-  StepAssembler assembler(channels, plan.layout.stages);
-  PassBuilder(job, plan, channels, assembler).add_passes();
-  add_update(job, plan, channels, assembler);
-  return std::move(assembler.result);
+  return build(job, plan, channels, plan.schedule.turns());
+}
+
+// Of equal micro-batches, only a part's first and last pass differ from the others.
+TaskGraph sample_step_tasks(const TrainingJob& job, const StepPlan& plan, const Channels& channels) {
+  constexpr int kKeptAtEachEnd = 3;
+  if (job.recipe.jitter > 0 || job.recipe.lengths || !job.recipe.stage_orders.empty()) return build_step_graph(job, plan, channels).tasks;
+  std::vector<Schedule::Turn> turns;
+  std::ranges::copy_if(plan.schedule.turns(), std::back_inserter(turns), [&](const Schedule::Turn& turn) {
+    return std::min(turn.pass.micro_batch, plan.batch.micro_batches() - 1 - turn.pass.micro_batch) < kKeptAtEachEnd;
+  });
+  return build(job, plan, channels, turns).tasks;
 }
 
 }  // namespace rehearse

@@ -27,4 +27,8 @@ struct StepGraph {
 /// Which tasks there are depends on the plan and the recipe, never on the constants.
 StepGraph build_step_graph(const TrainingJob& job, const StepPlan& plan, const Channels& channels);
 
+/// A graph with a task of every duration that the step has, but without the micro-batches that only repeat
+/// others. It is for reading durations, not for running.
+TaskGraph sample_step_tasks(const TrainingJob& job, const StepPlan& plan, const Channels& channels);
+
 }  // namespace rehearse

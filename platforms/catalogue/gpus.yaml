@@ -2,7 +2,7 @@
 # `memory` is what a process can use, which is less than the label where ECC takes its share.
 gpus:
   v100-16gb: {architecture: volta, fp16: 125 TFLOP/s, bf16: false, fp32: 15.7 TFLOP/s, memory: 16 GiB,
-              memory_bandwidth: 900 GB/s, sms: 80, nvlink: 150 GB/s, host_link: 15.75 GB/s}
+              memory_bandwidth: 900 GB/s, sms: 80, nvlink: 150 GB/s, nvlink_pair: 50 GB/s, host_link: 15.75 GB/s}
   v100-32gb: {base: v100-16gb, memory: 32 GiB}
   t4: {architecture: turing, fp16: 65 TFLOP/s, bf16: false, fp32: 8.1 TFLOP/s, memory: 15 GiB,
        memory_bandwidth: 300 GB/s, sms: 40, host_link: 15.75 GB/s}

@@ -99,6 +99,8 @@ const Section<Recipe>& training_keys() {
     key("dp_overlap", &R::dp_overlap, Flag{}, "Gradients are reduced beside the backward pass."),
     key("prefetch", &R::prefetch, Flag{}, "Sharded parameters are gathered beside the layers before them. Default: true under `zero: 3`, else `dp_overlap`."),
     key("tp_overlap", &R::tp_overlap, Flag{}, "Tensor-parallel collectives run beside their GEMMs."),
+    key("tp_backward_overlap", &R::tp_backward_overlap, Flag{}, "Without `tp_overlap`: the reduction of an input gradient still runs beside the weight gradient."),
+    key("pp_scatter", &R::pp_scatter, Flag{}, "Without sequence parallelism: each tensor-parallel rank sends a slice to the next stage, not a whole copy."),
     key("pp_overlap", &R::pp_overlap, Flag{}, "A stage goes on while it sends."),
     key("ep_overlap", &R::ep_overlap, Flag{}, "Dispatch to experts runs beside other work. Default: true under `dualpipe`."),
 
