@@ -16,6 +16,7 @@ class CommandLine {
     app_.footer("Start with: rehearse run llama-3-70b");
     app_.require_subcommand(1);
     declare_run();
+    declare_import();
     declare_list();
   }
 
@@ -75,6 +76,14 @@ class CommandLine {
     command.add_option("--trace", arguments_.trace, "Also write a timeline for Perfetto")
         ->type_name("T.json");
     command.add_flag("--no-fold", arguments_.no_fold, "Simulate every replica, not one of each kind");
+  }
+
+  void declare_import() {
+    CLI::App& command =
+        declare("import", import_command, "Turn a Megatron-LM or torchtitan job into a scenario",
+                "train.sh --set cluster.pools.main.node=dgx-a100 > job.yaml");
+    command.add_option("FILE", arguments_.input, "A launch command, a log or a job config")->required();
+    takes_settings(command);
   }
 
   void declare_list() {

@@ -20,6 +20,7 @@ struct Arguments {
 };
 
 ExitCode run_command(const Arguments& arguments);
+ExitCode import_command(const Arguments& arguments);
 ExitCode list_command(const Arguments& arguments);
 
 }  // namespace rehearse

@@ -1,5 +1,5 @@
 rehearse_layer(scenarios)
-target_link_libraries(rehearse_scenarios PUBLIC rehearse::models PRIVATE yaml-cpp)
+target_link_libraries(rehearse_scenarios PUBLIC rehearse::models PRIVATE tomlplusplus::tomlplusplus yaml-cpp)
 
 # The catalogues and examples are compiled in, so the program finds them from any folder.
 rehearse_embed(${CMAKE_CURRENT_BINARY_DIR}/built_in_files.inc ${PROJECT_SOURCE_DIR}/*/catalogue/*.yaml

@@ -1,0 +1,154 @@
+#include "scenarios/importers/hardware.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "scenarios/keys/keys.hpp"
+#include "scenarios/references.hpp"
+
+namespace rehearse {
+namespace {
+
+std::string pool_key(const std::string& key) { return "cluster.pools.0." + key; }
+
+/// NVIDIA's own node for a GPU, so that the network is of the GPU's generation.
+std::string usual_node(const Node* gpu) {
+  const Catalogue& catalogue = Catalogue::standard();
+  for (const std::string& name : catalogue.names(Shelf::nodes)) {
+    if (gpu == nullptr || !matches_any(name, "dgx-* *-nvl72")) continue;
+    const Node entry = catalogue.entry(Shelf::nodes, Node::scalar(name));
+    if (const Node* own = entry.find("gpu"); own != nullptr && own->text == gpu->text) return name;
+  }
+  return "dgx-h100";
+}
+
+void choose_node(Draft& draft) {
+  if (draft.given(pool_key("node")) != nullptr) return;
+  const Node* gpu = draft.given(pool_key("gpu"));
+  const std::string node = usual_node(gpu);
+  draft.put_text(pool_key("node"), node);
+  draft.assume(
+      fmt::format("The file does not name the hardware, so {}{} nodes are assumed. Change that with --set "
+                  "cluster.pools.main.node=NAME.",
+                  gpu != nullptr ? "the network and host of " : "", node));
+}
+
+Cluster cluster_of(const Draft& draft) {
+  Node partial = draft.document();
+  partial.erase("model");
+  partial.erase("training");
+  const Node expanded = expand(std::move(partial), Catalogue::standard()).document;
+  const Node* block = expanded.find("cluster");
+  if (block == nullptr) draft.refuse_missing("the cluster", "cluster");
+  Cluster cluster = cluster_keys().read(*block);
+  Notes ignored;
+  check(cluster, ignored);
+  return cluster;
+}
+
+int model_ranks(const Draft& draft) {
+  return checked_product(
+      "training.tp", {draft.count("training.tp"), draft.count("training.pp"), draft.count("training.cp")});
+}
+
+int common_multiple(int a, int b) { return checked_product("training.gpus", {a / std::gcd(a, b), b}); }
+
+int fewest_gpus(const Draft& draft, int replicas) {
+  const int etp = draft.count("training.etp", draft.count("training.tp"));
+  const int experts =
+      checked_product("training.ep", {draft.count("training.ep"), etp, draft.count("training.pp")});
+  return common_multiple(checked_product("training.dp", {model_ranks(draft), replicas}), experts);
+}
+
+// Scripts often hold a placeholder of one node, so the remedy is more nodes and not a smaller degree.
+void require_enough(const Draft& draft, int gpus, int replicas, int per_node) {
+  const int fewest = fewest_gpus(draft, replicas);
+  if (gpus >= fewest) return;
+  refuse(
+      "cluster.pools.main.nodes",
+      fmt::format("the job has {} GPUs, but its parallel degrees need a multiple of {}; lower them, or add "
+                  "--set cluster.pools.main.nodes={}",
+                  gpus, fewest, common_multiple(fewest, per_node) / per_node));
+}
+
+int guess_gpus(Draft& draft, int replicas, int per_node) {
+  int gpus = fewest_gpus(draft, replicas);
+  if (draft.doublings)
+    gpus = checked_product("training.gpus", {common_multiple(gpus, per_node), 1 << *draft.doublings});
+  draft.guessed_size = true;
+  draft.assume(
+      fmt::format("The file does not say how many GPUs there are, so {} are assumed. Change that with --set "
+                  "cluster.pools.main.nodes=N.",
+                  gpus));
+  return gpus;
+}
+
+/// The GPUs that the job asks for, where a node has so many.
+std::optional<int> wanted_gpus(const Draft& draft, const JobSize& size, int per_node) {
+  if (draft.given("training.gpus") != nullptr) return draft.count("training.gpus");
+  if (draft.given("training.dp") != nullptr)
+    return checked_product("training.dp", {draft.count("training.dp"), model_ranks(draft)});
+  if (size.gpus || !size.nodes) return size.gpus;
+  return checked_product("training.gpus", {*size.nodes, size.gpus_per_node.value_or(per_node)});
+}
+
+/// Returns the job's GPUs, unless the user has given the nodes.
+std::optional<int> shape_pool(Draft& draft, const JobSize& size) {
+  choose_node(draft);
+  draft.put_count(pool_key("nodes"), 1);
+  const int usual = cluster_of(draft).pools.front().gpus_per_node;
+  const bool capped = draft.given(pool_key("node")) != nullptr && size.gpus_per_node > usual;
+  if (size.gpus_per_node && size.gpus_per_node != usual && !capped)
+    draft.put_count(pool_key("gpus_per_node"), *size.gpus_per_node);
+  if (draft.given(pool_key("nodes")) != nullptr) return std::nullopt;
+
+  const int per_node = cluster_of(draft).pools.front().gpus_per_node;
+  const std::optional<int> wanted = wanted_gpus(draft, size, per_node);
+  const int gpus = wanted ? *wanted : guess_gpus(draft, size.replicas, per_node);
+  draft.put_count(pool_key("nodes"), (gpus + per_node - 1) / per_node);
+  return gpus;
+}
+
+int available_gpus(const Draft& draft, const Cluster& cluster) {
+  const Node* name = draft.given("training.pool");
+  for (const Pool& pool : cluster.pools) {
+    if (name != nullptr && pool.name == name->text) return pool.gpus();
+  }
+  return cluster.gpus();
+}
+
+}  // namespace
+
+bool has_own_cluster(const Draft& draft) { return draft.given("cluster.pools.0") != nullptr; }
+
+int place_job(Draft& draft, const JobSize& size) {
+  const bool own = has_own_cluster(draft);
+  const std::optional<int> chosen = own ? std::nullopt : shape_pool(draft, size);
+  const Cluster cluster = cluster_of(draft);
+  const int available = available_gpus(draft, cluster);
+  const int per_node = cluster.pools.front().gpus_per_node;
+
+  // A cluster of the user's may be larger than the job, but a number of nodes is meant for the job.
+  const std::optional<int> stated = wanted_gpus(draft, size, per_node);
+  const std::optional<int> wanted = own ? stated : wanted_gpus(draft, {}, per_node);
+  const int gpus = std::min(chosen.value_or(wanted.value_or(available)), available);
+  if (!own && draft.given("training.gpus") == nullptr) require_enough(draft, gpus, size.replicas, per_node);
+  if (gpus != available) draft.put_count("training.gpus", gpus);
+  if (own && gpus != available) draft.assume(fmt::format("The job uses {} of the {} GPUs.", gpus, available));
+  if (stated && stated != gpus)
+    draft.assume(fmt::format("The job asks for {} GPUs; it gets the {} that --set gives.", *stated, gpus));
+  return std::max(1, gpus / model_ranks(draft));
+}
+
+int checked_product(const std::string& key, std::initializer_list<int> factors) {
+  constexpr int kMost = 1 << 26;
+  double product = 1;
+  for (const int factor : factors) product *= factor;
+  if (product > kMost)
+    refuse(key, fmt::format("{} is more than {}; use smaller numbers", fmt::join(factors, " x "), kMost));
+  return static_cast<int>(product);
+}
+
+}  // namespace rehearse

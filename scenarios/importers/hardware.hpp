@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "scenarios/importers/draft.hpp"
+
+namespace rehearse {
+
+/// What a file says about the hardware.
+struct JobSize {
+  std::optional<int> gpus;
+  std::optional<int> nodes;
+  std::optional<int> gpus_per_node;
+  int replicas = 1;  ///< The data-parallel degree is a multiple of this.
+};
+
+/// Whether `--set` replaces the whole pool, so that the file's nodes do not shape it.
+bool has_own_cluster(const Draft& draft);
+
+/// Completes the cluster from `--set`, the file and assumptions, in that order, once the parallel degrees are
+/// in the draft. Returns the data-parallel degree.
+int place_job(Draft& draft, const JobSize& size);
+
+/// A product of counts, refused if it is beyond any real job's.
+int checked_product(const std::string& key, std::initializer_list<int> factors);
+
+}  // namespace rehearse

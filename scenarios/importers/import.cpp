@@ -1,0 +1,141 @@
+#include "scenarios/importers/import.hpp"
+
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/trim.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <sstream>
+
+#include "models/training/memory.hpp"
+#include "scenarios/files/text_file.hpp"
+#include "scenarios/files/yaml.hpp"
+#include "scenarios/importers/megatron/megatron.hpp"
+#include "scenarios/importers/torchtitan/torchtitan.hpp"
+#include "scenarios/scenario.hpp"
+
+namespace rehearse {
+namespace {
+
+struct Importer {
+  std::string_view kind;
+  bool (*recognises)(const std::string& text);
+  SourceSettings (*read)(const std::string& text, const std::string& file);
+  void (*translate)(Draft& draft);
+};
+
+// The first that recognises a file reads it. A log may repeat its command, so it comes first.
+constexpr auto kImporters = std::to_array<Importer>({
+    {"a Megatron-LM log with its arguments", megatron::is_log, megatron::read_log, megatron::translate},
+    {"a torchtitan job config", torchtitan::is_config, torchtitan::read_config, torchtitan::translate},
+    {"a Megatron-LM launch command", megatron::is_command, megatron::read_command, megatron::translate},
+});
+
+/// Text that was pasted from a page or a terminal has no-break spaces, colour codes and code fences. Blanks
+/// at the end of a line go too, since they would undo a backslash.
+std::string as_typed(const std::string& pasted) {
+  std::string text;
+  std::istringstream lines(pasted);
+  for (std::string line; std::getline(lines, line); text += '\n') {
+    if (line.starts_with("```")) continue;
+    boost::replace_all(line, "\xC2\xA0", " ");
+    boost::trim_right(line);
+    bool in_code = false;
+    for (const char letter : line) {
+      in_code = in_code || letter == '\x1b';
+      if (!in_code) text += letter;
+      in_code = in_code && std::isalpha(static_cast<unsigned char>(letter)) == 0;
+    }
+  }
+  return text;
+}
+
+const Importer& importer_for(const std::string& text, const std::string& file) {
+  std::vector<std::string_view> kinds;
+  for (const Importer& importer : kImporters) {
+    if (importer.recognises(text)) return importer;
+    kinds.push_back(importer.kind);
+  }
+  throw InputError({.file = file},
+                   fmt::format("cannot tell what this file is; expected {}", fmt::join(kinds, ", or ")));
+}
+
+Draft translated(Draft draft, const Importer& importer, std::optional<int> doublings) {
+  draft.doublings = doublings;
+  importer.translate(draft);
+  return draft;
+}
+
+/// Empty if the scenario is not valid.
+std::optional<bool> fits(const Draft& draft) {
+  try {
+    const Scenario scenario(draft.document(true));
+    return memory_of(scenario.job(), scenario.plan()).fits();
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+/// A size that has to be guessed is the smallest that fits in memory, or else the smallest that is valid.
+Draft sized(const Draft& blank, const Importer& importer) {
+  constexpr int kMostDoublings = 8;
+  Draft smallest = translated(blank, importer, 0);
+  if (!smallest.guessed_size) return smallest;
+  for (int doublings = 0; doublings <= kMostDoublings; ++doublings) {
+    Draft draft = translated(blank, importer, doublings);
+    if (fits(draft).value_or(false)) return draft;
+  }
+  return fits(smallest).has_value() ? std::move(smallest) : translated(blank, importer, std::nullopt);
+}
+
+/// Text from a file must not end a comment, or steer a terminal.
+std::string printable(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char letter) { return letter < ' ' || letter > '~'; }, '?');
+  return text;
+}
+
+Notes printable(Notes notes) {
+  for (std::string& note : notes) note = printable(std::move(note));
+  return notes;
+}
+
+std::string section(std::string_view heading, const Notes& notes, const std::string& prefix) {
+  std::string text = notes.empty() ? "" : fmt::format("{}{}:\n", prefix, heading);
+  for (const std::string& note : notes) text += fmt::format("{}  {}\n", prefix, note);
+  return text;
+}
+
+}  // namespace
+
+Import import_scenario(const std::filesystem::path& path, const std::vector<std::string>& settings) {
+  const std::string file = path.string();
+  const std::string text = as_typed(read_text(path, 256 * kMegabyte));
+  const Importer& importer = importer_for(text, file);
+  try {
+    const Draft draft = sized(Draft(file, importer.read(text, file), settings), importer);
+    return {.origin = printable(fmt::format("{}, {}", path.filename().string(), importer.kind)),
+            .document = Scenario(draft.document(true)).document(),
+            .assumed = printable(draft.source.assumed),
+            .unused = printable(draft.source.unused)};
+  } catch (const InputError& error) {
+    Place place = error.place();
+    if (place.file.empty()) place.file = file;
+    place.key = printable(place.key);
+    throw InputError(place, printable(error.problem()));
+  }
+}
+
+std::string remarks(const Import& imported, const std::string& prefix) {
+  return section("Assumed", imported.assumed, prefix) +
+         section("Not used, but may affect speed or memory", imported.unused, prefix);
+}
+
+std::string to_yaml(const Import& imported) {
+  return fmt::format("# Imported from {}.\n{}{}", imported.origin, remarks(imported, "# "),
+                     to_yaml(imported.document));
+}
+
+}  // namespace rehearse

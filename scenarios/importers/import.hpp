@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "sim/node.hpp"
+
+namespace rehearse {
+
+/// A scenario made from another program's file. Its sentences are printable ASCII on one line each.
+struct Import {
+  std::string origin;  ///< The file, and what kind it is.
+  Node document;
+  Notes assumed;
+  Notes unused;  ///< Settings that may affect speed or memory, and have no part in the scenario.
+};
+
+/// Tells the kind of file by its content, applies these `KEY=VALUE` settings, and checks the scenario.
+Import import_scenario(const std::filesystem::path& path, const std::vector<std::string>& settings);
+
+/// What was assumed and left out, under headings, with every line starting with `prefix`.
+std::string remarks(const Import& imported, const std::string& prefix);
+
+/// The scenario, below its remarks as comments.
+std::string to_yaml(const Import& imported);
+
+}  // namespace rehearse

@@ -1,0 +1,76 @@
+#include <boost/algorithm/string/trim.hpp>
+#include <fmt/format.h>
+
+#include <sstream>
+
+#include "scenarios/importers/megatron/megatron.hpp"
+
+namespace rehearse::megatron {
+namespace {
+
+constexpr std::size_t kNone = std::string::npos;
+
+/// `torch.bfloat16`, `AttnBackend.auto` and `<AttnBackend.auto: 5>` become their last name, and a list of one
+/// word becomes the word.
+std::string plain(std::string value) {
+  boost::trim(value);
+  if (value.size() > 3 && value.starts_with("['") && value.ends_with("']") && value.find(',') == kNone)
+    return value.substr(2, value.size() - 4);
+  if (!value.starts_with("torch.") && value.find("AttnBackend.") == kNone) return value;
+  return value.substr(value.find('.') + 1, value.find(':') - value.find('.') - 1);
+}
+
+/// Reads `name ....... value`, after any prefix of rank or time.
+std::optional<Node> argument_in(const std::string& line) {
+  const std::size_t dots = line.find(" ..");
+  if (dots == kNone || dots == 0) return std::nullopt;
+  const std::size_t start = line.find_last_of(" \t:]", dots - 1) + 1;
+  const std::size_t end = line.find_first_not_of('.', dots + 1);
+  if (start == dots || end == kNone || line[end] != ' ') return std::nullopt;
+  return Node::scalar(plain(line.substr(end)), {.key = line.substr(start, dots - start)});
+}
+
+/// The dump comes before the tokenizer is built, so the vocabulary is in a later line.
+std::optional<Node> vocabulary_in(const std::string& line) {
+  constexpr std::string_view kLabel = "dummy tokens (new size: ";
+  const std::size_t label = line.find(kLabel);
+  if (label == kNone) return std::nullopt;
+  const std::size_t start = label + kLabel.size();
+  return Node::scalar(line.substr(start, line.find(')', start) - start), {.key = "padded_vocab_size"});
+}
+
+}  // namespace
+
+bool is_log(const std::string& text) {
+  return text.find("hidden_size ..") != kNone || text.find("num_layers ..") != kNone;
+}
+
+// DeepSpeed prints its own settings in the same form after the dump, and a restarted job prints a second
+// dump.
+SourceSettings read_log(const std::string& text, const std::string& file) {
+  SourceSettings source;
+  source.has_defaults = true;
+  std::istringstream lines(text);
+  int number = 0;
+  bool ended = false;
+  for (std::string line; std::getline(lines, line);) {
+    ++number;
+    ended = ended || (line.find("- end of arguments -") != kNone && source.has("hidden_size"));
+    std::optional<Node> value = vocabulary_in(line);
+    if (!value) value = argument_in(line);
+    if (!value) continue;
+    const std::string name = value->place.key;
+    value->place = {file, number, name};
+    const bool late_vocabulary = name == "padded_vocab_size" && source.peek(name) == "None";
+    if (late_vocabulary || (!source.has(name) && (!ended || name == "padded_vocab_size"))) {
+      source.put(name, {.value = std::move(*value)});
+    } else if (matches_any(name, "world_size hidden_size *_parallel_size *_batch_size seq_length") &&
+               source.assumed.empty() && source.has(name) && source.peek(name) != value->text) {
+      source.assumed.push_back(fmt::format(
+          "The log gives {} again on line {}, with another value; the first dump is used.", name, number));
+    }
+  }
+  return source;
+}
+
+}  // namespace rehearse::megatron

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "scenarios/importers/draft.hpp"
+
+// A launch command and a log both become settings under the names that the log uses.
+namespace rehearse::megatron {
+
+bool is_command(const std::string& text);
+SourceSettings read_command(const std::string& text, const std::string& file);
+
+bool is_log(const std::string& text);
+SourceSettings read_log(const std::string& text, const std::string& file);
+
+void translate(Draft& draft);
+
+// The parts of `translate`.
+void translate_model(Draft& draft);
+void translate_pipeline(Draft& draft);
+void translate_techniques(Draft& draft, int dp, bool transformer_engine);
+void list_unused(SourceSettings& source);
+
+/// Writes out the repetitions in a pattern of layers, such as `[0]*3+[1]*58` or `Et|(tt|)*6,L`, and keeps
+/// just the `letters`.
+std::string expand_pattern(const Node& pattern, std::string_view letters);
+
+}  // namespace rehearse::megatron

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+
+#include "scenarios/importers/shell/conditions.hpp"
+#include "scenarios/importers/shell/script.hpp"
+#include "scenarios/importers/shell/tokens.hpp"
+
+// Single commands of a script; script.cpp decides which of them are reached.
+namespace rehearse::shell {
+
+/// Carries out the assignments that a command starts with, and returns the rest of it. If the command may not
+/// be reached, `doubt` is the `unknown` to put on each word that it assigns.
+std::span<const Token> assign_variables(std::span<const Token> command, const std::string& doubt,
+                                        Expander& expander);
+
+void note_flag_lines(std::span<const Token> command, std::map<std::string, int>& lines);
+
+Words expand_words(std::span<const Token> command, Expander& expander);
+
+/// The outcome of `[`, `[[` or `test`.
+Truth run_test(std::span<const Token> command, Expander& expander);
+
+}  // namespace rehearse::shell

@@ -1,0 +1,187 @@
+#include "scenarios/importers/shell/expander.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "scenarios/importers/shell/arithmetic.hpp"
+#include "scenarios/importers/shell/tokens.hpp"
+
+namespace rehearse::shell {
+namespace {
+
+// An unknown part lies between two control characters, and has a third for each blank, so it never splits.
+constexpr char kOpens = '\1';
+constexpr char kCloses = '\2';
+constexpr char kBlank = '\3';
+
+constexpr std::size_t kCostOfWord = 16;
+
+bool is_blank(char letter) { return letter == ' ' || letter == '\t' || letter == '\n'; }
+
+}  // namespace
+
+std::string unknown(std::string cause) {
+  constexpr std::size_t kLongestCause = 60;
+  cause.resize(std::min(cause.size(), kLongestCause));
+  std::ranges::replace_if(cause, is_blank, kBlank);
+  return kOpens + cause + kCloses;
+}
+
+std::string unknown_in(std::string_view word) {
+  const std::size_t start = word.find(kOpens);
+  if (start == std::string_view::npos) return "";
+  std::string cause(word.substr(start + 1, word.find(kCloses, start) - start - 1));
+  std::ranges::replace(cause, kBlank, ' ');
+  return cause;
+}
+
+std::string known_start(std::string_view word) { return std::string(word.substr(0, word.find(kOpens))); }
+
+struct Expander::Output {
+  Words words;
+  bool splits = true;
+  bool open = false;  ///< Whether the next letter joins the last word.
+
+  void add(std::string_view part) {
+    if (!open) words.emplace_back();
+    words.back() += part;
+    open = true;
+  }
+
+  void add_value(std::string_view value, bool quoted) {
+    if (quoted || !splits) return add(value);
+    for (const char letter : value) {
+      if (is_blank(letter)) {
+        open = false;
+      } else {
+        add({&letter, 1});
+      }
+    }
+  }
+};
+
+Words Expander::words(std::string_view written) {
+  Output output;
+  expand(written, false, output);
+  spend(kCostOfWord * output.words.size());
+  return std::move(output.words);
+}
+
+std::string Expander::text(std::string_view written) {
+  Output output{.splits = false};
+  expand(written, false, output);
+  return fmt::format("{}", fmt::join(output.words, " "));
+}
+
+std::string Expander::tested_text(std::string_view written) {
+  testing_ = true;
+  std::string result = text(written);
+  testing_ = false;
+  return result;
+}
+
+void Expander::spend(std::size_t bytes) {
+  constexpr std::size_t kMostBytes = 16'000'000;
+  spent_ += bytes + kCostOfWord;
+  if (spent_ > kMostBytes)
+    throw InputError(place, "the script expands to more than 16 MB; import only its launch command");
+}
+
+void Expander::expand(std::string_view written, bool quoted, Output& output) {
+  constexpr int kDeepest = 64;
+  if (++depth_ > kDeepest)
+    throw InputError(place, "substitutions are nested too deeply; write the value out");
+  spend(written.size());
+  while (!written.empty()) {
+    const char letter = written.front();
+    std::size_t end = quoted && letter == '\'' ? 1 : std::min(end_of_part(written, 0), written.size());
+    if (letter == '$' || letter == '`') {
+      end = substitute(written, quoted, output);
+    } else if (end == 1) {
+      output.add_value(written.substr(0, 1), quoted);
+    } else if (letter == '\\') {
+      if (written[1] != '\n') output.add(written.substr(1, 1));
+    } else if (letter == '\'' || end == 2) {
+      output.add(written.substr(1, end - 2));
+    } else {
+      expand(written.substr(1, end - 2), true, output);
+    }
+    written.remove_prefix(end);
+  }
+  --depth_;
+}
+
+/// Expands the substitution that `written` starts with, and returns its length.
+std::size_t Expander::substitute(std::string_view written, bool quoted, Output& output) {
+  const std::string_view whole = written.substr(0, end_of_part(written, 0));
+  if (whole.starts_with("$((") && whole.ends_with("))")) {
+    output.add(arithmetic(whole.substr(3, whole.size() - 5)));
+  } else if (whole.starts_with("$(expr ")) {
+    output.add(arithmetic(whole.substr(7, whole.size() - 8)));
+  } else if (whole.starts_with("${")) {
+    parameter(whole.substr(2, whole.size() - 3), quoted, output);
+  } else if (whole != "$") {
+    output.add(unknown(std::string(whole)));
+  } else {
+    const bool special = written.starts_with("$@") || written.starts_with("$*") || written.starts_with("$#");
+    const std::size_t length = special ? 1 : name_length(written.substr(1));
+    if (length == 0) output.add("$");
+    if (length > 0) parameter(written.substr(1, length), quoted, output);
+    return length + 1;
+  }
+  return whole.size();
+}
+
+Words Expander::look_up(const std::string& name, std::string_view index) {
+  const auto found = variables.find(name);
+  if (found == variables.end()) return {};
+  const Words& items = found->second;
+  for (const std::string& item : items) spend(item.size());
+  if (index == "*") return {fmt::format("{}", fmt::join(items, " "))};
+  if (index == "@" || name == "@") return items;
+  const std::optional<std::int64_t> at = whole_number(index.empty() ? "0" : arithmetic(index));
+  if (!at || *at < 0 || *at >= std::ssize(items)) return {unknown("$" + name)};
+  return {items[*at]};
+}
+
+void Expander::parameter(std::string_view inside, bool quoted, Output& output) {
+  const std::size_t length = inside.size() == 1 ? 1 : name_length(inside);
+  const std::string name(inside == "*" ? "@" : inside.substr(0, length));
+  std::string_view rest = inside.substr(length);
+  std::string_view index;
+  if (const std::size_t end = rest.find(']'); rest.starts_with('[') && end != std::string_view::npos) {
+    index = rest.substr(1, end - 1);
+    rest.remove_prefix(end + 1);
+  }
+  const Words value = look_up(name, index);
+  const bool colon = rest.starts_with(':');
+  const bool set = variables.contains(name) && !(colon && (value.empty() || value.front().empty()));
+  if (colon) rest.remove_prefix(1);
+  const char action = rest.empty() ? '?' : rest.front();
+
+  if (std::string_view("-=+?").find(action) == std::string_view::npos)
+    return output.add(unknown(fmt::format("${{{}}}", inside)));
+  if (action == '=' && !set) return output.add_value((variables[name] = {text(rest.substr(1))})[0], quoted);
+  if (action == (set ? '+' : '-')) return expand(rest.substr(1), quoted, output);
+  if (action == '+') return;
+  if (!set && testing_) assumed_empty.insert(name);
+  if (!set && !testing_) output.add(unknown("$" + name));
+  for (const std::string& item : value) {
+    if (&item != value.data()) output.open = false;
+    output.add_value(item, quoted);
+  }
+}
+
+std::string Expander::arithmetic(std::string_view written) {
+  const std::string formula = text(written);
+  const std::optional<std::int64_t> number = calculate(formula, [this](const std::string& name) {
+    const Words value = look_up(name, "");
+    return value.empty() ? "" : value.front();
+  });
+  if (number) return std::to_string(*number);
+  const std::string cause = unknown_in(formula);
+  return unknown(cause.empty() ? fmt::format("$(({}))", written) : cause);
+}
+
+}  // namespace rehearse::shell

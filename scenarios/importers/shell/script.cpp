@@ -1,0 +1,242 @@
+#include "scenarios/importers/shell/script.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "scenarios/importers/shell/commands.hpp"
+
+namespace rehearse::shell {
+namespace {
+
+using Tokens = std::span<const Token>;
+
+/// Whether a piece of the script is reached, and the line of the condition that leaves this open.
+struct Reach {
+  Truth truth = Truth::yes;
+  int line = 0;
+
+  [[nodiscard]] Reach when(Truth condition, int condition_line) const {
+    return {std::min(truth, condition), condition == Truth::maybe ? condition_line : line};
+  }
+  [[nodiscard]] std::string doubt() const {
+    return truth == Truth::maybe ? unknown(fmt::format("the condition or loop on line {}", line)) : "";
+  }
+};
+
+bool eat(Tokens& rest, std::string_view text) {
+  const bool found = !rest.empty() && rest.front().text == text;
+  if (found) rest = rest.subspan(1);
+  return found;
+}
+
+/// Takes the words up to the next operator. Inside `[[ ]]` operators are words.
+Tokens take_words(Tokens& rest) {
+  std::size_t count = 0;
+  for (bool bracketed = false; count < rest.size() && (bracketed || !rest[count].is_operator); ++count) {
+    if (rest[count].text == "[[" || rest[count].text == "]]") bracketed = rest[count].text == "[[";
+  }
+  return std::exchange(rest, rest.subspan(count)).first(count);
+}
+
+bool closes_block(const Token& token) {
+  static const std::set<std::string> closers{"then", "elif", "else", "fi", "do",
+                                             "done", "esac", ";;",   "}",  ")"};
+  return closers.contains(token.text);
+}
+
+class Reader {
+ public:
+  Reader(const std::string& file, const std::map<std::string, Words>& environment) : expander_(file) {
+    expander_.variables = environment;
+    expander_.variables.insert({{"@", {}}, {"#", {"0"}}});
+  }
+
+  Script read(const std::string& text) {
+    run_text(text, 1, {});
+    script_.assumed_empty = expander_.assumed_empty;
+    return std::move(script_);
+  }
+
+ private:
+  void run_text(const std::string& text, int line, Reach reach) {
+    expander_.spend(text.size());
+    const std::vector<Token> tokens = tokenize(text, {.file = expander_.place.file, .line = line});
+    for (Tokens rest = tokens; !rest.empty();) {
+      run_block(rest, reach);
+      if (!rest.empty()) rest = rest.subspan(1);
+    }
+  }
+
+  /// Runs commands up to a word that closes a block, and gives the outcome of the last.
+  Truth run_block(Tokens& rest, Reach reach) {
+    constexpr int kDeepest = 50;
+    if (++depth_ > kDeepest)
+      throw InputError(expander_.place, "the script nests too deeply; import only its launch command");
+    Truth outcome = Truth::yes;
+    while (!rest.empty() && !closes_block(rest.front())) {
+      const int line = rest.front().line;
+      const bool both = eat(rest, "&&");
+      if (both || eat(rest, "||")) {
+        while (eat(rest, ";")) continue;
+        const Truth next = run_command(rest, reach.when(both ? outcome : opposite(outcome), line));
+        outcome = both ? std::min(outcome, next) : std::max(outcome, next);
+      } else if (!eat(rest, ";") && !eat(rest, "|") && !eat(rest, "&")) {
+        outcome = run_command(rest, reach);
+      }
+    }
+    --depth_;
+    return outcome;
+  }
+
+  Truth run_command(Tokens& rest, Reach reach) {
+    const bool negated = eat(rest, "!");
+    if (rest.empty()) return Truth::maybe;
+    expander_.place.line = rest.front().line;
+    expander_.spend(0);
+    if (eat(rest, "if")) {
+      run_if(rest, reach);
+    } else if (eat(rest, "case")) {
+      run_case(rest, reach);
+    } else if (eat(rest, "while") || eat(rest, "until") || rest.front().text == "for") {
+      run_loop(rest, reach);
+    } else if (eat(rest, "{") || eat(rest, "(")) {
+      run_block(rest, reach);
+      if (!eat(rest, "}")) eat(rest, ")");
+    } else if (eat(rest, "function") || (rest.size() > 2 && rest[1].is("(") && rest[2].is(")"))) {
+      define_function(rest);
+    } else {
+      const Truth outcome = run_simple(take_words(rest), reach);
+      return negated ? opposite(outcome) : outcome;
+    }
+    return Truth::maybe;
+  }
+
+  void run_if(Tokens& rest, Reach reach) {
+    do {
+      const int line = expander_.place.line;
+      const Truth condition = run_block(rest, reach);
+      eat(rest, "then");
+      run_block(rest, reach.when(condition, line));
+      reach = reach.when(opposite(condition), line);
+    } while (eat(rest, "elif"));
+    if (eat(rest, "else")) run_block(rest, reach);
+    eat(rest, "fi");
+  }
+
+  void run_case(Tokens& rest, Reach reach) {
+    const int line = expander_.place.line;
+    if (rest.empty()) return;
+    const std::string subject = reach.truth == Truth::no ? "" : expander_.tested_text(rest.front().text);
+    rest = rest.subspan(1);
+    eat(rest, "in");
+    for (Truth match = Truth::no; !rest.empty() && !eat(rest, "esac");) {
+      const Token& token = std::exchange(rest, rest.subspan(1)).front();
+      expander_.spend(subject.size());
+      if (!token.is_operator) match = std::max(match, matches(subject, expander_.text(token.text)));
+      if (!token.is(")")) continue;
+      run_block(rest, reach.when(match, line));
+      reach = reach.when(opposite(std::exchange(match, Truth::no)), line);
+    }
+  }
+
+  void run_loop(Tokens& rest, Reach reach) {
+    const Reach inside = reach.when(Truth::maybe, expander_.place.line);
+    if (eat(rest, "for")) {
+      const Tokens head = take_words(rest);
+      if (!head.empty() && reach.truth != Truth::no) expander_.variables[head[0].text] = {inside.doubt()};
+    }
+    const bool skipped = run_block(rest, reach) == Truth::no;
+    eat(rest, "do");
+    run_block(rest, skipped ? Reach{Truth::no} : inside);
+    eat(rest, "done");
+  }
+
+  void define_function(Tokens& rest) {
+    const Tokens start = rest;
+    while (!rest.empty() && !eat(rest, "{")) rest = rest.subspan(1);
+    const Tokens body = rest;
+    run_block(rest, {Truth::no});
+    if (!start.empty()) functions_[start.front().text].assign(body.begin(), rest.begin());
+    eat(rest, "}");
+  }
+
+  Truth run_simple(Tokens command, Reach reach) {
+    expander_.spend(command.size());
+    if (reach.truth == Truth::no) return Truth::maybe;
+    if (command.empty()) return Truth::yes;
+    const std::string& name = command.front().text;
+    if (name == "[" || name == "[[" || name == "test") return run_test(command, expander_);
+    if (name == "echo" || name == "printf") return Truth::yes;
+    if (!nested_) note_flag_lines(command, script_.flag_lines);
+    const Words words = expand_words(assign_variables(command, reach.doubt(), expander_), expander_);
+    if (words.empty()) return Truth::yes;
+    start(words, reach);
+    if (words[0] == "true" || words[0] == "false") return truth(words[0] == "true");
+    return words[0] == "cd" || words[0] == "mkdir" ? Truth::yes : Truth::maybe;
+  }
+
+  void start(const Words& words, Reach reach) {
+    const auto inner =
+        std::ranges::adjacent_find(words, [](const std::string& word, const std::string& next) {
+          return (word.ends_with("bash") || word == "sh") && next.starts_with('-') && next.ends_with('c');
+        });
+    if (functions_.contains(words[0])) {
+      call(words, reach);
+    } else if (words[0] == "source" || words[0] == ".") {
+      script_.sourced.push_back(words.back());
+    } else if (words[0] == "eval") {
+      run_nested({}, fmt::format("{}", fmt::join(words.begin() + 1, words.end(), " ")), reach);
+    } else if (words.end() - inner > 2) {
+      run_nested({words.begin(), inner}, inner[2], reach);
+    } else {
+      record(words);
+    }
+  }
+
+  void call(const Words& words, Reach reach) {
+    std::map<std::string, Words>& variables = expander_.variables;
+    variables["@"].assign(words.begin() + 1, words.end());
+    for (std::size_t at = 1; at < words.size(); ++at) variables[std::to_string(at)] = {words[at]};
+    const std::vector<Token> body = functions_.at(words[0]);
+    for (const Token& token : body) expander_.spend(token.text.size() + token.items.size());
+    Tokens rest = body;
+    run_block(rest, reach);
+    variables["@"].clear();
+    for (std::size_t at = 1; at < words.size(); ++at) variables.erase(std::to_string(at));
+  }
+
+  void run_nested(Words launcher, const std::string& text, Reach reach) {
+    std::swap(launcher_, launcher);
+    const bool was_nested = std::exchange(nested_, true);
+    run_text(text, expander_.place.line, reach);
+    nested_ = was_nested;
+    std::swap(launcher_, launcher);
+  }
+
+  // A line that starts with a flag has lost the backslash before it.
+  void record(const Words& words) {
+    for (const std::string& word : launcher_) expander_.spend(word.size());
+    if (script_.commands.empty() || !words[0].starts_with("--"))
+      script_.commands.push_back({launcher_, expander_.place.line});
+    Words& all = script_.commands.back().words;
+    all.insert(all.end(), words.begin(), words.end());
+  }
+
+  Expander expander_;
+  Script script_;
+  std::map<std::string, std::vector<Token>> functions_;
+  Words launcher_;  ///< What stands before `bash -c`, such as srun and its flags.
+  bool nested_ = false;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+Script read_script(const std::string& text, const std::string& file,
+                   const std::map<std::string, Words>& environment) {
+  return Reader(file, environment).read(text);
+}
+
+}  // namespace rehearse::shell

@@ -1,0 +1,135 @@
+#include "scenarios/importers/shell/tokens.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace rehearse::shell {
+namespace {
+
+constexpr std::size_t kNone = std::string_view::npos;
+constexpr int kDeepest = 32;
+
+/// The place after `closer`, passing over what is nested before it.
+std::size_t end_of_group(std::string_view text, std::size_t at, char closer, int depth) {
+  while (at < text.size() && depth < kDeepest) {
+    const char letter = text[at];
+    if (letter == closer) return at + 1;
+    if (closer == ')' && letter == '(') {
+      at = end_of_group(text, at + 1, ')', depth + 1);
+    } else {
+      at = closer == '"' && letter == '\'' ? at + 1 : end_of_part(text, at, depth + 1);
+    }
+  }
+  return kNone;
+}
+
+class Lexer {
+ public:
+  Lexer(std::string_view text, Place start) : text_(text), place_(std::move(start)) {}
+
+  std::vector<Token> tokens(bool in_array) {
+    std::vector<Token> all;
+    for (skip_blanks(); at_ < text_.size(); skip_blanks()) {
+      if (text_[at_] == '<' || text_[at_] == '>' || rest().starts_with("&>")) {
+        skip_redirection();
+        continue;
+      }
+      Token token = ends_word() ? symbol() : word(in_array);
+      if (in_array && token.is(")")) return all;
+      if (!in_array || !token.is_operator) all.push_back(std::move(token));
+    }
+    if (in_array) throw InputError(place_, "an array is never closed; add its ')'");
+    return all;
+  }
+
+ private:
+  [[nodiscard]] std::string_view rest() const { return text_.substr(at_); }
+  [[nodiscard]] bool ends_word() const { return std::string_view(" \t\n;&|()<>").find(text_[at_]) != kNone; }
+
+  std::string_view take_until(std::size_t end) {
+    const std::string_view taken = text_.substr(at_, end - at_);
+    place_.line += static_cast<int>(std::ranges::count(taken, '\n'));
+    at_ += taken.size();
+    return taken;
+  }
+
+  // Pasted commands often have blanks after a backslash, which still means to continue the line.
+  void skip_blanks() {
+    while (at_ < text_.size()) {
+      take_until(text_.find_first_not_of(" \t", at_));
+      if (rest().starts_with('#')) take_until(text_.find('\n', at_));
+      if (!rest().starts_with('\\')) return;
+      const std::size_t next = text_.find_first_not_of(" \t", at_ + 1);
+      if (next != kNone && text_[next] != '\n' && (text_[next] != '#' || next == at_ + 1)) return;
+      take_until(text_.find('\n', at_));
+      take_until(at_ + 1);
+    }
+  }
+
+  void skip_redirection() {
+    const std::string_view arrow = take_until(text_.find_first_not_of("<>&-", at_));
+    skip_blanks();
+    std::string target = word(true).text;
+    std::erase_if(target, [](char letter) { return letter == '"' || letter == '\'' || letter == '\\'; });
+    if (arrow == "<<" || arrow == "<<-") document_end_ = std::move(target);
+  }
+
+  void skip_document() {
+    while (!document_end_.empty() && at_ < text_.size()) {
+      take_until(text_.find_first_not_of(" \t", at_));
+      if (take_until(text_.find('\n', at_)) == document_end_) document_end_.clear();
+      take_until(at_ + 1);
+    }
+  }
+
+  Token symbol() {
+    const bool doubled = rest().starts_with("&&") || rest().starts_with("||") || rest().starts_with(";;");
+    Token token{.line = place_.line, .is_operator = true};
+    token.text = take_until(at_ + (doubled ? 2 : 1));
+    if (token.text != "\n") return token;
+    token.text = ";";
+    skip_document();
+    return token;
+  }
+
+  Token word(bool in_array) {
+    Token token{.line = place_.line};
+    while (at_ < text_.size() && !ends_word()) {
+      const std::size_t end = end_of_part(text_, at_);
+      if (end == kNone)
+        throw InputError(place_, "a quote or bracket is never closed, or is nested too deeply; close it");
+      token.text += take_until(end);
+    }
+    if (token.text == "2" && rest().starts_with('>')) token.text.clear();  // The stream in `2>&1`.
+    token.is_array = !in_array && token.text.ends_with('=') && rest().starts_with('(');
+    if (token.is_array) {
+      take_until(at_ + 1);
+      token.items = tokens(true);
+    }
+    return token;
+  }
+
+  std::string_view text_;
+  Place place_;
+  std::size_t at_ = 0;
+  std::string document_end_;
+};
+
+}  // namespace
+
+std::size_t end_of_part(std::string_view text, std::size_t at, int depth) {
+  const std::string_view rest = text.substr(at);
+  if (rest.starts_with('\\')) return std::min(at + 2, text.size());
+  if (rest.starts_with('"')) return end_of_group(text, at + 1, '"', depth);
+  if (rest.starts_with("$(")) return end_of_group(text, at + 2, ')', depth);
+  if (rest.starts_with("${")) return end_of_group(text, at + 2, '}', depth);
+  if (!rest.starts_with('\'') && !rest.starts_with('`')) return at + 1;
+  const std::size_t closer = text.find(rest.front(), at + 1);
+  return closer == kNone ? kNone : closer + 1;
+}
+
+std::vector<Token> tokenize(std::string_view text, const Place& start) {
+  return Lexer(text, start).tokens(false);
+}
+
+}  // namespace rehearse::shell

@@ -1,0 +1,78 @@
+#include "tests/support/imports.hpp"
+
+namespace rehearse::test {
+namespace {
+
+std::string config(const std::string& more, const std::string& flavor = "8B") {
+  return "[model]\nname = 'llama3'\nflavor = '" + flavor + "'\n[training]\nseq_len = 4096\nsteps = 1_000\n" +
+         more;
+}
+
+Settings nodes(int count) { return {"cluster.pools.main.nodes=" + std::to_string(count)}; }
+
+TEST_CASE("torchtitan's global batch follows the GPUs") {
+  const std::string text = config("local_batch_size = 2\n[parallelism]\ndata_parallel_shard_degree = -1\n");
+  CHECK(Imported(text).training("dp micro_batch global_batch zero") == "8 2 16 3");
+  CHECK(Imported(text).yaml == Containing{"so 8 are assumed"});
+  CHECK(Imported(text, nodes(4)).training("global_batch tokens") == "64 262144000");
+  CHECK(Imported(text, nodes(4) + Settings{"training.tp=2"}).training("global_batch") == "32");
+  CHECK(Imported(text, {"cluster={pools: [{nodes: 3, node: dgx-a100}]}"}).training("global_batch") == "48");
+  CHECK(Imported(text).training("recompute recompute_layers") == "full 16");
+}
+
+TEST_CASE("an assumed cluster grows until the job fits") {
+  const Imported job(config("local_batch_size = 1\n[activation_checkpoint]\nmode = 'full'\n", "70B"));
+  CHECK(job.pool("nodes") == "4");
+}
+
+TEST_CASE("torchtitan's newer layout") {
+  const Imported job(config(R"(local_batch_size = 8
+[parallelism]
+data_parallel_replicate_degree = 2
+data_parallel_shard_degree = 4
+tensor_parallel_degree = 2
+enable_async_tensor_parallel = true
+pipeline_parallel_degree = 2
+pipeline_parallel_schedule = "Interleaved1F1B"
+pipeline_parallel_microbatch_size = 2
+novelty = 3
+[activation_checkpoint]
+mode = "selective"
+selective_ac_option = "op"
+[compile]
+enable = true
+)"));
+  CHECK(job.pool("nodes") == "4");
+  CHECK(job.training("dp shard_size micro_batch global_batch") == "8 4 2 64");
+  CHECK(job.training("schedule virtual_stages stage_layers") == "1f1b 2 8,9,8,7");
+  CHECK(job.training("tp_overlap compile recompute selective") == "true true selective per-op");
+  CHECK(job.unused == Notes{"parallelism.novelty 3 (line 16): not recognised."});
+}
+
+TEST_CASE("torchtitan's older layout") {
+  const Imported job(config(R"(batch_size = 8
+tensor_parallel_degree = 4
+compile = true
+[experimental]
+pipeline_parallel_degree = 2
+pipeline_parallel_split_points = ["layers.20"]
+[float8]
+enable_float8_linear = true
+)"),
+                     nodes(2));
+  CHECK(job.training("tp pp dp micro_batch global_batch stage_layers") == "4 2 2 4 16 20,12");
+  CHECK(job.training("precision compile") == "fp8 true");
+  CHECK(job.unused.empty());
+}
+
+TEST_CASE("mistakes in a torchtitan config") {
+  CHECK(import_refusal(config("", "9B")) ==
+        Containing{"job:3: model.flavor: the shape of 'llama3 9B' is not known"});
+  CHECK(Imported(config("", "9B"), {"model=gpt2"}).model("layers") == "12");
+  CHECK(import_refusal(config("local_batch_size = 0\n")) ==
+        Containing{"job:7: training.local_batch_size: got '0'"});
+  CHECK(import_refusal(config("steps 3\n")) == Containing{"job:7: this is not TOML"});
+}
+
+}  // namespace
+}  // namespace rehearse::test
