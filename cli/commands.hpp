@@ -30,6 +30,7 @@ ExitCode run_command(const Arguments& arguments);
 ExitCode explain_command(const Arguments& arguments);
 ExitCode predict_command(const Arguments& arguments);
 ExitCode calibrate_command(const Arguments& arguments);
+ExitCode import_command(const Arguments& arguments);
 ExitCode list_command(const Arguments& arguments);
 
 }  // namespace rehearse
