@@ -16,10 +16,12 @@ void add_switches(const Scenario& scenario, std::vector<Change>& changes) {
   const auto offer = [&](bool sensible, const std::string& key, std::initializer_list<const char*> values) {
     for (const char* value : values) {
       const Node* own = current.find(key);
-      if (sensible && (own == nullptr || own->text != value)) changes.push_back(training_change(scenario, key, value));
+      if (sensible && (own == nullptr || own->text != value))
+        changes.push_back(training_change(scenario, key, value));
     }
   };
-  const bool has_fp8 = std::ranges::all_of(scenario.job().cluster.pools, [](const Pool& pool) { return pool.gpu.fp8.has_value(); });
+  const bool has_fp8 = std::ranges::all_of(scenario.job().cluster.pools,
+                                           [](const Pool& pool) { return pool.gpu.fp8.has_value(); });
   offer(true, "recompute", {"none", "selective", "full"});
   offer(true, "zero", {"0", "1", "2", "3"});
   offer(recipe.zero > 0, "shard_size", {"node"});
@@ -33,21 +35,28 @@ void add_switches(const Scenario& scenario, std::vector<Change>& changes) {
   offer(recipe.lengths && recipe.cp > 1, "cp_mode", {"per-sequence"});
   offer(recipe.offload.any(), "offload", {"null"});
   offer(recipe.input_tokens_per_s.has_value(), "input_tokens_per_s", {"null"});
-  for (const char* key : {"sequence_parallel", "dp_overlap", "prefetch", "tp_overlap", "pp_overlap", "ep_overlap", "fused_softmax",
-                          "fused_norm", "fused_grad_accum", "compile", "cuda_graphs"}) {
+  for (const char* key :
+       {"sequence_parallel", "dp_overlap", "prefetch", "tp_overlap", "pp_overlap", "ep_overlap",
+        "fused_softmax", "fused_norm", "fused_grad_accum", "compile", "cuda_graphs"}) {
     offer(true, key, {"true"});
   }
 }
 
 void add_degrees(const Scenario& scenario, std::vector<Change>& changes) {
   const Recipe& recipe = scenario.job().recipe;
-  for (const auto& [key, value] : {std::pair("tp", recipe.tp), {"pp", recipe.pp}, {"cp", recipe.cp}, {"ep", recipe.ep}, {"micro_batch", recipe.micro_batch}}) {
+  for (const auto& [key, value] : {std::pair("tp", recipe.tp),
+                                   {"pp", recipe.pp},
+                                   {"cp", recipe.cp},
+                                   {"ep", recipe.ep},
+                                   {"micro_batch", recipe.micro_batch}}) {
     for (const bool upwards : {false, true}) {
-      if (const std::optional<Change> change = next_degree(scenario, key, value, upwards)) changes.push_back(*change);
+      if (const std::optional<Change> change = next_degree(scenario, key, value, upwards))
+        changes.push_back(*change);
     }
   }
   for (const int parts : {recipe.virtual_stages / 2, recipe.virtual_stages * 2}) {
-    if (recipe.pp > 1 && parts > 0) changes.push_back(training_change(scenario, "virtual_stages", std::to_string(parts)));
+    if (recipe.pp > 1 && parts > 0)
+      changes.push_back(training_change(scenario, "virtual_stages", std::to_string(parts)));
   }
 }
 
@@ -58,7 +67,8 @@ Change scaled_network(const Scenario& scenario, double factor) {
   const std::vector<Pool>& pools = scenario.job().cluster.pools;
   for (std::size_t index = 0; index < pools.size(); ++index) {
     if (const std::optional<Nic>& nic = pools[index].nic) {
-      change.settings.push_back(fmt::format("cluster.pools.{}.nic.rate={:g}Gb/s", index, 8 * factor * (nic->rate / kGBps)));
+      change.settings.push_back(
+          fmt::format("cluster.pools.{}.nic.rate={:g}Gb/s", index, 8 * factor * (nic->rate / kGBps)));
     }
   }
   return change;
@@ -66,7 +76,8 @@ Change scaled_network(const Scenario& scenario, double factor) {
 
 std::vector<Change> possible_improvements(const Scenario& scenario) {
   std::vector<Change> changes{scaled_network(scenario, 2)};
-  if (scenario.job().cluster.fabric.oversubscription > 1) changes.push_back({{"cluster.fabric.oversubscription=1"}});
+  if (scenario.job().cluster.fabric.oversubscription > 1)
+    changes.push_back({{"cluster.fabric.oversubscription=1"}});
   add_switches(scenario, changes);
   add_degrees(scenario, changes);
   return changes;

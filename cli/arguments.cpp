@@ -39,6 +39,7 @@ class CommandLine {
   void check_command(const std::string& name) const {
     if (commands_.contains(name)) return;
     std::vector<std::string> names;
+    names.reserve(commands_.size());
     for (const auto& command : commands_) names.push_back(command.first);
     throw InputError({}, "there is no command '" + name + "'; " + suggest(name, names));
   }
@@ -72,32 +73,46 @@ class CommandLine {
 
   void simulates_many(CLI::App& command) {
     simulates(command);
-    command.add_option("--jobs", arguments_.jobs, "Simulations at once; default: one for each core")->check(CLI::Range(1, 1024));
+    command.add_option("--jobs", arguments_.jobs, "Simulations at once; default: one for each core")
+        ->check(CLI::Range(1, 1024));
   }
 
   void declare_explain() {
-    CLI::App& command = declare("explain", explain_command, "Show what limits a step, and what would help", "llama-3-70b --measured 21s");
+    CLI::App& command = declare("explain", explain_command, "Show what limits a step, and what would help",
+                                "llama-3-70b --measured 21s");
     takes_scenario(command);
     simulates(command);
-    command.add_option("--measured", arguments_.measured, "The step time that you measured, with its unit")->type_name("TIME");
+    command.add_option("--measured", arguments_.measured, "The step time that you measured, with its unit")
+        ->type_name("TIME");
   }
 
   void declare_predict() {
-    CLI::App& command = declare("predict", predict_command, "Simulate each row of a table of runs", "runs.csv > predicted.csv");
+    CLI::App& command = declare("predict", predict_command, "Simulate each row of a table of runs",
+                                "runs.csv > predicted.csv");
     command.add_option("RUNS.csv", arguments_.input, "A table with a run on each row")->required();
     simulates_many(command);
   }
 
   void declare_calibrate() {
-    CLI::App& command = declare("calibrate", calibrate_command, "Fit constants to your measurements", "runs.csv all_reduce.log --out mine.yaml");
-    command.add_option("FILE", arguments_.inputs, "Run tables, nccl-tests logs, or tables of kernel times")->required();
+    CLI::App& command = declare("calibrate", calibrate_command, "Fit constants to your measurements",
+                                "runs.csv all_reduce.log --out mine.yaml");
+    command.add_option("FILE", arguments_.inputs, "Run tables, nccl-tests logs, or tables of kernel times")
+        ->required();
     command.add_option("--out", arguments_.out, "The profile to write")->type_name("P.yaml")->required();
     simulates_many(command);
-    command.add_option("--nic", arguments_.nic, "The NICs behind the logs: '{kind: roce, count: 8, rate: 200 Gb/s}'")->type_name("NIC");
-    command.add_option("--hold-out", arguments_.hold_out, "Cross-validate by leaving out all runs with one value of a column")
-        ->type_name("COLUMN")->allow_extra_args(false);
-    command.add_option("--predictions", arguments_.predictions, "Also write the cross-validated predictions")->type_name("H.csv");
-    command.add_flag("--from-priors", arguments_.from_priors, "Start where the built-in constants did, and fit shared entries too");
+    command
+        .add_option("--nic", arguments_.nic,
+                    "The NICs behind the logs: '{kind: roce, count: 8, rate: 200 Gb/s}'")
+        ->type_name("NIC");
+    command
+        .add_option("--hold-out", arguments_.hold_out,
+                    "Cross-validate by leaving out all runs with one value of a column")
+        ->type_name("COLUMN")
+        ->allow_extra_args(false);
+    command.add_option("--predictions", arguments_.predictions, "Also write the cross-validated predictions")
+        ->type_name("H.csv");
+    command.add_flag("--from-priors", arguments_.from_priors,
+                     "Start where the built-in constants did, and fit shared entries too");
   }
 
   void declare_run() {

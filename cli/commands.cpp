@@ -50,7 +50,8 @@ ExitCode run_command(const Arguments& arguments) {
 
 ExitCode explain_command(const Arguments& arguments) {
   std::optional<Seconds> measured;
-  if (arguments.measured) measured = codec::Amount<Seconds>::read(Node::scalar(*arguments.measured, {.file = "--measured"}));
+  if (arguments.measured)
+    measured = codec::Amount<Seconds>::read(Node::scalar(*arguments.measured, {.file = "--measured"}));
   return print(explain(scenario_of(arguments), measured), arguments);
 }
 

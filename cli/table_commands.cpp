@@ -19,7 +19,8 @@ namespace {
 
 Profile profile_of(const Arguments& arguments) {
   Profile profile;
-  for (const std::string& path : arguments.profiles) profile = overlaid(profile, read_profile(read_yaml(path, {.file = "--profile"})));
+  for (const std::string& path : arguments.profiles)
+    profile = overlaid(profile, read_profile(read_yaml(path, {.file = "--profile"})));
   return profile;
 }
 
@@ -34,23 +35,31 @@ void print_row_notes(const std::vector<Prediction>& predictions) {
   int bad_rows = 0;
   for (const Prediction& prediction : predictions) {
     if (!prediction.simulated() && ++bad_rows <= kMostBadRows) print_each("warning", prediction.notes);
-    for (std::size_t index = prediction.status == Status::ok ? 0 : 1; index < prediction.notes.size(); ++index) ++counts[prediction.notes[index]];
+    for (std::size_t index = prediction.status == Status::ok ? 0 : 1; index < prediction.notes.size();
+         ++index)
+      ++counts[prediction.notes[index]];
   }
-  if (bad_rows > 0) std::cerr << fmt::format("warning: {} of {} rows have no prediction; see their status\n", bad_rows, predictions.size());
-  for (const auto& [note, count] : counts) std::cerr << fmt::format("note ({} {}): {}\n", count, count == 1 ? "row" : "rows", note);
+  if (bad_rows > 0)
+    std::cerr << fmt::format("warning: {} of {} rows have no prediction; see their status\n", bad_rows,
+                             predictions.size());
+  for (const auto& [note, count] : counts)
+    std::cerr << fmt::format("note ({} {}): {}\n", count, count == 1 ? "row" : "rows", note);
 }
 
 std::string report_of(const Calibration& calibration) {
   std::string text;
   Listing benchmarks{{"benchmark", "points", "error before", "after, cross-validated"}};
   for (const auto& [kind, points, before, after] : calibration.benchmarks) {
-    benchmarks.push_back({kind, std::to_string(points), fmt::format("{:.1f}%", 100 * before), fmt::format("{:.1f}%", 100 * after)});
+    benchmarks.push_back({kind, std::to_string(points), fmt::format("{:.1f}%", 100 * before),
+                          fmt::format("{:.1f}%", 100 * after)});
   }
   if (benchmarks.size() > 1) text += "Kernels and collectives\n" + aligned(benchmarks, "  ") + "\n";
-  if (!calibration.before.empty()) text += "Runs before calibration\n" + aligned(calibration.before.listing(), "  ") + "\n";
+  if (!calibration.before.empty())
+    text += "Runs before calibration\n" + aligned(calibration.before.listing(), "  ") + "\n";
   for (const CrossValidation& validation : calibration.after) {
     text += fmt::format("Runs after calibration, cross-validated: each {} left out of the fit\n{}\n",
-                        validation.column.empty() ? "run" : validation.column, aligned(validation.accuracy.listing(), "  "));
+                        validation.column.empty() ? "run" : validation.column,
+                        aligned(validation.accuracy.listing(), "  "));
   }
   return text + "Constants that the data determine\n" + aligned(calibration.moves, "  ");
 }
@@ -76,13 +85,16 @@ ExitCode calibrate_command(const Arguments& arguments) {
   std::vector<std::string> in_use = arguments.inputs;
   const std::optional<OutputFile> out = claim_output("--out", arguments.out, in_use);
   const std::optional<OutputFile> held_out = claim_output("--predictions", arguments.predictions, in_use);
-  const Calibration calibration = calibrate({.files = arguments.inputs,
-                                             .profile = profile_of(arguments),
-                                             .nic = arguments.nic ? std::optional(nic_keys().read(parse_yaml(*arguments.nic, "--nic"))) : std::nullopt,
-                                             .hold_out = arguments.hold_out,
-                                             .from_priors = arguments.from_priors,
-                                             .jobs = arguments.jobs});
-  if (out) out->write("# Constants fitted by rehearse calibrate.\n" + to_yaml(write_profile(calibration.profile)));
+  const Calibration calibration =
+      calibrate({.files = arguments.inputs,
+                 .profile = profile_of(arguments),
+                 .nic = arguments.nic ? std::optional(nic_keys().read(parse_yaml(*arguments.nic, "--nic")))
+                                      : std::nullopt,
+                 .hold_out = arguments.hold_out,
+                 .from_priors = arguments.from_priors,
+                 .jobs = arguments.jobs});
+  if (out)
+    out->write("# Constants fitted by rehearse calibrate.\n" + to_yaml(write_profile(calibration.profile)));
   if (held_out) held_out->write(held_out_predictions(calibration));
   std::cout << report_of(calibration) << std::flush;
   print_each("note", calibration.notes);

@@ -57,10 +57,10 @@ const std::vector<Constant<LinkConstants>>& table_of(const LinkConstants& /*unus
   static const std::vector<Constant<L>> table{
     {&L::efficiency, {"efficiency", collectives_and_runs, 0.15, 1.02, 0.25, "Share of the line rate that large messages reach."}},
     {&L::base_us, {"base_us", collectives, 2, 2000, 0.8, "Latency of a large collective."}},
-    {&L::hop_us, {"hop_us", collectives, 0.1, 300, 0.8, "Its further latency for each hop."}},
+    {&L::hop_us, {"hop_us", collectives, 0.1, 300, 0.3, "Its further latency for each hop."}},
     {&L::small_efficiency, {"small_efficiency", collectives, 0.01, 1, 0.8, "Bandwidth of the low-latency protocol relative to `efficiency`."}},
     {&L::small_base_us, {"small_base_us", collectives, 1, 500, 0.8, "Latency of a small collective."}},
-    {&L::small_hop_us, {"small_hop_us", collectives, 0.01, 100, 0.8, "Its further latency for each hop."}},
+    {&L::small_hop_us, {"small_hop_us", collectives, 0.01, 100, 0.4, "Its further latency for each hop."}},
     {&L::all_reduce_gain, {"all_reduce_gain", collectives, 0.3, 2.2, 0.15, "Speed of an all-reduce by trees or in the switch, relative to rings."}},
     {&L::all_to_all_gain, {"all_to_all_gain", collectives, 0.3, 1.5, 0.2, "Speed of all-to-all and sends relative to rings."}},
   };
@@ -87,7 +87,7 @@ const std::vector<Constant<FrameworkConstants>>& table_of(const FrameworkConstan
     {&F::tp_exposed, {"tp_exposed", runs, 0.05, 1, 0.2, "Share of tensor-parallel traffic that `tp_overlap` cannot hide."}},
     {&F::ep_exposed, {"ep_exposed", runs, 0.05, 1, 0.2, "Share of dispatch that `ep_overlap` cannot hide."}},
     {&F::overlap_slowdown, {"overlap_slowdown", runs, 0.01, 0.8, 0.4, "Share of a hidden collective's time that it takes from kernels beside it."}},
-    {&F::activation_memory, {"activation_memory", memory, 0.5, 2.5, 0.2, "Activations kept, over those that backward needs."}},
+    {&F::activation_memory, {"activation_memory", memory, 0.8, 2.5, 0.2, "Activations kept, over those that backward needs."}},
     {&F::state_memory, {"state_memory", memory, 0.8, 1.6, 0.06, "Memory of gradients and optimizer state over the least possible."}},
     {&F::logit_memory, {"logit_memory", memory, 0.5, 20, 0.4, "Bytes for each logit while the loss runs, beyond the 4 kept for backward."}},
     {&F::workspace_gib, {"workspace_gib", memory, 0.05, 4, 0.4, "Allocated workspaces."}},
@@ -125,7 +125,9 @@ PoolConstants resolve_pool(const Profile& profile, const Pool& pool) {
   const std::string scale_up = pool.gpu.nvlink ? "nvlink" : "pcie";
   const NicKind nic = pool.nic.value_or(Nic{}).kind;
   std::vector<std::string> network{std::string(name_of(nic))};
-  if (nic != NicKind::rdma && nic != NicKind::ethernet) network.insert(network.begin(), "rdma");
+  if (nic == NicKind::infiniband || nic == NicKind::roce) network.insert(network.begin(), "rdma");
+  // Each generation of EFA came with one of GPUs, and the first had no RDMA.
+  if (nic == NicKind::efa) network.push_back("efa-" + pool.gpu.architecture);
   return {resolve<GpuConstants>(profile, "gpus", {pool.gpu.architecture, pool.gpu.name}),
           resolve<LinkConstants>(profile, "links", {scale_up, scale_up + "-" + pool.gpu.architecture}),
           resolve<LinkConstants>(profile, "links", network)};
@@ -149,7 +151,7 @@ double look_up(const Profile& profile, const Lineage& lineage, std::string_view 
 
 Profile overlaid(Profile profile, const Profile& changes) {
   for (const auto& [entry, values] : changes) {
- auto& own = profile[entry];
+    auto& own = profile[entry];
     for (const auto& [name, value] : values) own[name] = value;
   }
   return profile;
@@ -175,12 +177,14 @@ void for_each_constant(Constants& constants,
   visit_all(constants.framework);
 }
 
-std::vector<Sensitivity> sensitivities(Constants& constants, Evidence evidence, const std::function<double()>& predict) {
+std::vector<Sensitivity> sensitivities(Constants& constants, Evidence evidence,
+                                       const std::function<double()>& predict) {
   constexpr double kNudge = 0.01;
   const double before = predict();
   std::vector<Sensitivity> found;
   for_each_constant(constants, [&](const Lineage& lineage, const ConstantInfo& info, double& value) {
-    const bool shared = info.evidence == collectives_and_runs && (evidence == collectives || evidence == runs);
+    const bool shared =
+        info.evidence == collectives_and_runs && (evidence == collectives || evidence == runs);
     if (info.evidence != evidence && !shared) return;
     const double original = std::exchange(value, value * std::exp(kNudge));
     const double elasticity = std::log(predict() / before) / kNudge;

@@ -100,7 +100,8 @@ struct Sensitivity {
 
 /// Nudges, one at a time, the constants that `evidence` may move, and watches `predict`, which must read
 /// `constants`. Those that change nothing are left out.
-std::vector<Sensitivity> sensitivities(Constants& constants, Evidence evidence, const std::function<double()>& predict);
+std::vector<Sensitivity> sensitivities(Constants& constants, Evidence evidence,
+                                       const std::function<double()>& predict);
 
 /// Visits every constant, to read or to change it.
 void for_each_constant(Constants& constants,

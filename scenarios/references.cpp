@@ -53,7 +53,8 @@ Node look_up_model(const Node& name, const Catalogue& catalogue) {
 Profile take_profiles(Node& document) {
   Profile all;
   for (const Node& item : take_items(document, "profiles")) {
-    all = overlaid(std::move(all),  read_profile(item.is_block() ? item : read_yaml(path_named_by(item), item.place)));
+    all = overlaid(std::move(all),
+                   read_profile(item.is_block() ? item : read_yaml(path_named_by(item), item.place)));
   }
   return all;
 }

@@ -85,7 +85,8 @@ TrainingJob Scenario::read_job() {
   load_lengths(*expansion.document.find("training"), job.recipe, notes_);
 
   profile_ = expansion.profile;
-  job.constants = resolve_constants(overlaid(catalogue_->profile(), profile_), job.cluster, expansion.frameworks);
+  job.constants =
+      resolve_constants(overlaid(catalogue_->profile(), profile_), job.cluster, expansion.frameworks);
   return job;
 }
 

@@ -111,8 +111,8 @@ Key<T> required_key(std::string name, Member T::*member, const Codec& codec, std
 
 /// A key that is replaced by what it refers to before the block is read, such as a catalogue name.
 template <class T>
-Key<T> shorthand_key(std::string name, std::string accepts, std::string help) {
-  return {{.name = std::move(name), .accepts = std::move(accepts), .help = std::move(help)},
+Key<T> shorthand_key(const char* name, const char* accepts, const char* help) {
+  return {{.name = name, .accepts = accepts, .help = help},
           [](const Node& node, T&) { node.refuse("cannot be used here; spell the keys out"); },
           [](const T&) { return Node(); }};
 }

@@ -10,37 +10,41 @@ namespace {
 /// Predicts calls on a series' system, under constants that can be nudged.
 class System {
  public:
-  System(const BenchmarkSeries& series, const Profile& profile)
-      : cluster_{.pools = {series.pool}} {
- constants = resolve_constants(profile, cluster_, {});
-    if (const auto* call = std::get_if<CollectiveCall>(&series.points.front().call)) span_ = span_of(call->collective);
+  System(const BenchmarkSeries& series, const Profile& profile) : cluster_{.pools = {series.pool}} {
+    constants = resolve_constants(profile, cluster_, {});
+    if (const auto* call = std::get_if<CollectiveCall>(&series.points.front().call))
+      span_ = span_of(call->collective);
   }
 
   [[nodiscard]] Seconds time_of(const Timed& point) const {
     const PoolConstants& own = constants.pools.front();
-    if (const auto* call = std::get_if<CollectiveCall>(&point.call)) return traffic_of(call->collective, call->size, span_, own).alone(span_);
+    if (const auto* call = std::get_if<CollectiveCall>(&point.call))
+      return traffic_of(call->collective, call->size, span_, own).alone(span_);
     const Kernels kernels(cluster_.pools.front().gpu, own.gpu, Kernels::Load::burst);
     if (const auto* gemm = std::get_if<Gemm>(&point.call)) return kernels.gemm(*gemm);
     const auto& [phase, shape] = std::get<AttentionCall>(point.call);
     if (phase == AttentionCall::Phase::decode) return kernels.attention_decode(shape);
-    return phase == AttentionCall::Phase::prefill ? kernels.attention_forward(shape) : kernels.attention_backward(shape);
+    return phase == AttentionCall::Phase::prefill ? kernels.attention_forward(shape)
+                                                  : kernels.attention_backward(shape);
   }
 
- Constants constants;
+  Constants constants;
 
  private:
- [[nodiscard]] Span span_of(Collective collective) const {
+  [[nodiscard]] Span span_of(Collective collective) const {
     const Topology topology(cluster_);
     Group all(cluster_.gpus());
     std::iota(all.begin(), all.end(), 0);
-    if (collective == Collective::send) return route_groups(topology, Pattern::send, {{all.front(), all.back()}}).span;
-    return route_groups(topology, collective == Collective::all_to_all ? Pattern::all_to_all : Pattern::rings, {all}).span;
+    if (collective == Collective::send)
+      return route_groups(topology, Pattern::send, {{all.front(), all.back()}}).span;
+    return route_groups(topology, collective == Collective::all_to_all ? Pattern::all_to_all : Pattern::rings,
+                        {all})
+        .span;
   }
 
   Cluster cluster_;
   Span span_;
-
- };
+};
 
 using Family = std::vector<BenchmarkSeries>;
 
@@ -53,21 +57,26 @@ double noise_of(const Timed& point) {
 Profile fit_family(const Family& family, const Profile& start, Reach reach) {
   const bool of_links = family.front().kind == "collectives";
   const FitRules rules{start, reach, of_links ? 30.0 : 200.0};
-  return fit(rules, [&](const Profile& changes) {
-           const Profile profile = overlaid(start, changes);
-           std::vector<Observation> observations;
-           for (const BenchmarkSeries& series : family) {
-             System system(series, profile);
-             for (const Timed& point : series.points) {
-               const auto predict = [&] { return system.time_of(point).value(); };
-               observations.push_back({.group = series.name,
-                                       .residual = std::log(system.time_of(point) / point.time),
-                                       .noise = noise_of(point),
-                                       .sensitivities = sensitivities(system.constants, of_links ? Evidence::collectives : Evidence::kernels, predict)});
-             }
-           }
-           return observations;
-         }).changes;
+  return fit(rules,
+             [&](const Profile& changes) {
+               const Profile profile = overlaid(start, changes);
+               std::vector<Observation> observations;
+               for (const BenchmarkSeries& series : family) {
+                 System system(series, profile);
+                 for (const Timed& point : series.points) {
+                   const auto predict = [&] { return system.time_of(point).value(); };
+                   observations.push_back(
+                       {.group = series.name,
+                        .residual = std::log(system.time_of(point) / point.time),
+                        .noise = noise_of(point),
+                        .sensitivities =
+                            sensitivities(system.constants,
+                                          of_links ? Evidence::collectives : Evidence::kernels, predict)});
+                 }
+               }
+               return observations;
+             })
+      .changes;
 }
 
 double mean_error(const Family& family, const Profile& profile) {
@@ -85,7 +94,8 @@ double mean_error(const Family& family, const Profile& profile) {
 Family half_of(Family family, std::size_t parity) {
   for (BenchmarkSeries& series : family) {
     std::vector<Timed> kept;
-    for (std::size_t index = parity; index < series.points.size(); index += 2) kept.push_back(series.points[index]);
+    for (std::size_t index = parity; index < series.points.size(); index += 2)
+      kept.push_back(series.points[index]);
     if (!kept.empty()) series.points = std::move(kept);
   }
   return family;
@@ -95,7 +105,9 @@ BenchmarkErrors cross_validate(const Family& family, const Profile& start, Reach
   BenchmarkErrors errors{.kind = family.front().kind, .before = mean_error(family, start)};
   for (const BenchmarkSeries& series : family) errors.points += static_cast<int>(series.points.size());
   for (const std::size_t parity : {0, 1}) {
-    errors.after += mean_error(half_of(family, 1 - parity), overlaid(start, fit_family(half_of(family, parity), start, reach))) / 2;
+    errors.after += mean_error(half_of(family, 1 - parity),
+                               overlaid(start, fit_family(half_of(family, parity), start, reach))) /
+                    2;
   }
   return errors;
 }
@@ -116,7 +128,7 @@ BenchmarkFit fit_benchmarks(const std::vector<BenchmarkSeries>& all, const Profi
   for (const BenchmarkSeries& series : all) families[series.kind].push_back(series);
   BenchmarkFit result;
   for (const auto& [kind, family] : families) {
-    result.changes = overlaid(result.changes,  fit_family(family, start, reach));
+    result.changes = overlaid(result.changes, fit_family(family, start, reach));
     result.errors.push_back(cross_validate(family, start, reach));
   }
   return result;

@@ -23,7 +23,8 @@ void append(std::vector<Item>& items, std::vector<Item> more) {
   std::ranges::move(more, std::back_inserter(items));
 }
 
-void read_file(const std::string& file, const CalibrationRequest& request, const Catalogue& catalogue, Measurements& measured, Notes& notes) {
+void read_file(const std::string& file, const CalibrationRequest& request, const Catalogue& catalogue,
+               Measurements& measured, Notes& notes) {
   const auto add = [&](Benchmarks benchmarks) {
     append(measured.benchmarks, std::move(benchmarks.series));
     append(notes, std::move(benchmarks.notes));
@@ -39,7 +40,8 @@ void read_file(const std::string& file, const CalibrationRequest& request, const
 }
 
 /// The runs that have a measurement, are sound and can be simulated, with their predictions before the fit.
-std::vector<const Run*> usable_runs(const std::vector<Run>& runs, Predictor& predictor, const Profile& profile, Calibration& calibration) {
+std::vector<const Run*> usable_runs(const std::vector<Run>& runs, Predictor& predictor,
+                                    const Profile& profile, Calibration& calibration) {
   std::vector<const Run*> usable;
   std::vector<Prediction> before;
   const std::vector<Prediction> predictions = predictor.predict(addresses_of(runs), profile);
@@ -53,34 +55,46 @@ std::vector<const Run*> usable_runs(const std::vector<Run>& runs, Predictor& pre
     }
   }
   if (usable.size() < runs.size()) {
-    calibration.notes.push_back(fmt::format("{} of {} runs are used; the others are invalid, in tier C, or have no readable measurement.", usable.size(), runs.size()));
+    calibration.notes.push_back(fmt::format(
+        "{} of {} runs are used; the others are invalid, in tier C, or have no readable measurement.",
+        usable.size(), runs.size()));
   }
   calibration.before = accuracy_of(usable, before);
   return usable;
 }
 
-std::string held_out_csv(const std::vector<const Run*>& runs, const std::vector<Prediction>& predictions, const std::string& column) {
+std::string held_out_csv(const std::vector<const Run*>& runs, const std::vector<Prediction>& predictions,
+                         const std::string& column) {
   std::string text;
   for (std::size_t index = 0; index < runs.size(); ++index) {
     const Prediction& prediction = predictions[index];
     const auto number = [](double value) { return fmt::format("{:.6g}", value); };
-    text += csv_line({column, runs[index]->cell("id"), std::to_string(runs[index]->document.place.line), number(prediction.step_s.value),
-                      number(prediction.low.value()), number(prediction.high.value()),
-                      number(prediction.reading_gib.value), number(prediction.fullness.value)});
+    text += csv_line({column, runs[index]->cell("id"), std::to_string(runs[index]->document.place.line),
+                      number(prediction.step_s.value), number(prediction.low.value()),
+                      number(prediction.high.value()), number(prediction.reading_gib.value),
+                      number(prediction.fullness.value)});
   }
   return text;
 }
 
-void fit_runs(const CalibrationRequest& request, const std::vector<const Run*>& runs, Predictor& predictor, const Profile& base, Calibration& calibration) {
+void fit_runs(const CalibrationRequest& request, const std::vector<const Run*>& runs, Predictor& predictor,
+              const Profile& base, Calibration& calibration) {
   for (const std::string& column : request.hold_out) {
-    if (std::ranges::any_of(runs, [&](const Run* run) { return run->cell(column) != runs.front()->cell(column); })) continue;
-    throw InputError({.file = "--hold-out"}, fmt::format("the runs do not differ in a column '{}'; name one in which they do", column));
+    if (std::ranges::any_of(runs,
+                            [&](const Run* run) { return run->cell(column) != runs.front()->cell(column); }))
+      continue;
+    throw InputError(
+        {.file = "--hold-out"},
+        fmt::format("the runs do not differ in a column '{}'; name one in which they do", column));
   }
-  const RunFit fit(predictor, runs, base, calibration.profile, request.from_priors ? Reach::ancestors : Reach::own_entries);
+  const RunFit fit(predictor, runs, base, calibration.profile,
+                   request.from_priors ? Reach::ancestors : Reach::own_entries);
   calibration.profile = fit.profile();
-  for (const std::string& column : request.hold_out.empty() ? std::vector<std::string>{""} : request.hold_out) {
+  for (const std::string& column :
+       request.hold_out.empty() ? std::vector<std::string>{""} : request.hold_out) {
     const std::vector<Prediction> predictions = fit.cross_validate(column);
-    calibration.after.push_back({column, accuracy_of(runs, predictions), held_out_csv(runs, predictions, column)});
+    calibration.after.push_back(
+        {column, accuracy_of(runs, predictions), held_out_csv(runs, predictions, column)});
   }
 }
 
@@ -94,11 +108,13 @@ void review(Calibration& calibration) {
       double& value = found->second;
       value = parse_number(fmt::format("{:.4g}", value)).value_or(value);
       const std::string name = fmt::format("{}.{}", entry, info.name);
-      calibration.moves.push_back({name, fmt::format("{:.3g}", value), fmt::format("{:g} to {:g}", info.low, info.high)});
+      calibration.moves.push_back(
+          {name, fmt::format("{:.3g}", value), fmt::format("{:g} to {:g}", info.low, info.high)});
       if (value >= 0.97 * info.low && value <= 1.03 * info.high) continue;
-      calibration.warnings.push_back(fmt::format(
-          "{} had to move to {:.3g}, outside its plausible range of {:g} to {:g}. The measurements may include a fault, or a setting may be missing or wrong.",
-          name, value, info.low, info.high));
+      calibration.warnings.push_back(
+          fmt::format("{} had to move to {:.3g}, outside its plausible range of {:g} to {:g}. The "
+                      "measurements may include a fault, or a setting may be missing or wrong.",
+                      name, value, info.low, info.high));
     }
   }
 }
@@ -106,26 +122,35 @@ void review(Calibration& calibration) {
 }  // namespace
 
 std::string held_out_predictions(const Calibration& calibration) {
-  std::string text = "held_out,id,line,predicted_step_s,predicted_low_s,predicted_high_s,predicted_reading_gib,predicted_fullness\n";
+  std::string text =
+      "held_out,id,line,predicted_step_s,predicted_low_s,predicted_high_s,predicted_reading_gib,predicted_"
+      "fullness\n";
   for (const CrossValidation& validation : calibration.after) text += validation.predictions_csv;
   return text;
 }
 
 Calibration calibrate(const CalibrationRequest& request) {
-  const Catalogue catalogue = request.from_priors ? Catalogue::standard().uncalibrated() : Catalogue::standard();
+  const Catalogue catalogue =
+      request.from_priors ? Catalogue::standard().uncalibrated() : Catalogue::standard();
+  Predictor predictor(catalogue,
+                      request.jobs);  // Forked while this process is small, which makes their forks cheap.
   Calibration calibration{.profile = request.profile};
   Measurements measured;
-  for (const std::string& file : request.files) read_file(file, request, catalogue, measured, calibration.notes);
-  Predictor predictor(catalogue, request.jobs);
+  for (const std::string& file : request.files)
+    read_file(file, request, catalogue, measured, calibration.notes);
+
   const std::vector<const Run*> runs = usable_runs(measured.runs, predictor, request.profile, calibration);
   if (runs.empty() && measured.benchmarks.empty()) {
-    throw InputError({.file = request.files.front()},
-                     fmt::format("there is nothing to fit; give valid runs with step_s, peak_mem_gib or oom, or an nccl-tests log{}",
-                                 calibration.warnings.empty() ? "" : " (" + calibration.warnings.front() + ")"));
+    throw InputError(
+        {.file = request.files.front()},
+        fmt::format("there is nothing to fit; give valid runs with step_s, peak_mem_gib or oom, or an "
+                    "nccl-tests log{}",
+                    calibration.warnings.empty() ? "" : " (" + calibration.warnings.front() + ")"));
   }
 
-  BenchmarkFit benchmarks = fit_benchmarks(measured.benchmarks, overlaid(catalogue.profile(), request.profile),
-                                           request.from_priors ? Reach::ancestors : Reach::own_entries);
+  BenchmarkFit benchmarks =
+      fit_benchmarks(measured.benchmarks, overlaid(catalogue.profile(), request.profile),
+                     request.from_priors ? Reach::ancestors : Reach::own_entries);
   calibration.profile = overlaid(request.profile, benchmarks.changes);
   calibration.benchmarks = std::move(benchmarks.errors);
   if (!runs.empty()) fit_runs(request, runs, predictor, catalogue.profile(), calibration);

@@ -11,15 +11,17 @@ namespace rehearse {
 namespace {
 
 ConstantInfo info_of(const Lineage& lineage, const std::string& name) {
-  const std::vector<ConstantInfo> infos = constants_of_group(lineage.front().substr(0, lineage.front().find('.')));
+  const std::vector<ConstantInfo> infos =
+      constants_of_group(lineage.front().substr(0, lineage.front().find('.')));
   return *std::ranges::find(infos, name, &ConstantInfo::name);
 }
 
-/// Minimises robust errors plus priors. An unknown is the logarithm of the factor by which one entry moves one
-/// constant, for itself and for all that inherit from it.
+/// Minimises robust errors plus priors. An unknown is the logarithm of the factor by which one entry moves
+/// one constant, for itself and for all that inherit from it.
 class Problem {
  public:
-  Problem(const FitRules& rules, const Linearisation& linearisation, double trust) : rules_(rules), current_(overlaid(rules.start, linearisation.changes)), trust_(trust) {
+  Problem(const FitRules& rules, const Linearisation& linearisation, double trust)
+      : rules_(rules), current_(overlaid(rules.start, linearisation.changes)), trust_(trust) {
     std::map<std::string, double> sizes;
     for (const Observation& observation : linearisation.observations) ++sizes[observation.group];
     for (const Observation& observation : linearisation.observations) {
@@ -40,9 +42,9 @@ class Problem {
       highest.push_back(determined ? (unknown.current + trust_) / unknown.spread : 0);
     }
     nlopt::opt optimiser(nlopt::LD_LBFGS, static_cast<unsigned>(moves.size()));
-    optimiser.set_min_objective([](const std::vector<double>& at, std::vector<double>& gradient, void* self) {
-      return static_cast<Problem*>(self)->cost(at, gradient);
-    }, this);
+    optimiser.set_min_objective([](const std::vector<double>& at, std::vector<double>& gradient,
+                                   void* self) { return static_cast<Problem*>(self)->cost(at, gradient); },
+                                this);
     optimiser.set_lower_bounds(lowest);
     optimiser.set_upper_bounds(highest);
     optimiser.set_ftol_rel(1e-10);
@@ -77,13 +79,17 @@ class Problem {
   };
 
   [[nodiscard]] double moved_so_far(const Lineage& lineage, const std::string& name) const {
-    return lineage.empty() ? 0 : std::log(look_up(current_, lineage, name) / look_up(rules_.start, lineage, name));
+    return lineage.empty()
+               ? 0
+               : std::log(look_up(current_, lineage, name) / look_up(rules_.start, lineage, name));
   }
 
   int unknown_of(const Lineage& lineage, const std::string& name, double spread) {
-    const auto [entry, is_new] = unknown_ids_.try_emplace({lineage.back(), name}, static_cast<int>(unknowns_.size()));
+    const auto [entry, is_new] =
+        unknown_ids_.try_emplace({lineage.back(), name}, static_cast<int>(unknowns_.size()));
     if (is_new) {
-      const double inherited = rules_.reach == Reach::ancestors ? moved_so_far({lineage.begin(), lineage.end() - 1}, name) : 0;
+      const double inherited =
+          rules_.reach == Reach::ancestors ? moved_so_far({lineage.begin(), lineage.end() - 1}, name) : 0;
       unknowns_.push_back({lineage, name, spread, moved_so_far(lineage, name) - inherited});
     }
     return entry->second;
@@ -91,13 +97,18 @@ class Problem {
 
   // An entry that moves alone stands for its ancestors too, so it gets the freedom of two.
   int constant_of(const Lineage& lineage, const std::string& name) {
-    const auto [entry, is_new] = constant_ids_.try_emplace({lineage.back(), name}, static_cast<int>(constants_.size()));
+    const auto [entry, is_new] =
+        constant_ids_.try_emplace({lineage.back(), name}, static_cast<int>(constants_.size()));
     if (!is_new) return entry->second;
     const ConstantInfo info = info_of(lineage, name);
     const double start = look_up(rules_.start, lineage, name);
-    Constant constant{{}, moved_so_far(lineage, name), std::log(info.low / start), std::log(info.high / start)};
-    if (rules_.reach == Reach::own_entries) constant.unknowns = {unknown_of(lineage, name, 1.5 * info.spread)};
-    for (auto end = lineage.begin(); rules_.reach == Reach::ancestors && end != lineage.end();) {
+    Constant constant{
+        {}, moved_so_far(lineage, name), std::log(info.low / start), std::log(info.high / start)};
+    if (rules_.reach == Reach::own_entries)
+      constant.unknowns = {unknown_of(lineage, name, 1.5 * info.spread)};
+    // Kinds of link have too little in common to teach each other.
+    const int unshared = lineage.front() == "links.generic" ? 1 : 0;
+    for (auto end = lineage.begin() + unshared; rules_.reach == Reach::ancestors && end != lineage.end();) {
       constant.unknowns.push_back(unknown_of({lineage.begin(), ++end}, name, info.spread));
     }
     constants_.push_back(std::move(constant));
@@ -108,27 +119,32 @@ class Problem {
     Row row{&observation, weight, {}};
     for (const auto& [lineage, name, elasticity] : observation.sensitivities) {
       const int constant = row.elasticities.emplace_back(constant_of(lineage, name), elasticity).first;
-      for (const int unknown : constants_[constant].unknowns) unknowns_[unknown].information += weight * std::pow(elasticity / observation.noise, 2);
+      for (const int unknown : constants_[constant].unknowns)
+        unknowns_[unknown].information += weight * std::pow(elasticity / observation.noise, 2);
     }
     rows_.push_back(std::move(row));
   }
 
-  /// The pseudo-Huber loss of a row, which grows only linearly for outliers, with its slopes added to `slopes`.
+  /// The pseudo-Huber loss of a row, which grows only linearly for outliers, with its slopes added to
+  /// `slopes`.
   double row_cost(const Row& row, const std::vector<double>& logs, std::vector<double>& slopes) const {
     const Observation& observation = *row.observation;
     double residual = observation.residual;
-    for (const auto& [constant, elasticity] : row.elasticities) residual += elasticity * (logs[constant] - constants_[constant].current);
+    for (const auto& [constant, elasticity] : row.elasticities)
+      residual += elasticity * (logs[constant] - constants_[constant].current);
     if (observation.bound == Observation::Bound::at_most) residual = std::max(0.0, residual);
     if (observation.bound == Observation::Bound::at_least) residual = std::min(0.0, residual);
     const double z = residual / observation.noise;
     const double root = std::sqrt(1 + z * z);
-    for (const auto& [constant, elasticity] : row.elasticities) slopes[constant] += row.weight * z / root / observation.noise * elasticity;
+    for (const auto& [constant, elasticity] : row.elasticities)
+      slopes[constant] += row.weight * z / root / observation.noise * elasticity;
     return row.weight * (root - 1);
   }
 
   /// `moves` are the unknowns in units of their priors' spreads.
   double cost(const std::vector<double>& moves, std::vector<double>& gradient) const {
-    // Shared constants must stay plausible. A user's may leave the range if the data insist, and get a warning.
+    // Shared constants must stay plausible. A user's may leave the range if the data insist, and get a
+    // warning.
     const double stiffness = rules_.reach == Reach::ancestors ? 2500 : 10;
     double total = 0;
     std::vector<double> logs;
@@ -146,7 +162,8 @@ class Problem {
     if (gradient.empty()) return total;
     gradient = moves;
     for (std::size_t index = 0; index < constants_.size(); ++index) {
-      for (const int unknown : constants_[index].unknowns) gradient[unknown] += slopes[index] * unknowns_[unknown].spread;
+      for (const int unknown : constants_[index].unknowns)
+        gradient[unknown] += slopes[index] * unknowns_[unknown].spread;
     }
     return total;
   }
@@ -157,10 +174,13 @@ class Problem {
       double log = 0;
       for (const std::string& entry : unknown.lineage) {
         const auto id = unknown_ids_.find({entry, unknown.name});
-        const bool counts = id != unknown_ids_.end() && (rules_.reach == Reach::ancestors || entry == unknown.lineage.back());
+        const bool counts =
+            id != unknown_ids_.end() && (rules_.reach == Reach::ancestors || entry == unknown.lineage.back());
         if (counts) log += moves[id->second] * unknowns_[id->second].spread;
       }
-      if (log != 0) changes[unknown.lineage.back()][unknown.name] = look_up(rules_.start, unknown.lineage, unknown.name) * std::exp(log);
+      if (log != 0)
+        changes[unknown.lineage.back()][unknown.name] =
+            look_up(rules_.start, unknown.lineage, unknown.name) * std::exp(log);
     }
     return changes;
   }
@@ -188,10 +208,13 @@ double distance(const std::vector<Observation>& before, const std::vector<Observ
 
 }  // namespace
 
-Profile solve(const FitRules& rules, const Linearisation& linearisation, double trust) { return Problem(rules, linearisation, trust).solve(); }
+Profile solve(const FitRules& rules, const Linearisation& linearisation, double trust) {
+  return Problem(rules, linearisation, trust).solve();
+}
 
 // Critical paths and the choice of tiles or protocols jump, so the steps shrink to keep them from cycling.
-Linearisation fit(const FitRules& rules, const std::function<std::vector<Observation>(const Profile& changes)>& observe) {
+Linearisation fit(const FitRules& rules,
+                  const std::function<std::vector<Observation>(const Profile& changes)>& observe) {
   constexpr double kSettled = 0.005;
   Linearisation latest{{}, observe({})};
   for (const double trust : {0.5, 0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05}) {

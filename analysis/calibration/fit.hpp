@@ -12,10 +12,11 @@ namespace rehearse {
 
 /// A measurement beside its prediction.
 struct Observation {
-  /// A run that finished shows only that its memory stayed below the capacity, and one that failed the opposite.
+  /// A run that finished shows only that its memory stayed below the capacity, and one that failed the
+  /// opposite.
   enum class Bound : std::uint8_t { equal, at_most, at_least };
 
-  std::string group;  ///< Measurements of a group share errors, so many of them count as fewer.
+  std::string group;    ///< Measurements of a group share errors, so many of them count as fewer.
   double residual = 0;  ///< ln(predicted / measured).
   double noise = 0.05;  ///< The residual that a good model would leave.
   Bound bound = Bound::equal;
@@ -40,12 +41,13 @@ struct Linearisation {
   std::vector<Observation> observations;
 };
 
-/// The most probable constants if the linearisation held, as changes to the start. Priors pull each constant to
-/// its start, and one that the observations say little about stays there. No constant goes further than a factor
-/// of exp(`trust`) from where the observations were made.
+/// The most probable constants if the linearisation held, as changes to the start. Priors pull each constant
+/// to its start, and one that the observations say little about stays there. No constant goes further than a
+/// factor of exp(`trust`) from where the observations were made.
 Profile solve(const FitRules& rules, const Linearisation& linearisation, double trust);
 
 /// Observes and solves in turn until the constants settle, and returns the last observations.
-Linearisation fit(const FitRules& rules, const std::function<std::vector<Observation>(const Profile& changes)>& observe);
+Linearisation fit(const FitRules& rules,
+                  const std::function<std::vector<Observation>(const Profile& changes)>& observe);
 
 }  // namespace rehearse

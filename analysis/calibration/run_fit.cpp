@@ -11,30 +11,53 @@ namespace {
 
 constexpr double kLeastError = 0.01;
 
-Observation observation_of(const Run& run, const char* what, const Estimate& estimate, double measured, double noise) {
-  return {.group = run.source() + " " + what, .residual = std::log(estimate.value / measured), .noise = noise, .sensitivities = estimate.sensitivities};
+// A source's runs share its cluster and its software. Where constants must carry over to other sites, they
+// are worth fewer independent runs than where they serve that site alone.
+constexpr double kRunsInASource = 7;
+constexpr double kRunsOfAUser = 20;
+
+Observation observation_of(const Run& run, const char* what, const Estimate& estimate, double measured,
+                           double noise) {
+  return {.group = run.source() + " " + what,
+          .residual = std::log(estimate.value / measured),
+          .noise = noise,
+          .sensitivities = estimate.sensitivities};
 }
 
-/// The attention kernel decides most of the activations, so memory says nothing where that kernel is a guess.
-bool memory_is_informative(const Run& run) {
-  return run.cell("assumed").find("attention") == std::string::npos || run.measured.reading != MemoryReading::unknown;
-}
-
-std::vector<Observation> observations_of(const Run& run, const Prediction& prediction) {
+/// `first` is the prediction before the fit. A memory figure of unknown kind, or a finished run, that is far
+/// from it shows a setting that the table lacks or has wrong, and would only bend the constants.
+std::vector<Observation> observations_of(const Run& run, const Prediction& prediction,
+                                         const Prediction& first) {
   const Measurement& measured = run.measured;
   std::vector<Observation> all;
-  if (measured.step) all.push_back(observation_of(run, "time", prediction.step_s, measured.step->value(), 0.04));
-  if (measured.memory && memory_is_informative(run)) {
-    const double noise = measured.reading == MemoryReading::unknown ? 0.1 : 0.03;
-    all.push_back(observation_of(run, "memory", prediction.reading_gib, *measured.memory / kGiB, noise));
+  if (measured.step)
+    all.push_back(observation_of(run, "time", prediction.step_s, measured.step->value(), 0.04));
+  if (measured.memory) {
+    const bool vague = measured.reading == MemoryReading::unknown;
+    const double gib = *measured.memory / kGiB;
+    if (!vague || std::abs(std::log(first.reading_gib.value / gib)) < std::log(1.4)) {
+      all.push_back(observation_of(run, "memory", prediction.reading_gib, gib, vague ? 0.08 : 0.02));
+    }
   }
-  if (measured.out_of_memory) {
-    // A margin, so that the verdict does not sit on the edge.
-    const bool failed = *measured.out_of_memory;
-    all.push_back(observation_of(run, failed ? "failed" : "finished", prediction.fullness, failed ? 1.02 : 0.98, 0.03));
+  const bool failed = measured.out_of_memory.value_or(false);
+  if (measured.out_of_memory && (failed || first.fullness.value < 1.15)) {
+    // With a margin, so that the verdict does not sit on the edge.
+    all.push_back(
+        observation_of(run, failed ? "failed" : "finished", prediction.fullness, failed ? 1.02 : 0.98, 0.03));
     all.back().bound = failed ? Observation::Bound::at_least : Observation::Bound::at_most;
   }
   return all;
+}
+
+/// Whether a run's framework and GPU are still measured once all runs with its value of `column` are left
+/// out.
+bool stays_known(const Run& run, const std::vector<const Run*>& runs, const std::string& column) {
+  const auto shared_elsewhere = [&](const std::string& trait) {
+    return std::ranges::any_of(runs, [&](const Run* other) {
+      return other->cell(column) != run.cell(column) && other->cell(trait) == run.cell(trait);
+    });
+  };
+  return column.empty() || (shared_elsewhere("framework") && shared_elsewhere("gpu"));
 }
 
 std::vector<int> folds_of(const std::vector<const Run*>& runs, const std::string& column) {
@@ -57,18 +80,21 @@ class ErrorSample {
     by_source_[run.source() + trial].push_back(std::abs(residual) / prediction.difficulty);
   }
 
-  /// The deviation at which the range holds 80% of them, with sources weighted equally. Few runs cannot show it.
+  /// The deviation at which the range holds 80% of them, with sources weighted equally. Few runs cannot show
+  /// it.
   [[nodiscard]] std::optional<double> deviation() const {
     constexpr std::size_t kFewestRuns = 5;
     std::vector<std::pair<double, double>> weighted;
     for (const auto& [source, errors] : by_source_) {
-      for (const double error : errors) weighted.emplace_back(error, 1.0 / static_cast<double>(errors.size() * by_source_.size()));
+      for (const double error : errors)
+        weighted.emplace_back(error, 1.0 / static_cast<double>(errors.size() * by_source_.size()));
     }
     if (weighted.size() < kFewestRuns) return std::nullopt;
     std::ranges::sort(weighted);
     // A new run falls below the k-th of n errors with chance k / (n + 1).
     double wanted = 0.8 * (1 + 1.0 / static_cast<double>(weighted.size()));
-    const auto enough = std::find_if(weighted.begin(), weighted.end() - 1, [&](const auto& entry) { return (wanted -= entry.second) <= 0; });
+    const auto enough = std::find_if(weighted.begin(), weighted.end() - 1,
+                                     [&](const auto& entry) { return (wanted -= entry.second) <= 0; });
     return std::max(kLeastError, enough->first / kRangeDeviations);
   }
 
@@ -78,19 +104,32 @@ class ErrorSample {
 
 }  // namespace
 
-RunFit::RunFit(Predictor& predictor, std::vector<const Run*> runs, const Profile& base, Profile changes, Reach reach)
-    : predictor_(predictor), runs_(std::move(runs)), changes_(std::move(changes)), start_(overlaid(base, changes_)), rules_{start_, reach} {
+RunFit::RunFit(Predictor& predictor, std::vector<const Run*> runs, const Profile& base, Profile changes,
+               Reach reach)
+    : predictor_(predictor),
+      runs_(std::move(runs)),
+      changes_(std::move(changes)),
+      start_(overlaid(base, changes_)),
+      rules_{start_, reach, reach == Reach::ancestors ? kRunsInASource : kRunsOfAUser} {
   fitted_ = fit(rules_, [this](const Profile& trial) { return observe(trial); });
   fit_errors();
 }
 
 std::vector<Observation> RunFit::observe(const Profile& changes) {
   latest_ = predictor_.predict(runs_, overlaid(changes_, changes), Predictor::Detail::sensitivities);
+  if (first_.empty()) first_ = latest_;
   run_of_.clear();
   std::vector<Observation> all;
   for (std::size_t index = 0; index < runs_.size(); ++index) {
     if (!latest_[index].simulated()) throw SimulationError(latest_[index].notes.front());
-    std::ranges::move(observations_of(*runs_[index], latest_[index]), std::back_inserter(all));
+    // Runs cannot tell a slow link from a framework that uses it badly, so a benchmark of the link has the
+    // last word.
+    std::erase_if(latest_[index].step_s.sensitivities, [this](const Sensitivity& constant) {
+      const auto entry = changes_.find(constant.lineage.back());
+      return entry != changes_.end() && entry->first.starts_with("links.") &&
+             entry->second.contains(constant.name);
+    });
+    std::ranges::move(observations_of(*runs_[index], latest_[index], first_[index]), std::back_inserter(all));
     run_of_.resize(all.size(), index);
   }
   return all;
@@ -101,15 +140,14 @@ std::vector<Observation> RunFit::observe(const Profile& changes) {
 void RunFit::fit_errors() {
   ErrorSample known;
   ErrorSample unknown;
-  const auto has_other_source = [&](const Run* run) {
-    return std::ranges::any_of(runs_, [&](const Run* other) { return other->cell("framework") == run->cell("framework") && other->source() != run->source(); });
-  };
   const bool shared = rules_.reach == Reach::ancestors;
-  for (const std::string& column : shared ? std::vector<std::string>{"model", "source", "framework"} : std::vector<std::string>{""}) {
+  for (const std::string& column :
+       shared ? std::vector<std::string>{"model", "source", "framework"} : std::vector<std::string>{""}) {
     const std::vector<Prediction> held_out = cross_validate(column);
     for (std::size_t index = 0; index < runs_.size(); ++index) {
-      if (column == "source" && !has_other_source(runs_[index])) continue;
-      (column == "framework" ? unknown : known).add(*runs_[index], held_out[index], column);
+      const Run& run = *runs_[index];
+      if (column == "framework") unknown.add(run, held_out[index], column);
+      if (stays_known(run, runs_, column)) known.add(run, held_out[index], column);
     }
   }
   known_error_ = known.deviation();
@@ -146,7 +184,8 @@ std::vector<Prediction> RunFit::cross_validate(const std::string& column) const 
     for (std::size_t index = 0; index < run_of_.size(); ++index) {
       if (used[run_of_[index]]) others.observations.push_back(fitted_.observations[index]);
     }
-    std::vector<Prediction> simulated = predictor_.predict(held_out, profile_of(solve(rules_, others, kUnlimited), used));
+    std::vector<Prediction> simulated =
+        predictor_.predict(held_out, profile_of(solve(rules_, others, kUnlimited), used));
     for (std::size_t index = 0, next = 0; index < runs_.size(); ++index) {
       if (!used[index]) predictions[index] = std::move(simulated[next++]);
     }

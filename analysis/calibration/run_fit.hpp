@@ -12,13 +12,15 @@ namespace rehearse {
 class RunFit {
  public:
   /// The constants start at the predictor's catalogue, `base`, with `changes` on top. All runs must be valid.
-  RunFit(Predictor& predictor, std::vector<const Run*> runs, const Profile& base, Profile changes, Reach reach);
+  RunFit(Predictor& predictor, std::vector<const Run*> runs, const Profile& base, Profile changes,
+         Reach reach);
 
   /// On top of the catalogue's constants.
   [[nodiscard]] Profile profile() const;
 
-  /// Predicts each run from a fit without the runs that share its value of `column`, or if that is empty, without
-  /// itself. Many values are dealt into a few folds. The framework of a run that is left out whole is unknown.
+  /// Predicts each run from a fit without the runs that share its value of `column`, or if that is empty,
+  /// without itself. Many values are dealt into a few folds. The framework of a run that is left out whole is
+  /// unknown.
   [[nodiscard]] std::vector<Prediction> cross_validate(const std::string& column) const;
 
  private:
@@ -31,6 +33,7 @@ class RunFit {
   Profile changes_;
   Profile start_;
   FitRules rules_;
+  std::vector<Prediction> first_;
   std::vector<Prediction> latest_;
   std::vector<std::size_t> run_of_;  // By observation.
   Linearisation fitted_;

@@ -72,7 +72,8 @@ void OutputFile::fail(const std::string& reason) const {
                    fmt::format("cannot write '{}': {}; choose another path", named_.string(), reason));
 }
 
-std::optional<OutputFile> claim_output(const std::string& option, const std::optional<std::string>& path, std::vector<std::string>& in_use) {
+std::optional<OutputFile> claim_output(const std::string& option, const std::optional<std::string>& path,
+                                       std::vector<std::string>& in_use) {
   if (!path) return std::nullopt;
   OutputFile file(option, *path, in_use);
   in_use.push_back(*path);

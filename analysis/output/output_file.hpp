@@ -29,6 +29,7 @@ class OutputFile {
 };
 
 /// The file that an option names, if it is given. Its path joins those in use.
-std::optional<OutputFile> claim_output(const std::string& option, const std::optional<std::string>& path, std::vector<std::string>& in_use);
+std::optional<OutputFile> claim_output(const std::string& option, const std::optional<std::string>& path,
+                                       std::vector<std::string>& in_use);
 
 }  // namespace rehearse

@@ -35,8 +35,8 @@ std::optional<double> step_error(const Compared& row) {
 /// Runs that do the same work on the same hardware are layouts to choose between.
 std::string task_of(const Run& run) {
   std::string task;
-  for (const char* column : {"framework", "gpu", "gpus", "internode", "internode_gbps_per_node", "model", "layers", "hidden", "heads",
-                             "seq_len", "global_batch", "precision"}) {
+  for (const char* column : {"framework", "gpu", "gpus", "internode", "internode_gbps_per_node", "model",
+                             "layers", "hidden", "heads", "seq_len", "global_batch", "precision"}) {
     task += run.cell(column) + "\n";
   }
   return task;
@@ -48,11 +48,15 @@ std::optional<double> regret_of(const std::vector<Compared>& rows) {
     if (row.run->measured.step) tasks[task_of(*row.run)].push_back(row);
   }
   const auto measured = [](const Compared& row) { return row.run->measured.step.value_or(Seconds()); };
-  const auto preference = [](const Compared& row) { return std::pair(row.prediction->status, row.prediction->step_s.value); };
+  const auto preference = [](const Compared& row) {
+    return std::pair(row.prediction->status, row.prediction->step_s.value);
+  };
   return mean_of(tasks, [&](const auto& task) -> std::optional<double> {
     const std::vector<Compared>& layouts = task.second;
     if (layouts.size() < 2) return std::nullopt;
-    return measured(std::ranges::min(layouts, {}, preference)) / measured(std::ranges::min(layouts, {}, measured)) - 1;
+    return measured(std::ranges::min(layouts, {}, preference)) /
+               measured(std::ranges::min(layouts, {}, measured)) -
+           1;
   });
 }
 
@@ -68,17 +72,25 @@ Accuracy accuracy_of(const std::string& source, const std::vector<Compared>& row
   };
   const auto memory_error = [](const Compared& row) {
     const Measurement& measured = row.run->measured;
-    return measured.memory ? Value(std::abs(row.prediction->reading_gib.value * kGiB / *measured.memory - 1)) : Value();
+    return measured.memory ? Value(std::abs(row.prediction->reading_gib.value * kGiB / *measured.memory - 1))
+                           : Value();
   };
   const auto fit_right = [](const Compared& row) {
     const std::optional<bool> failed = row.run->measured.out_of_memory;
     return failed ? Value(*failed == (row.prediction->status == Status::does_not_fit)) : Value();
   };
-  return {source, static_cast<int>(rows.size()), mean_of(rows, absolute_error), mean_of(rows, step_error), mean_of(rows, covered),
-          regret_of(rows), mean_of(rows, memory_error), mean_of(rows, fit_right)};
+  return {source,
+          static_cast<int>(rows.size()),
+          mean_of(rows, absolute_error),
+          mean_of(rows, step_error),
+          mean_of(rows, covered),
+          regret_of(rows),
+          mean_of(rows, memory_error),
+          mean_of(rows, fit_right)};
 }
 
-constexpr std::array kFigures{&Accuracy::error, &Accuracy::bias, &Accuracy::coverage, &Accuracy::regret, &Accuracy::memory_error, &Accuracy::fit_right};
+constexpr std::array kFigures{&Accuracy::error,  &Accuracy::bias,         &Accuracy::coverage,
+                              &Accuracy::regret, &Accuracy::memory_error, &Accuracy::fit_right};
 
 }  // namespace
 
@@ -91,16 +103,20 @@ AccuracyReport accuracy_of(const std::vector<const Run*>& runs, const std::vecto
     (run.is_sound() ? by_source[run.source()] : unsound).push_back({&run, &predictions[index]});
   }
   AccuracyReport report{.mean = {"mean of sources"}, .unsound = accuracy_of("tier C, apart", unsound)};
-  for (const auto& [source, rows] : by_source) report.mean.runs += report.sources.emplace_back(accuracy_of(source, rows)).runs;
+  for (const auto& [source, rows] : by_source)
+    report.mean.runs += report.sources.emplace_back(accuracy_of(source, rows)).runs;
   for (const auto figure : kFigures) report.mean.*figure = mean_of(report.sources, figure);
   return report;
 }
 
 Listing AccuracyReport::listing() const {
-  Listing rows{{"source", "runs", "mean error", "bias", "in range", "pick slower by", "memory error", "fit right"}};
+  Listing rows{
+      {"source", "runs", "mean error", "bias", "in range", "pick slower by", "memory error", "fit right"}};
   const auto add = [&rows](const Accuracy& accuracy) {
-    std::vector<std::string>& cells = rows.emplace_back(std::vector{accuracy.source, std::to_string(accuracy.runs)});
-    for (const auto figure : kFigures) cells.push_back(accuracy.*figure ? fmt::format("{:.1f}%", 100 * (accuracy.*figure).value_or(0)) : "-");
+    std::vector<std::string>& cells =
+        rows.emplace_back(std::vector{accuracy.source, std::to_string(accuracy.runs)});
+    for (const auto figure : kFigures)
+      cells.push_back(accuracy.*figure ? fmt::format("{:.1f}%", 100 * (accuracy.*figure).value_or(0)) : "-");
   };
   std::ranges::for_each(sources, add);
   if (sources.size() > 1) add(mean);

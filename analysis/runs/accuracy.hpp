@@ -9,7 +9,8 @@
 
 namespace rehearse {
 
-/// How predictions compare with measurements. Errors are shares; a figure is empty where nothing was measured.
+/// How predictions compare with measurements. Errors are shares; a figure is empty where nothing was
+/// measured.
 struct Accuracy {
   std::string source;
   int runs = 0;

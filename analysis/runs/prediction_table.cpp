@@ -10,7 +10,9 @@ namespace {
 using Cells = std::vector<std::string>;
 
 Cells cells_of(const Prediction& prediction) {
-  const auto number = [&](double value) { return prediction.simulated() ? fmt::format("{:.6g}", value) : ""; };
+  const auto number = [&](double value) {
+    return prediction.simulated() ? fmt::format("{:.6g}", value) : "";
+  };
   return {number(prediction.step_s.value),
           number(prediction.low.value()),
           number(prediction.high.value()),
@@ -23,7 +25,8 @@ Cells cells_of(const Prediction& prediction) {
 }  // namespace
 
 std::string with_predictions(const DataTable& table, const std::vector<Prediction>& predictions) {
-  const Cells added{"predicted_step_s", "predicted_low_s", "predicted_high_s", "predicted_peak_mem_gib", "predicted_oom", "status", "predicted_notes"};
+  const Cells added{"predicted_step_s", "predicted_low_s", "predicted_high_s", "predicted_peak_mem_gib",
+                    "predicted_oom",    "status",          "predicted_notes"};
   const bool repeated = table.has(added.front());
   const auto line = [&](const Cells& own, const Cells& appended) {
     Cells cells;
@@ -40,7 +43,8 @@ std::string with_predictions(const DataTable& table, const std::vector<Predictio
     if (table.columns()[index] == "status") header[index] = "input_status";
   }
   std::string text = line(header, added);
-  for (std::size_t row = 0; row < predictions.size(); ++row) text += line(table.plain_cells(table.rows()[row]), cells_of(predictions[row]));
+  for (std::size_t row = 0; row < predictions.size(); ++row)
+    text += line(table.plain_cells(table.rows()[row]), cells_of(predictions[row]));
   return text;
 }
 

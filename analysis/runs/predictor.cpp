@@ -38,11 +38,14 @@ void estimate_memory(const Scenario& scenario, const Request& request, Predictio
   const auto estimate = [&](const auto& of) {
     const auto predict = [&] { return of(memory_of(job, scenario.plan())); };
     const bool sensitive = request.detail == Predictor::Detail::sensitivities;
-    return Estimate{predict(), sensitive ? sensitivities(job.constants, Evidence::memory, predict) : std::vector<Sensitivity>()};
+    return Estimate{predict(), sensitive ? sensitivities(job.constants, Evidence::memory, predict)
+                                         : std::vector<Sensitivity>()};
   };
-  prediction.fullness = estimate([](const MemoryUse& use) { return use.stages[use.tightest_stage()].fullness(); });
+  prediction.fullness =
+      estimate([](const MemoryUse& use) { return use.stages[use.tightest_stage()].fullness(); });
   if (!request.reading) return;
-  prediction.reading_gib = estimate([&](const MemoryUse& use) { return reading_of(use.fullest(), *request.reading) / kGiB; });
+  prediction.reading_gib =
+      estimate([&](const MemoryUse& use) { return reading_of(use.fullest(), *request.reading) / kGiB; });
 }
 
 Prediction predict_here(Request request, const Catalogue& catalogue) {
@@ -53,17 +56,19 @@ Prediction predict_here(Request request, const Catalogue& catalogue) {
   step.run_alone();
   const Result result = training_result(scenario, step);
 
-  Prediction prediction{.status = result.fits() ? Status::ok : Status::does_not_fit,
-                        .notes = result.notes,
-                        .step_s = {result["step_s"], {}},
-                        .low = Seconds(result["step_low_s"]),
-                        .high = Seconds(result["step_high_s"]),
-                        .difficulty = uncertainty_of(job, scenario.plan().layout, step.timing().breakdown()).difficulty,
-                        .allocated = result["peak_memory_gib"] * kGiB,
-.gpu = job.constants.pools.front().gpu.lineage,
-                        .framework = job.constants.framework.lineage};
+  Prediction prediction{
+      .status = result.fits() ? Status::ok : Status::does_not_fit,
+      .notes = result.notes,
+      .step_s = {result["step_s"], {}},
+      .low = Seconds(result["step_low_s"]),
+      .high = Seconds(result["step_high_s"]),
+      .difficulty = uncertainty_of(job, scenario.plan().layout, step.timing().breakdown()).difficulty,
+      .allocated = result["peak_memory_gib"] * kGiB,
+      .gpu = job.constants.pools.front().gpu.lineage,
+      .framework = job.constants.framework.lineage};
   if (result.misfit) prediction.notes.insert(prediction.notes.begin(), *result.misfit);
-  if (request.detail == Predictor::Detail::sensitivities) prediction.step_s.sensitivities = step.step_sensitivities();
+  if (request.detail == Predictor::Detail::sensitivities)
+    prediction.step_s.sensitivities = step.step_sensitivities();
   estimate_memory(scenario, request, prediction);
   return prediction;
 }
@@ -71,7 +76,8 @@ Prediction predict_here(Request request, const Catalogue& catalogue) {
 Prediction predict_on(WorkerPool& workers, const Run& run, const Profile& profile, Predictor::Detail detail) {
   if (run.error) return {.status = Status::invalid, .notes = {*run.error}};
   try {
-    const Request request{run.document, profile, detail, run.measured.memory ? std::optional(run.measured.reading) : std::nullopt};
+    const Request request{run.document, profile, detail,
+                          run.measured.memory ? std::optional(run.measured.reading) : std::nullopt};
     auto prediction = unpack<Prediction>(workers.call(pack(request)));
     prediction.notes.insert(prediction.notes.end(), run.notes.begin(), run.notes.end());
     return prediction;
@@ -85,14 +91,18 @@ Prediction predict_on(WorkerPool& workers, const Run& run, const Profile& profil
 }  // namespace
 
 Predictor::Predictor(const Catalogue& catalogue, int jobs)
-    : workers_(jobs > 0 ? jobs : tbb::info::default_concurrency(),
-               [&catalogue](const std::string& request) { return pack(predict_here(unpack<Request>(request), catalogue)); }) {}
+    : workers_(jobs > 0 ? jobs : tbb::info::default_concurrency(), [&catalogue](const std::string& request) {
+        return pack(predict_here(unpack<Request>(request), catalogue));
+      }) {}
 
-std::vector<Prediction> Predictor::predict(const std::vector<const Run*>& runs, const Profile& profile, Detail detail) {
+std::vector<Prediction> Predictor::predict(const std::vector<const Run*>& runs, const Profile& profile,
+                                           Detail detail) {
   std::vector<Prediction> predictions(runs.size());
   tbb::task_arena(std::min(workers_.size(), tbb::info::default_concurrency())).execute([&] {
-    tbb::parallel_for(std::size_t{0}, runs.size(), [&](std::size_t index) { predictions[index] = predict_on(workers_, *runs[index], profile, detail); },
-                      tbb::simple_partitioner());
+    tbb::parallel_for(
+        std::size_t{0}, runs.size(),
+        [&](std::size_t index) { predictions[index] = predict_on(workers_, *runs[index], profile, detail); },
+        tbb::simple_partitioner());
   });
   return predictions;
 }

@@ -37,7 +37,7 @@ struct Prediction {
   double difficulty = 1;
   Bytes allocated;
   Estimate reading_gib;  ///< The kind of memory figure that the run has measured; 0 if it has none.
-  Estimate fullness;                   ///< Memory needed over capacity.
+  Estimate fullness;     ///< Memory needed over capacity.
   Lineage gpu;
   Lineage framework;
 
@@ -58,7 +58,8 @@ class Predictor {
   Predictor(const Catalogue& catalogue, int jobs);
 
   /// `profile` goes on top of the catalogue's constants.
-  std::vector<Prediction> predict(const std::vector<const Run*>& runs, const Profile& profile, Detail detail = Detail::values);
+  std::vector<Prediction> predict(const std::vector<const Run*>& runs, const Profile& profile,
+                                  Detail detail = Detail::values);
 
  private:
   WorkerPool workers_;

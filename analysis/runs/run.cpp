@@ -19,8 +19,11 @@ Measurement measurement_of(const DataTable& table, const DataTable::Row& row, No
   };
   Measurement measured;
   read("step_s", [&](const Node& cell) { measured.step = Seconds(codec::Number{1e-6, 1e9}.read(cell)); });
-  read("peak_mem_gib", [&](const Node& cell) { measured.memory = codec::Number{1e-3, 1e6}.read(cell) * kGiB; });
-  read("peak_mem_kind", [&](const Node& cell) { measured.reading = codec::Choice<MemoryReading>{}.read(cell); });
+  read("peak_mem_gib", [&](const Node& cell) {
+    measured.memory = codec::Number{1e-3, 1e6}.read(cell) * kGiB;
+  });
+  read("peak_mem_kind",
+       [&](const Node& cell) { measured.reading = codec::Choice<MemoryReading>{}.read(cell); });
   read("oom", [&](const Node& cell) { measured.out_of_memory = codec::Flag::read(cell); });
   return measured;
 }

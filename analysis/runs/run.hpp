@@ -16,7 +16,8 @@ namespace rehearse {
 enum class MemoryReading : std::uint8_t { allocated, reserved, device, unknown };
 
 inline const auto& names_of(MemoryReading /*unused*/) {
-  static constexpr auto kNames = std::to_array<std::string_view>({"allocated", "reserved", "device", "unknown"});
+  static constexpr auto kNames =
+      std::to_array<std::string_view>({"allocated", "reserved", "device", "unknown"});
   return kNames;
 }
 

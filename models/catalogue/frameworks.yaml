@@ -12,7 +12,7 @@ frameworks:
   megatron-core:
     about: Megatron Core with Transformer Engine.
     defaults: {zero: 1, sequence_parallel: true, attention: cudnn, fp32_grad_accum: true,
-               fused_softmax: true, fused_norm: true, fused_grad_accum: true}
+               fused_softmax: true, fused_norm: true, fused_grad_accum: true, tp_backward_overlap: true}
   nemo:
     base: megatron-core
     about: NVIDIA NeMo's performance recipes.

@@ -21,12 +21,15 @@ links:
   nvlink: {efficiency: 0.77}
   pcie: {efficiency: 0.5, hop_us: 5.7, small_hop_us: 1}
   rdma: {efficiency: 0.9, base_us: 40, hop_us: 14, small_base_us: 20, small_hop_us: 4}
-  efa: {efficiency: 0.8, hop_us: 30, small_hop_us: 15}
-  omnipath: {efficiency: 0.7}
+  efa: {efficiency: 0.8, base_us: 150, hop_us: 30, small_base_us: 60, small_hop_us: 15}
+  efa-volta: {efficiency: 0.3}
+  efa-turing: {efficiency: 0.3}
+  omnipath: {efficiency: 0.6, base_us: 40, hop_us: 14, small_base_us: 20, small_hop_us: 4}
   ethernet: {efficiency: 0.55, base_us: 200, hop_us: 60, small_base_us: 60, small_hop_us: 30}
 frameworks:
   generic: {elementwise: 1.8, compiled: 0.6, score_traffic: 1.2, logit_traffic: 40, optimizer_traffic: 50,
-            recompute_time: 0.95, launch_us: 70, expert_launch_us: 20, pass_ms: 0.5, step_ms: 15,
-            tp_time: 1.15, dp_time: 1.25, pp_time: 1.3, ep_time: 1.3, tp_exposed: 0.45, ep_exposed: 0.4,
+            recompute_time: 0.92, 
+            launch_us: 70, expert_launch_us: 20, pass_ms: 0.5, step_ms: 15,
+            tp_time: 1.15, dp_time: 1.25, pp_time: 1.3, ep_time: 1.2, tp_exposed: 0.45, ep_exposed: 0.4,
             overlap_slowdown: 0.15, activation_memory: 1.1, state_memory: 1, logit_memory: 4, workspace_gib: 0.5,
             fragmentation: 0.06, runtime_gib: 2.5, error: 0.15}

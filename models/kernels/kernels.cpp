@@ -81,8 +81,11 @@ Seconds Kernels::gemm(const Gemm& gemm) const {
   const Bytes product = std::max(size_of(gemm.precision), kHalf) * gemm.m * gemm.n;
   const Seconds memory = (operands + product) * gemm.batch / (gpu_.memory_bandwidth * constants_.gemm_memory);
   const Seconds compute = tile_waves(gemm) * (gemm.aligned ? 1 : constants_.unaligned);
-  const Seconds cast = gemm.quantises_input ? stream((kHalf + size_of(gemm.precision)) * gemm.batch * gemm.m * gemm.k) : Seconds();
-  return cast + constants_.gemm_launch_us * kMicrosecond + smooth_max(compute, memory, constants_.gemm_overlap);
+  const Seconds cast = gemm.quantises_input
+                           ? stream((kHalf + size_of(gemm.precision)) * gemm.batch * gemm.m * gemm.k)
+                           : Seconds();
+  return cast + constants_.gemm_launch_us * kMicrosecond +
+         smooth_max(compute, memory, constants_.gemm_overlap);
 }
 
 Seconds Kernels::stream(Bytes traffic) const {

@@ -25,7 +25,7 @@ struct Gemm {
   double k = 0;
   Precision precision = Precision::bf16;
   double batch = 1;
-  bool aligned = true;  ///< False if the rows in memory are not multiples of 8 elements.
+  bool aligned = true;           ///< False if the rows in memory are not multiples of 8 elements.
   bool quantises_input = false;  ///< A kernel before it casts A from 16 bits.
 };
 

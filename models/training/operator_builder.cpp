@@ -76,7 +76,7 @@ Operator OperatorBuilder::products(const Matrix& matrix, double rows, Precision 
   Operator op{.role = Role::matrix,
               .forward = kernels_.gemm({rows, outputs, inputs, precision, copies, aligned, casts}),
               .input_gradient = kernels_.gemm({rows, inputs, outputs, precision, copies, aligned, casts}),
-.launches = casts ? 1.4 : 1};
+              .launches = casts ? 1.4 : 1};
   if (copies > 1) op.launches += copies * framework_.expert_launch_us / framework_.launch_us;
   if (trained) {
     const Seconds product = kernels_.gemm({inputs, outputs, rows, precision, copies, aligned});
@@ -127,7 +127,8 @@ void OperatorBuilder::enter_tensor_parallel(const Matrix& first) {
     reduction.collective = Collective::reduce_scatter;
   }
   if (recipe_.tp_backward_overlap && !recipe_.tp_overlap) {
-    reduction.cover = products(first, context_.batch.tokens, recipe_.precision, recipe_.lora_rank == 0).weight_gradient;
+    reduction.cover =
+        products(first, context_.batch.tokens, recipe_.precision, recipe_.lora_rank == 0).weight_gradient;
   }
   result.backward.push_back(reduction);
 }

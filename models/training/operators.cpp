@@ -109,7 +109,7 @@ Operators layer_operators(const OperatorContext& context, LayerKind kind) {
   for (int norm = 1; norm < context.job.model.norms_per_layer; ++norm) add_input_norm(context, builder);
   if (!weights.mlp.empty()) {
     builder.enter_tensor_parallel(weights.mlp.front());
-  builder.mlp(weights.mlp, context.batch.tokens);
+    builder.mlp(weights.mlp, context.batch.tokens);
     builder.leave_tensor_parallel();
   }
   if (kind == LayerKind::experts) add_routed_experts(context, weights, builder);
@@ -143,7 +143,7 @@ Operators head_operators(const OperatorContext& context) {
     if (head > 0) builder.linear({2 * hidden, hidden / context.layout.tp}, context.batch.tokens);
     add_input_norm(context, builder);
     builder.enter_tensor_parallel({hidden, columns});
-  builder.plain_linear({hidden, columns}, context.batch.tokens);
+    builder.plain_linear({hidden, columns}, context.batch.tokens);
     builder.result.list.push_back({.forward = half_of_loss, .input_gradient = half_of_loss, .launches = 6});
     builder.result.logits += size_of(Precision::fp32) * logits;
   }

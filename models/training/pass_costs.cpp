@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kPassKinds = 4;
 
 // The host runs ahead of the GPU, so the slower one sets the pace; but neither is slower at every operator.
-constexpr double kHostOverlap = 6;
+constexpr double kHostOverlap = 10;
 
 double slowdown_of(const FrameworkConstants& framework, Scope scope) {
   const Activity activity = activity_of(scope);
@@ -47,12 +47,15 @@ void add_phase(const PhaseCost& phase, int count, PhaseCost& sum) {
 
 Traffic framework_traffic(const TrainingJob& job, const Exchange& exchange, const Span& span) {
   const PoolConstants& links = job.constants.pools[span.pool];
-  const double members = static_cast<double>(span.ranks) / span.domains;
-  const Traffic one = exchange.per_domain
-                          ? uneven_all_to_all(exchange.size * (1 - 1 / std::max(1.0, members)),
-                                              *exchange.per_domain * (span.domains - 1), span, links)
-                          : traffic_of(exchange.collective, exchange.size, span, links);
-  return one * (exchange.calls * slowdown_of(job.constants.framework, exchange.scope));
+  if (exchange.per_domain) {
+    // DeepEP's kernels write straight to their peers, without NCCL's protocols or waits for the host.
+    const double members = std::max(1.0, static_cast<double>(span.ranks) / span.domains);
+    return uneven_all_to_all(exchange.size * (1 - 1 / members), *exchange.per_domain * (span.domains - 1),
+                             span, links) *
+           exchange.calls;
+  }
+  return traffic_of(exchange.collective, exchange.size, span, links) *
+         (exchange.calls * slowdown_of(job.constants.framework, exchange.scope));
 }
 
 PassCosts::PassCosts(const TrainingJob& job, const StepPlan& plan, const Channels& channels)
@@ -104,7 +107,8 @@ Seconds PassCosts::add_traffic(Scope scope, const Channel& channel, const PhaseC
   const Seconds kernels = work.compute + work.recompute;
   const Seconds hidden = beside.alone(channel.span);
   Seconds& busy = cost.busy[activity_of(scope)];
-  const bool slowdown_is_exposed = scope == Scope::tensor && job_.recipe.tp_overlap;  // `tp_exposed` includes it.
+  const bool slowdown_is_exposed =
+      scope == Scope::tensor && job_.recipe.tp_overlap;  // `tp_exposed` includes it.
   if (!slowdown_is_exposed) busy += job_.constants.framework.overlap_slowdown * std::min(hidden, kernels);
   if (channel.legs.empty()) {
     busy += blocking->alone(channel.span) + std::max(Seconds(), hidden - kernels);

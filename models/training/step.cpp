@@ -11,14 +11,18 @@ namespace {
 /// How long a task takes if nothing contends with it.
 Seconds time_alone(const TaskGraph& graph, TaskId task, const std::vector<Bandwidth>& route_rates) {
   Seconds longest;
-  for (const FlowSpec& flow : graph.flows(task)) longest = std::max(longest, flow.size / route_rates[flow.route]);
+  for (const FlowSpec& flow : graph.flows(task))
+    longest = std::max(longest, flow.size / route_rates[flow.route]);
   return graph.tasks()[task].delay + longest;
 }
 
 }  // namespace
 
 TrainingStep::TrainingStep(const TrainingJob& job, const StepPlan& plan, Folding folding)
-    : job_(job), plan_(plan), channels_(job, plan, folding), graph_(build_step_graph(job, plan, channels_)) {}
+    : job_(job),
+      plan_(plan),
+      channels_(job, plan, folding),
+      graph_(build_step_graph(job, plan, channels_, plan.schedule.turns())) {}
 
 void TrainingStep::start(Engine& engine, Engine::Callback done) {
   executor_.emplace(engine, graph_.tasks, engine.add_network(channels_.network())).start(std::move(done));
@@ -39,11 +43,13 @@ StepTiming TrainingStep::timing() const {
 std::vector<Sensitivity> TrainingStep::step_sensitivities() const {
   const Network& network = channels_.network();
   std::vector<Bandwidth> rates(network.routes.size());
-  std::ranges::transform(network.routes, rates.begin(), [&](const Path& path) { return rate_alone(path, network.links); });
+  std::ranges::transform(network.routes, rates.begin(),
+                         [&](const Path& path) { return rate_alone(path, network.links); });
   const auto kind_of = [&](const TaskGraph& graph, TaskId task) {
     return std::pair(graph.tasks()[task].label.verb, time_alone(graph, task, rates));
   };
-  const TaskGraph sample = sample_step_tasks(job_, plan_, channels_);
+  const std::vector<Schedule::Turn> turns = sample_turns(job_, plan_);
+  const TaskGraph sample = build_step_graph(job_, plan_, channels_, turns).tasks;
   std::map<std::pair<std::string_view, Seconds>, TaskId> sample_of;
   for (TaskId task = 0; task < sample.tasks().size(); ++task) sample_of[kind_of(sample, task)] = task;
   std::map<TaskId, double> repeats;  // Of each sampled task along the critical path.
@@ -54,8 +60,9 @@ std::vector<Sensitivity> TrainingStep::step_sensitivities() const {
 
   TrainingJob nudged = job_;
   return sensitivities(nudged.constants, Evidence::runs, [&] {
-    const TaskGraph priced = sample_step_tasks(nudged, plan_, channels_);
-    if (priced.tasks().size() != sample.tasks().size()) throw SimulationError("a constant changed the task graph");
+    const TaskGraph priced = build_step_graph(nudged, plan_, channels_, turns).tasks;
+    if (priced.tasks().size() != sample.tasks().size())
+      throw SimulationError("a constant changed the task graph");
     Seconds step;
     for (const auto& [task, count] : repeats) step += count * time_alone(priced, task, rates);
     return step.value();

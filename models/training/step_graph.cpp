@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <iterator>
 #include <map>
+#include <set>
+#include <span>
+#include <tuple>
 
 #include "models/training/step_update.hpp"
 
@@ -40,7 +43,13 @@ class PassBuilder {
     for (const auto& [stage, pass] : turns) {
       if (pass.yields_weight_gradient()) ++progress_[{stage, pass.part}].weight_gradients_left;
     }
-    for (const auto& [stage, pass] : turns) add_pass(stage, pass);
+    for (std::span rest(turns); !rest.empty();) {
+      const std::size_t together = rest.front().pass.with_next ? 2 : 1;
+      for (const auto& [stage, pass] : rest.first(together)) receive_input(stage, pass);
+      for (const auto& [stage, pass] : rest.first(together)) add_pass(stage, pass);
+      for (const auto& [stage, pass] : rest.first(together)) send_result(stage, pass);
+      rest = rest.subspan(together);
+    }
     for (int stage = 0; stage < plan_.layout.stages; ++stage) {
       for (const auto& [scope, front] : trailing_[stage]) assembler_.await(stage, front);
     }
@@ -52,10 +61,14 @@ class PassBuilder {
     int weight_gradients_left = 0;
   };
 
+  void receive_input(int stage, const Pass& pass) {
+    assembler_.await(stage, std::exchange(arrivals_[plan_.schedule.slot(pass.part, pass.micro_batch)], {}));
+  }
+
   void add_pass(int stage, const Pass& pass) {
     for (int replica = 0; replica < std::ssize(costs_); ++replica)
       costs_[replica] = pricing_.of(stage, replica, pass);
-    assembler_.await(stage, std::exchange(arrivals_[plan_.schedule.slot(pass.part, pass.micro_batch)], {}));
+
     const std::vector<StateFlow> inwards = flows_in(stage, pass);
     const std::vector<StateFlow> outwards = flows_out(stage, pass);
     if (inwards.empty() && outwards.empty()) {
@@ -63,7 +76,6 @@ class PassBuilder {
     } else {
       add_layer_by_layer(stage, pass, inwards, outwards);
     }
-    send_result(stage, pass);
   }
 
   std::vector<StateFlow> flows_in(int stage, const Pass& pass) {
@@ -202,14 +214,14 @@ class PassBuilder {
                                   {assembler_.here(stage)}, most);
   }
 
-  
   void send_result(int stage, const Pass& pass) {
     const std::optional<int> receiver = plan_.schedule.receiver_of(pass);
     if (!receiver || *receiver == stage) return;
     const auto traffic = [&](const Channel& channel) {
       const MicroBatch& batch =
           plan_.batch.at(channels_.replicas()[channel.replicas.front()].original, pass.micro_batch);
-      const Bytes size = recipe_.element_size() * batch.tokens * job_.model.hidden / (recipe_.pp_scatter || recipe_.sequence_parallel ? recipe_.tp : 1);
+      const Bytes size = recipe_.element_size() * batch.tokens * job_.model.hidden /
+                         (recipe_.pp_scatter || recipe_.sequence_parallel ? recipe_.tp : 1);
       return framework_traffic(job_, {Scope::pipeline, Collective::send, size}, channel.span);
     };
     const Label label{pass.is_forward() ? "send activations" : "send gradients", pass.micro_batch};
@@ -233,7 +245,10 @@ class PassBuilder {
   std::map<std::pair<int, int>, Progress> progress_;  // By stage and part.
 };
 
-StepGraph build(const TrainingJob& job, const StepPlan& plan, const Channels& channels, const std::vector<Schedule::Turn>& turns) {
+}  // namespace
+
+StepGraph build_step_graph(const TrainingJob& job, const StepPlan& plan, const Channels& channels,
+                           const std::vector<Schedule::Turn>& turns) {
   check_step_size(static_cast<double>(turns.size()) * channels.replica_count(), "training.global_batch",
                   "replicas fold into one only without jitter, varying lengths and --no-fold");
   StepAssembler assembler(channels, plan.layout.stages);
@@ -242,21 +257,21 @@ StepGraph build(const TrainingJob& job, const StepPlan& plan, const Channels& ch
   return std::move(assembler.result);
 }
 
-}  // namespace
-
-StepGraph build_step_graph(const TrainingJob& job, const StepPlan& plan, const Channels& channels) {
-  return build(job, plan, channels, plan.schedule.turns());
-}
-
-// Of equal micro-batches, only a part's first and last pass differ from the others.
-TaskGraph sample_step_tasks(const TrainingJob& job, const StepPlan& plan, const Channels& channels) {
-  constexpr int kKeptAtEachEnd = 3;
-  if (job.recipe.jitter > 0 || job.recipe.lengths || !job.recipe.stage_orders.empty()) return build_step_graph(job, plan, channels).tasks;
+// Of a part's passes of one kind over equal micro-batches, only the first and the last can differ from the
+// second.
+std::vector<Schedule::Turn> sample_turns(const TrainingJob& job, const StepPlan& plan) {
+  if (job.recipe.jitter > 0 || job.recipe.lengths) return plan.schedule.turns();
+  const std::vector<Schedule::Turn>& all = plan.schedule.turns();
+  std::map<std::tuple<int, int, PassKind>, std::vector<std::size_t>> alike;
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    std::vector<std::size_t>& kept = alike[{all[at].stage, all[at].pass.part, all[at].pass.kind}];
+    (kept.size() < 3 ? kept.emplace_back() : kept.back()) = at;
+  }
+  std::set<std::size_t> kept;
+  for (const auto& [kind, positions] : alike) kept.insert(positions.begin(), positions.end());
   std::vector<Schedule::Turn> turns;
-  std::ranges::copy_if(plan.schedule.turns(), std::back_inserter(turns), [&](const Schedule::Turn& turn) {
-    return std::min(turn.pass.micro_batch, plan.batch.micro_batches() - 1 - turn.pass.micro_batch) < kKeptAtEachEnd;
-  });
-  return build(job, plan, channels, turns).tasks;
+  for (const std::size_t at : kept) turns.emplace_back(all[at]).pass.with_next = false;
+  return turns;
 }
 
 }  // namespace rehearse

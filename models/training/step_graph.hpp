@@ -24,11 +24,12 @@ struct StepGraph {
   Bytes data_parallel_sent;  ///< By one GPU of each stage, summed over the stages.
 };
 
-/// Which tasks there are depends on the plan and the recipe, never on the constants.
-StepGraph build_step_graph(const TrainingJob& job, const StepPlan& plan, const Channels& channels);
+/// The graph of the schedule's `turns`. Which tasks there are never depends on the constants.
+StepGraph build_step_graph(const TrainingJob& job, const StepPlan& plan, const Channels& channels,
+                           const std::vector<Schedule::Turn>& turns);
 
-/// A graph with a task of every duration that the step has, but without the micro-batches that only repeat
-/// others. It is for reading durations, not for running.
-TaskGraph sample_step_tasks(const TrainingJob& job, const StepPlan& plan, const Channels& channels);
+/// The turns without those that only repeat others. Their graph has a task of every duration that the step
+/// has. It is for reading durations, not for running.
+std::vector<Schedule::Turn> sample_turns(const TrainingJob& job, const StepPlan& plan);
 
 }  // namespace rehearse

@@ -39,9 +39,11 @@ std::vector<Doubt> doubts_about(const TrainingJob& job, const Layout& layout, co
 /// Kernels are predicted best; the host, the network and experts vary most between sites.
 double difficulty_of(const TrainingJob& job, const Breakdown& breakdown) {
   Seconds traffic;
-  for (const Activity activity : {Activity::tp, Activity::cp, Activity::ep, Activity::pp, Activity::dp}) traffic += breakdown[activity];
+  for (const Activity activity : {Activity::tp, Activity::cp, Activity::ep, Activity::pp, Activity::dp})
+    traffic += breakdown[activity];
   const Seconds step = breakdown.total();
-  return std::hypot(1.0, 2 * (breakdown[Activity::host] / step) + 3 * (traffic / step), job.model.experts > 0 ? 1.5 : 0);
+  return std::hypot(1.0, 2 * (breakdown[Activity::host] / step) + 3 * (traffic / step),
+                    job.model.experts > 0 ? 1.5 : 0);
 }
 
 }  // namespace
@@ -70,7 +72,8 @@ Uncertainty uncertainty_of(const TrainingJob& job, const Layout& layout, const B
     doubts = std::hypot(doubts, doubt.deviation);
     unmeasured.emplace_back(doubt.what);
   }
-  uncertainty.deviation = std::hypot(job.constants.framework.error * uncertainty.difficulty, gpu_error, doubts);
+  uncertainty.deviation =
+      std::hypot(job.constants.framework.error * uncertainty.difficulty, gpu_error, doubts);
   if (!unmeasured.empty()) {
     uncertainty.reasons.push_back(
         fmt::format("The range is wider, because no measured run has {}.", fmt::join(unmeasured, ", or ")));

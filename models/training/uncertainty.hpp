@@ -10,9 +10,9 @@ inline constexpr double kRangeDeviations = 1.2816;
 
 /// How far off a step time may be.
 struct Uncertainty {
-  double deviation = 0;  ///< Of its logarithm.
+  double deviation = 0;   ///< Of its logarithm.
   double difficulty = 1;  ///< The factor on the framework's error for this kind of run.
-  Notes reasons;         ///< Why it is larger than usual.
+  Notes reasons;          ///< Why it is larger than usual.
 };
 
 /// The errors that calibration found for the framework and the GPUs, widened where no measured run is near.

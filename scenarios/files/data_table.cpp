@@ -8,14 +8,12 @@
 #include <algorithm>
 #include <set>
 
-
 #include "sim/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
 
 using Row = DataTable::Row;
-
 
 constexpr std::size_t kMostTitleRows = 50;
 constexpr std::string_view kDigits = "0123456789";

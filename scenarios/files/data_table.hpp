@@ -40,7 +40,7 @@ class DataTable {
   /// Refuses a row with more cells than the header, since they may have slipped.
   [[nodiscard]] std::optional<Node> cell(const Row& row, std::string_view column) const;
 
- /// A row's cells as written, except that numbers are in plain form.
+  /// A row's cells as written, except that numbers are in plain form.
   [[nodiscard]] std::vector<std::string> plain_cells(const Row& row) const;
 
  private:

@@ -25,8 +25,12 @@ class Cells {
   [[nodiscard]] Node node(const std::string& column) const {
     return table_.cell(row_, column).value_or(Node{.place = {table_.file(), row_.line, column}});
   }
-  [[nodiscard]] double number(const std::string& column) const { return codec::Number{1e-3, 1e15}.read(node(column)); }
-  [[nodiscard]] int count(const std::string& column) const { return codec::Count{1, kMostGpus}.read(node(column)); }
+  [[nodiscard]] double number(const std::string& column) const {
+    return codec::Number{1e-3, 1e15}.read(node(column));
+  }
+  [[nodiscard]] int count(const std::string& column) const {
+    return codec::Count{1, kMostGpus}.read(node(column));
+  }
 
  private:
   const DataTable& table_;
@@ -36,46 +40,56 @@ class Cells {
 void read_gemm(const Cells& cells, BenchmarkSeries& series, Timed& point) {
   const std::string type = cells.word("dtype");
   if (type == "fp32") throw LeftOut("32-bit GEMMs without tensor cores");
-  const Precision precision = type == "fp8_block" ? Precision::fp8 : codec::Choice<Precision>{}.read(cells.node("dtype"));
+  const Precision precision =
+      type == "fp8_block" ? Precision::fp8 : codec::Choice<Precision>{}.read(cells.node("dtype"));
   series.name += " " + type;
-  point.call = Gemm{.m = cells.number("m"), .n = cells.number("n"), .k = cells.number("k"), .precision = precision,
+  point.call = Gemm{.m = cells.number("m"),
+                    .n = cells.number("n"),
+                    .k = cells.number("k"),
+                    .precision = precision,
                     .quantises_input = type == "fp8"};
 }
 
 void read_attention(const Cells& cells, BenchmarkSeries& series, Timed& point) {
   constexpr double kWidestUsualHead = 256;
-  const auto phase = static_cast<AttentionCall::Phase>(codec::Word{{"prefill", "backward", "decode"}}.index(cells.node("phase")));
+  const auto phase = static_cast<AttentionCall::Phase>(
+      codec::Word{{"prefill", "backward", "decode"}}.index(cells.node("phase")));
   if (cells.number("head_dim") > kWidestUsualHead) throw LeftOut("attention heads wider than 256");
   const double batch = cells.number("batch");
   const double queries = cells.number("q_tokens");
   const double keys = std::max(queries, cells.number("kv_tokens"));
   series.name += " " + cells.word("phase");
-  point.call = AttentionCall{phase, {.queries = batch * queries,
-                                     .keys = batch * keys,
-                                     .pairs = batch * queries * (keys - queries / 2),
-                                     .heads = cells.number("heads"),
-                                     .kv_heads = cells.number("kv_heads"),
-                                     .key_dim = cells.number("head_dim"),
-                                     .value_dim = cells.number(cells.word("v_head_dim").empty() ? "head_dim" : "v_head_dim")}};
+  point.call = AttentionCall{
+      phase,
+      {.queries = batch * queries,
+       .keys = batch * keys,
+       .pairs = batch * queries * (keys - queries / 2),
+       .heads = cells.number("heads"),
+       .kv_heads = cells.number("kv_heads"),
+       .key_dim = cells.number("head_dim"),
+       .value_dim = cells.number(cells.word("v_head_dim").empty() ? "head_dim" : "v_head_dim")}};
 }
 
 void read_network(const Cells& cells, Pool& pool) {
-  static const std::map<std::string, NicKind> kinds{{"ib", NicKind::infiniband}, {"infiniband", NicKind::infiniband}, {"roce", NicKind::roce},
-                                                    {"efa", NicKind::efa},       {"omnipath", NicKind::omnipath},     {"rdma", NicKind::rdma},
-                                                    {"tcp", NicKind::ethernet},  {"ethernet", NicKind::ethernet}};
+  static const std::map<std::string, NicKind> kinds{
+      {"ib", NicKind::infiniband}, {"infiniband", NicKind::infiniband}, {"roce", NicKind::roce},
+      {"efa", NicKind::efa},       {"omnipath", NicKind::omnipath},     {"rdma", NicKind::rdma},
+      {"tcp", NicKind::ethernet},  {"ethernet", NicKind::ethernet}};
   const std::string interconnect = cells.word("interconnect");
   if (pool.nodes == 1 || interconnect == "nvlink") {
     pool.scale_up_nodes = pool.nodes;
     return;
   }
   const auto kind = kinds.find(interconnect);
-  if (kind == kinds.end() || cells.word("gbps_per_node").empty()) throw LeftOut("networks of another kind, or of no stated rate");
+  if (kind == kinds.end() || cells.word("gbps_per_node").empty())
+    throw LeftOut("networks of another kind, or of no stated rate");
   pool.nic = nics_for(kind->second, cells.number("gbps_per_node") / 8 * kGBps, pool.gpus_per_node);
 }
 
 void read_collective(const Cells& cells, BenchmarkSeries& series, Timed& point) {
   const std::string library = cells.word("impl");
-  if (library.starts_with("vllm") || library.starts_with("torch")) throw LeftOut("collectives that are not NCCL's alone");
+  if (library.starts_with("vllm") || library.starts_with("torch"))
+    throw LeftOut("collectives that are not NCCL's alone");
   Node op = cells.node("op");
   if (op.text == "reduce") op.text = "broadcast";  // The same chain, run backwards.
   if (op.text == "send_recv") op.text = "send";
@@ -83,11 +97,13 @@ void read_collective(const Cells& cells, BenchmarkSeries& series, Timed& point) 
 
   const int ranks = cells.count("ranks");
   series.pool.nodes = cells.count("nodes");
-  if (ranks < 2 || ranks % series.pool.nodes != 0) codec::refuse_value(cells.node("ranks"), "two or more, and the same number on each node");
+  if (ranks < 2 || ranks % series.pool.nodes != 0)
+    codec::refuse_value(cells.node("ranks"), "two or more, and the same number on each node");
   series.pool.gpus_per_node = ranks / series.pool.nodes;
   read_network(cells, series.pool);
-  series.name += fmt::format(" {} {} on {} x {} {} {}", cells.word("system"), cells.word("op"), series.pool.nodes,
-                             series.pool.gpus_per_node, cells.word("interconnect"), cells.word("gbps_per_node"));
+  series.name +=
+      fmt::format(" {} {} on {} x {} {} {}", cells.word("system"), cells.word("op"), series.pool.nodes,
+                  series.pool.gpus_per_node, cells.word("interconnect"), cells.word("gbps_per_node"));
 }
 
 struct TableKind {
@@ -97,11 +113,14 @@ struct TableKind {
 };
 
 TableKind kind_of(const DataTable& table) {
-  for (const TableKind kind : {TableKind{"gemm", "k", read_gemm}, {"attention", "q_tokens", read_attention}, {"collectives", "op", read_collective}}) {
+  for (const TableKind kind : {TableKind{"gemm", "k", read_gemm},
+                               {"attention", "q_tokens", read_attention},
+                               {"collectives", "op", read_collective}}) {
     if (table.has(kind.column)) return kind;
   }
   throw InputError({table.file(), table.header().line},
-                   "a table with time_us needs the columns of GEMMs (m, n, k), attention (q_tokens, ...) or collectives (op, ...)");
+                   "a table with time_us needs the columns of GEMMs (m, n, k), attention (q_tokens, ...) or "
+                   "collectives (op, ...)");
 }
 
 }  // namespace
@@ -119,7 +138,9 @@ Benchmarks read_benchmark_table(const DataTable& table, const Catalogue& catalog
     }
     try {
       if (!gpu->second) throw LeftOut(fmt::format("'{}', which is not in the catalogue", gpu->first));
-      BenchmarkSeries series{.kind = kind.name, .name = gpu->second->name + " " + cells.word("source"), .pool = {.gpu = *gpu->second}};
+      BenchmarkSeries series{.kind = kind.name,
+                             .name = gpu->second->name + " " + cells.word("source"),
+                             .pool = {.gpu = *gpu->second}};
       Timed point{.time = cells.number(kBenchmarkLandmark) * kMicrosecond};
       kind.read(cells, series, point);
       by_name.try_emplace(series.name, series).first->second.points.push_back(point);
@@ -129,7 +150,8 @@ Benchmarks read_benchmark_table(const DataTable& table, const Catalogue& catalog
   }
   Benchmarks benchmarks;
   for (auto& [name, series] : by_name) benchmarks.series.push_back(std::move(series));
-  for (const auto& [reason, count] : left_out) benchmarks.notes.push_back(fmt::format("{}: left out {} rows of {}.", table.file(), count, reason));
+  for (const auto& [reason, count] : left_out)
+    benchmarks.notes.push_back(fmt::format("{}: left out {} rows of {}.", table.file(), count, reason));
   return benchmarks;
 }
 

@@ -50,6 +50,7 @@ Benchmarks read_benchmark_table(const DataTable& table, const Catalogue& catalog
 bool is_nccl_tests_log(const std::string& text);
 
 /// The log does not give the network's line rate; `nic` does, or else the usual one for the GPU is assumed.
-Benchmarks read_nccl_tests_log(const std::string& text, const std::string& file, const std::optional<Nic>& nic, const Catalogue& catalogue);
+Benchmarks read_nccl_tests_log(const std::string& text, const std::string& file,
+                               const std::optional<Nic>& nic, const Catalogue& catalogue);
 
 }  // namespace rehearse

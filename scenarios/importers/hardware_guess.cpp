@@ -17,7 +17,8 @@ constexpr Bandwidth kSlowestUsualNic = 12.5 * kGBps;
 
 std::vector<std::string> words_of(const std::string& name) {
   std::vector<std::string> words;
-  boost::split(words, boost::to_lower_copy(name), [](unsigned char letter) { return std::isalnum(letter) == 0; });
+  boost::split(words, boost::to_lower_copy(name),
+               [](unsigned char letter) { return std::isalnum(letter) == 0; });
   std::erase(words, "");
   const auto rtx = std::ranges::find(words, "rtx");
   if (rtx != words.end() && rtx + 1 != words.end()) *(rtx + 1) = *rtx + *(rtx + 1);
@@ -27,19 +28,22 @@ std::vector<std::string> words_of(const std::string& name) {
 
 }  // namespace
 
-// The first word of a catalogue name is the chip. Where the rest is left open, the usual part for training wins.
+// The first word of a catalogue name is the chip. Where the rest is left open, the usual part for training
+// wins.
 std::optional<std::string> match_gpu(const std::string& spelling, const Catalogue& catalogue) {
   if (catalogue.has(Shelf::gpus, spelling)) return spelling;
   const std::vector<std::string> given = words_of(spelling);
   const auto is_given = [&](const std::string& word) {
-    return std::ranges::any_of(given, [&](const std::string& other) { return other.starts_with(word) || word == other + "gb"; });
+    return std::ranges::any_of(
+        given, [&](const std::string& other) { return other.starts_with(word) || word == other + "gb"; });
   };
   std::optional<std::string> best;
   std::tuple<std::ptrdiff_t, bool, bool> best_score;
   for (const std::string& name : catalogue.names(Shelf::gpus)) {
     const std::vector<std::string> words = words_of(name);
     if (words.empty() || std::ranges::count(given, words.front()) == 0) continue;
-    const std::tuple score(std::ranges::count_if(words, is_given), std::ranges::count(words, "sxm") > 0, name.ends_with("80gb"));
+    const std::tuple score(std::ranges::count_if(words, is_given), std::ranges::count(words, "sxm") > 0,
+                           name.ends_with("80gb"));
     if (best && score <= best_score) continue;
     best = name;
     best_score = score;
@@ -47,7 +51,8 @@ std::optional<std::string> match_gpu(const std::string& spelling, const Catalogu
   return best;
 }
 
-Bandwidth usual_network_rate(const std::string& gpu, std::optional<NicKind> kind, const Catalogue& catalogue) {
+Bandwidth usual_network_rate(const std::string& gpu, std::optional<NicKind> kind,
+                             const Catalogue& catalogue) {
   for (const std::string& name : catalogue.names(Shelf::nodes)) {
     const Node node = catalogue.entry(Shelf::nodes, Node::scalar(name));
     const auto text_of = [](const Node* block, const char* key) {

@@ -19,7 +19,8 @@ using Words = std::vector<std::string>;
 
 /// The words of a line, without what MPI or `srun -l` puts before them.
 Words words_of(std::string line) {
-  if (const std::size_t tag = line.find("<stdout>:"); tag != std::string::npos) line.erase(0, line.find(':', tag) + 1);
+  if (const std::size_t tag = line.find("<stdout>:"); tag != std::string::npos)
+    line.erase(0, line.find(':', tag) + 1);
   std::istringstream stream(line);
   Words words{std::istream_iterator<std::string>(stream), {}};
   if (!words.empty() && words.front().ends_with(':')) words.erase(words.begin());
@@ -54,7 +55,9 @@ void read_device(const Words& words, Sweep& sweep) {
 
 /// Of a column that appears twice, the first is out of place. Old versions leave `redop` blank in some rows.
 void read_point(const Words& words, Sweep& sweep) {
-  const auto index_of = [&](const char* name) { return std::ranges::find(sweep.columns, name) - sweep.columns.begin(); };
+  const auto index_of = [&](const char* name) {
+    return std::ranges::find(sweep.columns, name) - sweep.columns.begin();
+  };
   const auto missing = std::ssize(sweep.columns) - std::ssize(words);
   if (missing < 0 || missing > 1 || !parse_number(words.front())) return;
   const auto number = [&](const char* name) {
@@ -67,7 +70,8 @@ void read_point(const Words& words, Sweep& sweep) {
   if (size <= 0 || time <= 0 || !number("busbw")) return;
   sweep.reduces = missing == 0 && index_of("redop") < std::ssize(words) && words[index_of("redop")] != "none";
   sweep.rooted = number("root").value_or(-1) >= 0;
-  sweep.points.push_back({Bytes(size), time * kMicrosecond, algorithm > 0 ? number("busbw").value_or(0) / algorithm : 0});
+  sweep.points.push_back(
+      {Bytes(size), time * kMicrosecond, algorithm > 0 ? number("busbw").value_or(0) / algorithm : 0});
 }
 
 std::vector<Sweep> sweeps_of(const std::string& text) {
@@ -78,11 +82,14 @@ std::vector<Sweep> sweeps_of(const std::string& text) {
     ++number;
     const Words words = words_of(line);
     if (words.size() < 3) continue;
-    const auto program = std::ranges::find_if(words, [](const std::string& word) { return word.find("_perf") != std::string::npos; });
+    const auto program = std::ranges::find_if(
+        words, [](const std::string& word) { return word.find("_perf") != std::string::npos; });
     const bool header = words[0] == "#" && words[1] == "size";
     const bool device = words[0] == "#" && words[1] == "Rank";
     if ((header || device || program != words.end()) && !sweeps.back().points.empty()) {
-      sweeps.push_back(header ? Sweep{.host_of_rank = sweeps.back().host_of_rank, .device = sweeps.back().device} : Sweep());
+      sweeps.push_back(header
+                           ? Sweep{.host_of_rank = sweeps.back().host_of_rank, .device = sweeps.back().device}
+                           : Sweep());
     }
     Sweep& sweep = sweeps.back();
     if (program != words.end()) sweep.program = *program;
@@ -124,10 +131,15 @@ Pool pool_of(const Sweep& sweep, const Place& place, const Catalogue& catalogue)
   std::set<std::string> hosts;
   for (const auto& [rank, host] : sweep.host_of_rank) hosts.insert(host);
   if (sweep.host_of_rank.size() < 2 || sweep.host_of_rank.size() % hosts.size() != 0) {
-    throw InputError(place, "the 'Rank' lines above this table must list two or more GPUs, the same number on each node; give the whole log");
+    throw InputError(place,
+                     "the 'Rank' lines above this table must list two or more GPUs, the same number on each "
+                     "node; give the whole log");
   }
   const std::optional<std::string> gpu = match_gpu(sweep.device, catalogue);
-  if (!gpu) throw InputError(place, fmt::format("the GPU '{}' is not in the catalogue; add it through REHEARSE_CATALOGUE", sweep.device));
+  if (!gpu)
+    throw InputError(
+        place,
+        fmt::format("the GPU '{}' is not in the catalogue; add it through REHEARSE_CATALOGUE", sweep.device));
   return {.nodes = static_cast<int>(hosts.size()),
           .gpu = gpu_keys().read(catalogue.entry(Shelf::gpus, Node::scalar(*gpu))),
           .gpus_per_node = static_cast<int>(sweep.host_of_rank.size() / hosts.size())};
@@ -137,18 +149,27 @@ Pool pool_of(const Sweep& sweep, const Place& place, const Catalogue& catalogue)
 BenchmarkSeries series_of(const Sweep& sweep, const Pool& pool, const std::string& file) {
   const std::string op = collective_of(sweep, pool.gpus());
   const bool scatter = op == "scatter";
-  const Collective collective = scatter ? Collective::send : codec::Choice<Collective>{}.read(Node::scalar(op));
+  const Collective collective =
+      scatter ? Collective::send : codec::Choice<Collective>{}.read(Node::scalar(op));
   const double share = scatter ? 1 - 1.0 / (pool.nodes > 1 ? pool.nodes : pool.gpus()) : 1;
-  BenchmarkSeries series{"collectives", fmt::format("{}:{} {} on {} x {} {}", file, sweep.line, op, pool.nodes, pool.gpus_per_node, pool.gpu.name), pool, {}};
-  for (const Point& point : sweep.points) series.points.push_back({CollectiveCall{collective, point.size * share}, point.time});
+  BenchmarkSeries series{"collectives",
+                         fmt::format("{}:{} {} on {} x {} {}", file, sweep.line, op, pool.nodes,
+                                     pool.gpus_per_node, pool.gpu.name),
+                         pool,
+                         {}};
+  for (const Point& point : sweep.points)
+    series.points.push_back({CollectiveCall{collective, point.size * share}, point.time});
   return series;
 }
 
 }  // namespace
 
-bool is_nccl_tests_log(const std::string& text) { return text.find("algbw") != std::string::npos && text.find("busbw") != std::string::npos; }
+bool is_nccl_tests_log(const std::string& text) {
+  return text.find("algbw") != std::string::npos && text.find("busbw") != std::string::npos;
+}
 
-Benchmarks read_nccl_tests_log(const std::string& text, const std::string& file, const std::optional<Nic>& nic, const Catalogue& catalogue) {
+Benchmarks read_nccl_tests_log(const std::string& text, const std::string& file,
+                               const std::optional<Nic>& nic, const Catalogue& catalogue) {
   const std::vector<NicKind> kinds = nic ? std::vector{nic->kind} : network_kinds(text);
   Benchmarks benchmarks;
   for (const Sweep& sweep : sweeps_of(text)) {
@@ -164,10 +185,14 @@ Benchmarks read_nccl_tests_log(const std::string& text, const std::string& file,
       pool.nic = nic.value_or(nics_for(kind, usual, pool.gpus_per_node));
       benchmarks.series.push_back(series);
     }
-    benchmarks.notes.push_back(fmt::format("Read {}, with {} x {:g} Gb/s {} in a node{}.", series.name, pool.nic->count, 8 * (pool.nic->rate / kGBps),
-                                           name_of(kinds.front()), nic ? "" : " (assumed: the log does not say; correct it with --nic)"));
+    benchmarks.notes.push_back(
+        fmt::format("Read {}, with {} x {:g} Gb/s {} in a node{}.", series.name, pool.nic->count,
+                    8 * (pool.nic->rate / kGBps), name_of(kinds.front()),
+                    nic ? "" : " (assumed: the log does not say; correct it with --nic)"));
   }
-  if (benchmarks.series.empty()) throw InputError({.file = file}, "found no results in this nccl-tests log; give the output of a finished run");
+  if (benchmarks.series.empty())
+    throw InputError({.file = file},
+                     "found no results in this nccl-tests log; give the output of a finished run");
   return benchmarks;
 }
 

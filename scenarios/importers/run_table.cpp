@@ -39,7 +39,8 @@ const std::map<std::string, Pairs>& variant_tags() {
       {"fused_softmax", {{"fused_softmax", "true"}}},
       {"mtp", {{"mtp", "1"}}},
       {"no_mtp", {{"mtp", "0"}}},
-      {"no_overlap", {{"dp_overlap", "false"}, {"tp_overlap", "false"}, {"pp_overlap", "false"}, {"ep_overlap", "false"}}},
+      {"no_overlap",
+       {{"dp_overlap", "false"}, {"tp_overlap", "false"}, {"pp_overlap", "false"}, {"ep_overlap", "false"}}},
       {"per_op_checkpoint", {{"selective", "per-op"}}},
       {"recompute_norm_act", {{"selective", "norm-act"}}},
       {"shard_within_node", {{"shard_size", "node"}}},
@@ -50,13 +51,15 @@ const std::map<std::string, Pairs>& variant_tags() {
 
 /// Keys that are columns. The others are blocks, or words that tables use for other things.
 bool is_column(const KeyInfo& key) {
-  constexpr auto kNotColumns = std::to_array<std::string_view>({"base", "name", "note", "pool", "tokens", "stage_orders"});
+  constexpr auto kNotColumns =
+      std::to_array<std::string_view>({"base", "name", "note", "pool", "tokens", "stage_orders"});
   return key.name == "mla" || (key.nested.empty() && std::ranges::count(kNotColumns, key.name) == 0);
 }
 
 std::vector<Node> split_cell(const Node& cell, std::string_view separators) {
   std::vector<std::string> parts;
-  boost::split(parts, cell.text, [separators](char letter) { return separators.find(letter) != std::string_view::npos; });
+  boost::split(parts, cell.text,
+               [separators](char letter) { return separators.find(letter) != std::string_view::npos; });
   std::vector<Node> nodes;
   for (std::string& part : parts) {
     boost::trim(part);
@@ -74,12 +77,14 @@ class RowReader {
     Node document = Node::block(place_);
     document.put("model", model());
     Node& training = document.put("training", columns_of(training_keys().keys()));
-    if (Node* layers = training.find("stage_layers")) training.put("stage_layers", Node::list(split_cell(*layers, "/"))).place = place_;
+    if (Node* layers = training.find("stage_layers"))
+      training.put("stage_layers", Node::list(split_cell(*layers, "/"))).place = place_;
     if (const std::optional<Node> variant = word("variant")) {
       for (const Node& tag : split_cell(*variant, ";")) apply_tag(tag, training);
     }
     const Node* framework = training.find("framework");
-    if (framework != nullptr && !catalogue_.has(Shelf::frameworks, framework->text)) declare_framework(framework->text, document);
+    if (framework != nullptr && !catalogue_.has(Shelf::frameworks, framework->text))
+      declare_framework(framework->text, document);
     document.put("cluster", Node::block(place_)).put("pools", Node::list({pool()}));
     return document;
   }
@@ -93,14 +98,16 @@ class RowReader {
 
   [[nodiscard]] Node required(const std::string& column) const {
     const std::optional<Node> cell = word(column);
-    if (!cell) throw InputError({place_.file, place_.line, column}, "the cell is empty; every run needs a value here");
+    if (!cell)
+      throw InputError({place_.file, place_.line, column}, "the cell is empty; every run needs a value here");
     return *cell;
   }
 
   [[nodiscard]] Node columns_of(const std::vector<KeyInfo>& keys) const {
     Node block = Node::block(place_);
     for (const KeyInfo& key : keys) {
-      if (const std::optional<Node> cell = is_column(key) ? word(key.name) : std::nullopt) block.put(key.name, *cell);
+      if (const std::optional<Node> cell = is_column(key) ? word(key.name) : std::nullopt)
+        block.put(key.name, *cell);
     }
     return block;
   }
@@ -111,10 +118,13 @@ class RowReader {
     if (const std::optional<Node> name = table_.cell(row_, "model")) {
       shape.put(shape.find("layers") != nullptr && shape.find("hidden") != nullptr ? "name" : "base", *name);
     }
-    if (const Node* width = shape.find("expert_ffn_hidden"); width != nullptr && parse_number(width->text) == 0) shape.erase("expert_ffn_hidden");
+    if (const Node* width = shape.find("expert_ffn_hidden");
+        width != nullptr && parse_number(width->text) == 0)
+      shape.erase("expert_ffn_hidden");
     if (const Node* mla = shape.find("mla")) {
       const std::vector<Node> widths = split_cell(*mla, "/");
-      constexpr auto kKeys = std::to_array<const char*>({"q_rank", "kv_rank", "plain_dim", "rotary_dim", "value_dim"});
+      constexpr auto kKeys =
+          std::to_array<const char*>({"q_rank", "kv_rank", "plain_dim", "rotary_dim", "value_dim"});
       if (widths.size() != kKeys.size()) codec::refuse_value(*mla, fmt::format("{}", fmt::join(kKeys, "/")));
       Node& block = shape.put("mla", Node::block(place_));
       for (std::size_t index = 0; index < kKeys.size(); ++index) block.put(kKeys[index], widths[index]);
@@ -124,7 +134,9 @@ class RowReader {
   }
 
   void apply_tag(const Node& tag, Node& training) {
-    const auto set = [&](const std::string& key, const std::string& value) { training.put(key, Node::scalar(value, tag.place)); };
+    const auto set = [&](const std::string& key, const std::string& value) {
+      training.put(key, Node::scalar(value, tag.place));
+    };
     const std::string key = tag.text.substr(0, tag.text.find('='));
     const std::vector<KeyInfo>& keys = training_keys().keys();
     if (const auto known = variant_tags().find(tag.text); known != variant_tags().end()) {
@@ -178,11 +190,14 @@ class RowReader {
   Node nic(const std::string& gpu, int gpus_per_node) {
     const std::optional<Node> kind_cell = word("internode");
     const std::optional<Node> rate_cell = word("internode_gbps_per_node");
-    const std::optional<NicKind> kind = kind_cell ? std::optional(codec::Choice<NicKind>{}.read(*kind_cell)) : std::nullopt;
+    const std::optional<NicKind> kind =
+        kind_cell ? std::optional(codec::Choice<NicKind>{}.read(*kind_cell)) : std::nullopt;
     const Bandwidth rate = rate_cell ? codec::Number{0.001, 1e9}.read(*rate_cell) / 8 * kGBps
                                      : usual_network_rate(gpu, kind, catalogue_) * gpus_per_node;
     if (!kind) notes_.emplace_back("The network is assumed to be RDMA.");
-    if (!rate_cell) notes_.push_back(fmt::format("The network is assumed to give a node of {} {:g} Gb/s.", gpu, 8 * (rate / kGBps)));
+    if (!rate_cell)
+      notes_.push_back(
+          fmt::format("The network is assumed to give a node of {} {:g} Gb/s.", gpu, 8 * (rate / kGBps)));
     const Nic nics = nics_for(kind.value_or(NicKind::rdma), rate, gpus_per_node);
     Node block = Node::block(place_);
     block.put("kind", Node::scalar(std::string(name_of(nics.kind))));
@@ -204,16 +219,21 @@ class RowReader {
 std::vector<std::string> run_table_landmarks() { return {"seq_len", "global_batch", "gpus"}; }
 
 void check_run_columns(const DataTable& table) {
-  for (const std::string column : {"gpu", "gpus", "seq_len", "global_batch", table.has("layers") ? "layers" : "model"}) {
+  for (const std::string column :
+       {"gpu", "gpus", "seq_len", "global_batch", table.has("layers") ? "layers" : "model"}) {
     if (table.has(column)) continue;
-    throw InputError({table.file(), table.header().line},
-                     fmt::format("there is no column '{}'; a table of training runs needs gpu, gpus, seq_len, global_batch, and "
-                                 "model or its shape", column));
+    throw InputError(
+        {table.file(), table.header().line},
+        fmt::format(
+            "there is no column '{}'; a table of training runs needs gpu, gpus, seq_len, global_batch, and "
+            "model or its shape",
+            column));
   }
 }
 
 Notes note_unused_columns(const DataTable& table) {
-  std::vector<std::string> inputs{"gpu", "gpus_per_node", "internode", "internode_gbps_per_node", "model", "variant", "usd_per_gpu_hour"};
+  std::vector<std::string> inputs{"gpu",   "gpus_per_node", "internode",       "internode_gbps_per_node",
+                                  "model", "variant",       "usd_per_gpu_hour"};
   for (const auto* keys : {&model_keys().keys(), &training_keys().keys()}) {
     for (const KeyInfo& key : *keys) {
       if (is_column(key)) inputs.push_back(key.name);
@@ -223,15 +243,19 @@ Notes note_unused_columns(const DataTable& table) {
       {"", "id", "source", "tier", "assumed", "step_s", "peak_mem_gib", "peak_mem_kind", "oom", "status"});
   std::vector<std::string> others;
   for (const std::string& column : table.columns()) {
-    if (std::ranges::count(inputs, column) > 0 || std::ranges::count(kLabels, column) > 0 || column.starts_with("predicted_")) continue;
+    if (std::ranges::count(inputs, column) > 0 || std::ranges::count(kLabels, column) > 0 ||
+        column.starts_with("predicted_"))
+      continue;
     const std::string hint = suggest(column, inputs);
-    others.push_back(column.size() > 4 && hint.ends_with('?') ? fmt::format("{} ({})", column, hint) : column);
+    others.push_back(column.size() > 4 && hint.ends_with('?') ? fmt::format("{} ({})", column, hint)
+                                                              : column);
   }
   if (others.empty()) return {};
   return {fmt::format("These columns are not inputs, and have no effect: {}", fmt::join(others, ", "))};
 }
 
-Node scenario_of_row(const DataTable& table, const DataTable::Row& row, const Catalogue& catalogue, Notes& notes) {
+Node scenario_of_row(const DataTable& table, const DataTable::Row& row, const Catalogue& catalogue,
+                     Notes& notes) {
   return RowReader(table, row, catalogue, notes).scenario();
 }
 

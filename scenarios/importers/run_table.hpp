@@ -20,6 +20,7 @@ void check_run_columns(const DataTable& table);
 Notes note_unused_columns(const DataTable& table);
 
 /// The scenario of a row. It reads no measurement. What had to be assumed goes to `notes`.
-Node scenario_of_row(const DataTable& table, const DataTable::Row& row, const Catalogue& catalogue, Notes& notes);
+Node scenario_of_row(const DataTable& table, const DataTable::Row& row, const Catalogue& catalogue,
+                     Notes& notes);
 
 }  // namespace rehearse

@@ -29,7 +29,7 @@ const Section<Gpu>& gpu_keys() {
 
 const Section<Nic>& nic_keys() {
   static const Section<Nic> keys({
-    required_key("kind", &Nic::kind, Choice<NicKind>{}, "`rdma` is RDMA of no stated kind; `ethernet` is TCP."),
+    required_key("kind", &Nic::kind, Choice<NicKind>{}, "`rdma` is InfiniBand or RoCE, if you do not know which; `ethernet` is TCP."),
     key("count", &Nic::count, Count{1, 256}, "NICs in a node. Neighbouring GPUs share one if there are fewer than GPUs."),
     required_key("rate", &Nic::rate, Amount<Bandwidth>{}, "Per NIC and direction."),
   });

@@ -16,8 +16,8 @@ std::vector<Moot> moot_keys(const TrainingJob& job) {
   const bool one_data_rank = recipe.dp == 1 && recipe.cp == 1 && job.model.experts == 0;
   return {
       {recipe.tp == 1, "tp is 1", {"sequence_parallel", "tp_overlap", "tp_backward_overlap", "pp_scatter"}},
-{recipe.tp_overlap, "tp_overlap covers it", {"tp_backward_overlap"}},
-{recipe.sequence_parallel, "each rank has only a slice under sequence_parallel", {"pp_scatter"}},
+      {recipe.tp_overlap, "tp_overlap covers it", {"tp_backward_overlap"}},
+      {recipe.sequence_parallel, "each rank has only a slice under sequence_parallel", {"pp_scatter"}},
       {recipe.pp == 1, "pp is 1", {"pp_overlap", "pp_scatter", "embedding_counts_as_layer"}},
       {recipe.pp == 1 && recipe.schedule != "gpipe" && recipe.schedule != "custom",
        "pp is 1",

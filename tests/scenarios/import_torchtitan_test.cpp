@@ -15,7 +15,7 @@ TEST_CASE("torchtitan's global batch follows the GPUs") {
   CHECK(Imported(text).training("dp micro_batch global_batch zero") == "8 2 16 3");
   CHECK(Imported(text).yaml == Containing{"so 8 are assumed"});
   CHECK(Imported(text, nodes(4)).training("global_batch tokens") == "64 262144000");
-  CHECK(Imported(text, nodes(4) + Settings{"training.tp=2"}).training("global_batch") == "32");
+  CHECK(Imported(text, with(nodes(4), {"training.tp=2"})).training("global_batch") == "32");
   CHECK(Imported(text, {"cluster={pools: [{nodes: 3, node: dgx-a100}]}"}).training("global_batch") == "48");
   CHECK(Imported(text).training("recompute recompute_layers") == "full 16");
 }

@@ -2,20 +2,9 @@
 
 #include <array>
 
-#include "tests/support/support.hpp"
+#include "tests/support/graphs.hpp"
 
 namespace rehearse::test {
-namespace {
-
-Recording execute_alone(const TaskGraph& graph, const Network& network) {
-  Engine engine;
-  Executor executor(engine, graph, engine.add_network(network));
-  executor.start([] {});
-  engine.run();
-  return executor.recording();
-}
-
-}  // namespace
 
 TEST_CASE("a task waits for its stream and its dependencies, then for its slowest flow") {
   TaskGraph graph;

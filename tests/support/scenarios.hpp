@@ -37,7 +37,14 @@ inline Result run_small(const Settings& settings = {}) {
   return simulate(small(settings), {.advice = false});
 }
 
-inline Settings operator+(Settings settings, const Settings& more) {
+/// A profile without host time, latencies or slow GPUs, so that closed forms hold exactly.
+inline constexpr const char* kIdeal = R"(profiles=[{
+  frameworks: {generic: {launch_us: 1e-6, pass_ms: 1e-6, step_ms: 1e-6, optimizer_traffic: 1e-6, overlap_slowdown: 1e-6}},
+  gpus: {h100-sxm-80gb: {speed_spread: 1e-6}},
+  links: {nvlink-hopper: {base_us: 1e-6, hop_us: 1e-6, small_base_us: 1e-6, small_hop_us: 1e-6},
+          infiniband: {base_us: 1e-6, hop_us: 1e-6, small_base_us: 1e-6, small_hop_us: 1e-6}}}])";
+
+inline Settings with(Settings settings, const Settings& more) {
   settings.insert(settings.end(), more.begin(), more.end());
   return settings;
 }

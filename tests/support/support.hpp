@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <functional>
+#include <ostream>
 #include <string>
 #include <type_traits>
 
@@ -40,7 +41,9 @@ struct Containing {
   friend bool operator==(const std::string& text, const Containing& wanted) {
     return text.find(wanted.part) != std::string::npos;
   }
-  friend doctest::String toString(const Containing& wanted) { return ("*" + wanted.part + "*").c_str(); }
+  friend std::ostream& operator<<(std::ostream& out, const Containing& wanted) {
+    return out << "*" << wanted.part << "*";
+  }
 };
 
 }  // namespace rehearse::test

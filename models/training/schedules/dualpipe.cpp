@@ -26,10 +26,8 @@ void fill(TwoPartStage& stage, int outer, int inner) {
 
 void run_both_ways(TwoPartStage& stage, int per_direction) {
   while (stage.forwards(far) < per_direction) {
-    if (stage.forwards(near) < per_direction) stage.forward(near);
-    stage.backward(far);
-    stage.forward(far);
-    stage.backward(near);
+    stage.forwards(near) < per_direction ? stage.forward_and_backward(near) : stage.backward(far);
+    stage.forward_and_backward(far);
   }
 }
 
@@ -47,8 +45,8 @@ void drain(TwoPartStage& stage, int outer, int inner) {
 }  // namespace
 
 // DeepSeek-V3's schedule. The first half of the micro-batches goes down the stages and the second half up, so
-// stage i holds parts i and stages - 1 - i. A forward and a backward pass that overlap there run here one
-// after the other, with their expert traffic hidden by `ep_overlap`.
+// stage i holds parts i and stages - 1 - i. Interleaved passes hide each other's expert traffic:
+// `ep_overlap`.
 std::vector<StageOrder> dualpipe(const Pipeline& pipeline) {
   const int stages = pipeline.stages;
   if (stages % 2 != 0)

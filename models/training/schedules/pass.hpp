@@ -15,6 +15,7 @@ struct Pass {
   PassKind kind = PassKind::forward;
   int part = 0;
   int micro_batch = 0;
+  bool with_next = false;  ///< It runs interleaved with its stage's next pass: they start and end together.
 
   [[nodiscard]] bool is_forward() const { return kind == PassKind::forward; }
   [[nodiscard]] bool yields_input_gradient() const {

@@ -20,7 +20,7 @@ unsigned effect_of(const Pass& pass) {
 
 /// The one pass that must come just before, apart from the stage's own order.
 std::optional<Pass> predecessor(const Pass& pass, int parts) {
-  const auto [kind, part, micro_batch] = pass;
+  const auto [kind, part, micro_batch, with_next] = pass;
   if (kind == PassKind::weight_gradient) return Pass{PassKind::input_gradient, part, micro_batch};
   if (kind == PassKind::forward)
     return part > 0 ? std::optional(Pass{kind, part - 1, micro_batch}) : std::nullopt;
@@ -40,6 +40,8 @@ Schedule::Schedule(const ScheduleKind& kind, const Pipeline& pipeline)
       stage_of_(slots(), -1),
       parts_of_(orders_.size()) {
   for (StageOrder& order : orders_) {
+    for (std::size_t at = 1; at < order.size(); ++at)
+      order[at - 1].with_next &= order[at].micro_batch < micro_batches_;
     std::erase_if(order, [this](const Pass& pass) { return pass.micro_batch >= micro_batches_; });
   }
   place_parts();
@@ -77,13 +79,16 @@ void Schedule::replay() {
     return before && (done[slot(before->part, before->micro_batch)] & effect_of(*before)) == 0 ? before
                                                                                                : std::nullopt;
   };
+  const auto can_start = [&](const StageOrder& order, std::size_t at) {
+    return at < order.size() && !waits(order[at]) && !(order[at].with_next && waits(order[at + 1]));
+  };
   std::vector<std::size_t> next(orders_.size());
   std::vector<int> woken;
   for (int stage = 0; stage < std::ssize(orders_); ++stage) woken.push_back(stage);
   while (!woken.empty()) {
     const int stage = woken.back();
     woken.pop_back();
-    for (std::size_t& at = next[stage]; at < orders_[stage].size() && !waits(orders_[stage][at]); ++at) {
+    for (std::size_t& at = next[stage]; can_start(orders_[stage], at); ++at) {
       const Pass& pass = orders_[stage][at];
       done[slot(pass.part, pass.micro_batch)] |= effect_of(pass);
       turns_.push_back({stage, pass});

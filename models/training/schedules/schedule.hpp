@@ -63,7 +63,7 @@ class Schedule {
   [[nodiscard]] bool synchronised() const { return synchronised_; }
   [[nodiscard]] const std::vector<StageOrder>& orders() const { return orders_; }
 
-  /// All passes, each after those that it depends on.
+  /// All passes, each after those that it depends on. A pass `with_next` comes just before that one.
   [[nodiscard]] const std::vector<Turn>& turns() const { return turns_; }
 
   [[nodiscard]] int stage_of(int part, int micro_batch) const { return stage_of_[slot(part, micro_batch)]; }

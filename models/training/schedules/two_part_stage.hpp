@@ -24,6 +24,13 @@ class TwoPartStage {
   void forward(Side side) { add(PassKind::forward, side, forwards_[side]++); }
   void backward(Side side) { add(PassKind::backward, side, backwards_[side]++); }
 
+  /// A forward pass of one side, interleaved with a backward pass of the other.
+  void forward_and_backward(Side side) {
+    forward(side);
+    order_.back().with_next = true;
+    backward(side == near ? far : near);
+  }
+
   void input_gradient(Side side) {
     add(PassKind::input_gradient, side, backwards_[side]++);
     put_off_.push_back({PassKind::weight_gradient, order_.back().part, order_.back().micro_batch});

@@ -32,11 +32,12 @@ class Planner {
     Seconds start;
   };
 
+  /// The next forward pass or, if memory is full, the weight gradient that makes room for it.
   [[nodiscard]] std::optional<Move> forward(int index) const {
     const Stage& stage = stages_[index];
     const int next = static_cast<int>(stage.forward_ends.size());
-    const bool full = next - stage.weight_gradients >= 2 * pipeline_.stages;
-    if (full || next == pipeline_.micro_batches) return std::nullopt;
+    if (next == pipeline_.micro_batches) return std::nullopt;
+    if (next - stage.weight_gradients == 2 * pipeline_.stages) return weight_gradient(index);
     if (index == 0) return Move{{PassKind::forward, index, next}, stage.free};
     return once_ready({PassKind::forward, index, next}, stages_[index - 1].forward_ends);
   }

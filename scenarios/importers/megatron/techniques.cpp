@@ -134,6 +134,7 @@ void add_kernels(Draft& draft, bool transformer_engine) {
   const bool before_fusion = source.has_defaults && !source.has("gradient_accumulation_fusion");
   draft.put_flag("training.fused_grad_accum", source.flag("gradient_accumulation_fusion", !before_fusion));
   draft.put_flag("training.tp_overlap", source.flag("tp_comm_overlap"));
+  if (!source.flag("scatter_gather_tensors_in_pipeline", true)) draft.put_flag("training.pp_scatter", false);
   const bool graphs = any_flag(source, {"enable_cuda_graph", "external_cuda_graph"});
   if (source.text("cuda_graph_impl", "none") == "none" && !graphs) return source.skip("cuda_graph_*");
   draft.put_flag("training.cuda_graphs", true);

@@ -39,7 +39,7 @@ constexpr auto kUnmodelled = std::to_array<Unmodelled>({
     {"this tuning of communication is not modelled",
      "ddp_bucket_size ddp_num_buckets ddp_pad_buckets_for_high_nccl_busbw align_grad_reduce=True nccl_ub "
      "use_sharp "
-     "use_tp_pp_dp_mapping use_ring_exchange_p2p scatter_gather_tensors_in_pipeline=True tp_comm_overlap_cfg "
+     "use_tp_pp_dp_mapping use_ring_exchange_p2p tp_comm_overlap_cfg "
      "tp_comm_overlap_ag=True tp_comm_overlap_rs=True tp_comm_overlap_rs_dgrad tp_comm_bulk_dgrad=True "
      "tp_comm_bulk_wgrad=True nccl_communicator_config_path hierarchical_context_parallel_sizes "
      "fsdp_double_buffer fsdp_manual_registration enable_full_sharding_in_hsdp "

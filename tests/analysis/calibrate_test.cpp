@@ -1,0 +1,103 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "analysis/calibration/fit.hpp"
+#include "scenarios/profile_file.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/scenarios.hpp"
+#include "tests/support/support.hpp"
+#include "tests/support/tables.hpp"
+
+namespace rehearse::test {
+namespace {
+
+/// Twelve layouts of an unknown framework, "measured" by simulating them under the given constants.
+struct WithRuns : Scratch {
+  void measure(const std::string& truth) {
+    std::string table = "model,gpu,gpus,framework,seq_len,global_batch,micro_batch,tp,pp,zero\n";
+    for (const int seq_len : {512, 2048, 4096}) {
+      for (const char* layout : {"1,1,1", "2,2,1", "1,4,2", "2,8,1"})
+        table += fmt::format("llama-3.1-8b,h100-sxm-80gb,8,ours,{},32,{},1\n", seq_len, layout);
+    }
+    write("layouts.csv", table);
+    write("truth.yaml", truth);
+    REQUIRE(run("rehearse predict layouts.csv --profile truth.yaml | cut -d, -f1-11 | sed "
+                "'s/predicted_step_s/step_s/' > runs.csv")
+                .exit_code == 0);
+  }
+};
+
+}  // namespace
+
+TEST_CASE("a fit finds what the data determine, and leaves the rest") {
+  const Profile start{{"frameworks.generic", {{"tp_time", 1.0}, {"dp_time", 1.0}}}};
+  const Lineage ours{"frameworks.generic", "frameworks.ours"};
+  const auto observe = [&](const Profile& changes) {
+    const double tp_time = look_up(overlaid(start, changes), ours, "tp_time");
+    const Observation one{
+        .residual = std::log((1 + tp_time) / 3),
+        .noise = 0.01,
+        .sensitivities = {{ours, "tp_time", tp_time / (1 + tp_time)}, {ours, "dp_time", 1e-4}}};
+    return std::vector(10, one);
+  };
+  const Profile own = fit({start, Reach::own_entries}, observe).changes;
+  REQUIRE(own.size() == 1);
+  CHECK(own.at("frameworks.ours").size() == 1);
+  CHECK(own.at("frameworks.ours").at("tp_time") == near(2, 0.005));
+  CHECK(fit({start, Reach::ancestors}, observe).changes.at("frameworks.generic").at("tp_time") ==
+        near(std::sqrt(2), 0.005));
+}
+
+TEST_CASE_FIXTURE(WithRuns, "twelve runs teach an unknown framework to every command") {
+  measure("frameworks: {ours: {elementwise: 3.5, launch_us: 140, tp_time: 1.6}}");
+  const Outcome outcome = run("rehearse calibrate runs.csv --out ours.yaml");
+  REQUIRE_MESSAGE(outcome.exit_code == 0, outcome.err);
+  CHECK(percentages_of(outcome.out, "before", "all").at(0) > 15);
+  CHECK(percentages_of(outcome.out, "cross-validated", "all").at(0) < 3);
+  CHECK_FALSE(outcome.err == Containing{"warning"});
+
+  const Profile profile = read_profile(read_yaml(path("ours.yaml")));
+  CHECK(profile.at("frameworks.ours").at("launch_us") * profile.at("gpus.h100-sxm-80gb").at("host_time") ==
+        near(140 * small().job().constants.pools[0].gpu.host_time, 0.1));
+  CHECK_FALSE(profile.at("frameworks.ours").contains("ep_time"));
+  CHECK_FALSE(profile.contains("frameworks.generic"));
+
+  const auto unseen = [&](const char* file) {
+    return run_small({"gpus=8", "tp=4", "seq_len=3072", "framework=ours", "profiles=" + path(file).string()});
+  };
+  CHECK(unseen("ours.yaml")["step_s"] == near(unseen("truth.yaml")["step_s"], 0.04));
+  CHECK(unseen("ours.yaml")["step_high_s"] < unseen("truth.yaml")["step_high_s"]);
+  write("s.yaml", kSmallScenario);
+  CHECK(run("rehearse explain s.yaml --set training.framework=ours --profile ours.yaml").exit_code == 0);
+}
+
+TEST_CASE_FIXTURE(WithRuns, "a constant that has to become implausible gets a warning") {
+  measure("gpus: {h100-sxm-80gb: {sustained: 0.15}}");
+  CHECK(run("rehearse calibrate runs.csv --out p.yaml").err ==
+        Containing{"warning: gpus.h100-sxm-80gb.sustained had to move"});
+  CHECK(run("rehearse calibrate layouts.csv --out q.yaml").err == Containing{"there is nothing to fit"});
+  CHECK(run("rehearse calibrate runs.csv --out runs.csv").exit_code == 2);
+  CHECK(run("rehearse calibrate runs.csv --out q.yaml --hold-out gpu").exit_code == 2);
+}
+
+TEST_CASE_FIXTURE(Scratch, "a log of a slow network slows the scenarios on that network") {
+  std::string log =
+      "# Rank 0 Pid 1 on a device 0 [0x1] NVIDIA H100\n# Rank 1 Pid 1 on b device 0 [0x1] NVIDIA H100\n# "
+      "size count type time algbw busbw\n";
+  for (int power = 10; power <= 32; ++power) {
+    const double bytes = std::ldexp(1, power);
+    const double microseconds = 30 + bytes / 2 / 10e3;
+    log += fmt::format("{:.0f} 1 float {:.1f} {:.2f} {:.2f}\n", bytes, microseconds,
+                       bytes / microseconds / 1e3, bytes / microseconds / 2e3);
+  }
+  write("slow.log", log);
+  REQUIRE(
+      run("rehearse calibrate slow.log --nic '{kind: infiniband, rate: 400 Gb/s}' --out p.yaml").exit_code ==
+      0);
+  CHECK(read_profile(read_yaml(path("p.yaml"))).at("links.infiniband").at("efficiency") == near(0.2, 0.03));
+  CHECK(run_small({"zero=3", "profiles=" + path("p.yaml").string()})["step_s"] >
+        1.1 * run_small({"zero=3"})["step_s"]);
+}
+
+}  // namespace rehearse::test

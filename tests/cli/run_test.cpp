@@ -1,0 +1,148 @@
+#include <fmt/format.h>
+
+#include <sstream>
+
+#include "cli/exit_code.hpp"
+#include "scenarios/files/text_file.hpp"
+#include "scenarios/reference.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/graphs.hpp"
+#include "tests/support/scenarios.hpp"
+
+namespace rehearse::test {
+namespace {
+
+struct WithScenario : Scratch {
+  WithScenario() { write("s.yaml", kSmallScenario); }
+
+  /// Debian's Python, which has its h5py.
+  Outcome python(const std::string& program) {
+    write("check.py", program);
+    return run("/usr/bin/python3 check.py");
+  }
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(WithScenario, "run prints a summary for people, and one object for programs") {
+  const Outcome text = run("rehearse run s.yaml --set training.tp=2");
+  CHECK(text.exit_code == 0);
+  for (const char* part :
+       {"Step time", "80% range", "tokens/s", "MFU", "tensor-parallel traffic", "activations"})
+    CHECK(text.out == Containing{part});
+
+  CHECK(run("rehearse run --set training.tp=2 s.yaml --json --allow-exec > r.json").err.empty());
+  const Outcome check = python(R"(import json
+r = json.load(open('r.json'))
+assert r['fits'] is True and r['parameters'] == 8030261248 and isinstance(r['notes'], list)
+assert r['step_low_s'] < r['step_s'] < r['step_high_s']
+assert list(r['breakdown_s']) == 'compute recompute optimizer host pipeline_bubble tp cp ep pp dp offload input'.split()
+assert abs(sum(r['breakdown_s'].values()) - r['step_s']) < 1e-9
+print(repr(r['step_s'])))");
+  REQUIRE_MESSAGE(check.exit_code == 0, check.err);
+  CHECK(std::stod(check.out) == run_small({"tp=2"})["step_s"]);
+}
+
+TEST_CASE_FIXTURE(WithScenario, "h5py opens the result, whose scenario gives the same bytes again") {
+  REQUIRE(run("rehearse run s.yaml --set training.pp=2 --set training.jitter=0.1 --out a.h5").exit_code == 0);
+  const Outcome check = python(R"(import h5py
+f = h5py.File('a.h5')
+assert f.attrs['format_version'] == 1
+assert f['results/step_s'].attrs['unit'] == 's' and f['results/step_s'][0] > f['results/breakdown_s.compute'][0] > 0
+assert list(f['tables/stages/layers']) == [16, 16] and f['results/status'].asstr()[0] == 'ok'
+open('stored.yaml', 'w').write(f['scenario'].asstr()[()]))");
+  REQUIRE_MESSAGE(check.exit_code == 0, check.err);
+  CHECK(read("stored.yaml") == Containing{"ffn_hidden: 14336"});
+  CHECK(run("sleep 1; rehearse run stored.yaml --out b.h5 >/dev/null && cmp a.h5 b.h5").exit_code == 0);
+}
+
+TEST_CASE_FIXTURE(WithScenario, "the trace has every pass, and ends with the step") {
+  REQUIRE(run("rehearse run s.yaml --set training.pp=4 --no-fold --json --trace t.json > r.json").exit_code ==
+          0);
+  const Outcome check = python(R"(import json
+events = json.load(open('t.json'))['traceEvents']
+spans = [e for e in events if e['ph'] == 'X']
+assert len({(e['tid'], e['name']) for e in spans if e['name'].startswith('forward')}) == 4 * 64
+assert abs(max(e['ts'] + e['dur'] for e in spans) / 1e6 - json.load(open('r.json'))['step_s']) < 1e-6
+assert sum(e['name'] == 'process_name' for e in events) == 4)");
+  CHECK_MESSAGE(check.exit_code == 0, check.err);
+}
+
+TEST_CASE_FIXTURE(WithScenario, "a layout that does not fit exits 3, and still has a step time") {
+  const Outcome outcome = run("rehearse run s.yaml --set training.zero=0 --json");
+  CHECK(outcome.exit_code == 3);
+  CHECK(outcome.out == Containing{"\"fits\": false"});
+  CHECK(outcome.out == Containing{"\"step_s\""});
+  CHECK(outcome.err == Containing{"--set training.zero=1"});
+}
+
+TEST_CASE_FIXTURE(WithScenario, "bad arguments exit 2, print no result and touch no file") {
+  write("binary.yaml", std::string("\x89HDF\0\0", 6));
+  write("empty.yaml", "");
+  for (const char* arguments :
+       {"", "rn s.yaml", "run", "run missing.yaml", "run .", "run binary.yaml", "run empty.yaml",
+        "run s.yaml --fast", "run s.yaml --set training.tp=3", "run s.yaml --out no/such/folder.h5",
+        "run s.yaml --out .", "run s.yaml --out s.yaml", "run s.yaml --out x --trace ./x",
+        "run s.yaml --profile s.yaml", "run s.yaml --cfg=network/model:LV08", "list gpu",
+        "explain s.yaml --measured 12", "predict s.yaml", "calibrate s.yaml --out p.yaml"}) {
+    const Outcome outcome = run(fmt::format("rehearse {}", arguments));
+    CHECK_MESSAGE((outcome.exit_code == 2 && outcome.out.empty() && !outcome.err.empty()), arguments, ": ",
+                  outcome.err);
+  }
+  CHECK(read("s.yaml") == kSmallScenario);
+  CHECK(run("ls").out == "binary.yaml\nempty.yaml\ns.yaml\n");
+}
+
+TEST_CASE_FIXTURE(WithScenario, "a write that fails leaves the earlier file") {
+  write("r.h5", "earlier");
+  const Outcome outcome = run("(trap '' XFSZ; ulimit -f 4; rehearse run s.yaml --out r.h5 >/dev/null)");
+  CHECK(outcome.exit_code == 2);
+  CHECK(outcome.err == Containing{"cannot write 'r.h5'"});
+  CHECK(read("r.h5") == "earlier");
+  CHECK(run("ls").out == "r.h5\ns.yaml\n");
+  CHECK(run("rehearse run s.yaml > /dev/full").exit_code == 2);
+}
+
+TEST_CASE("a stalled simulation exits 1") {
+  TaskGraph graph;
+  const TaskId task = graph.add_task(graph.add_stream("gpu"), {"forward"}, Seconds(1));
+  graph.add_dependency(task, task);
+  CHECK(reporting_errors([&] { return makespan(graph) > 0 ? ExitCode::done : ExitCode::infeasible; }) ==
+        ExitCode::internal_error);
+}
+
+TEST_CASE_FIXTURE(WithScenario, "the user's catalogue is found through the environment") {
+  write("site/gpus.yaml", "gpus: {x1: {fp16: 500 TFLOP/s, memory: 200 GiB, memory_bandwidth: 2 TB/s}}");
+  CHECK(run("REHEARSE_CATALOGUE=site rehearse list gpus").out == Containing{"x1"});
+  CHECK(run("REHEARSE_CATALOGUE=site rehearse run s.yaml --set cluster.pools.0.gpu=x1").out ==
+        Containing{"16 x x1"});
+}
+
+TEST_CASE_FIXTURE(Scratch, "every example runs and fits, from any folder") {
+  for (const Example& example : examples()) {
+    const Outcome outcome = run("rehearse run " + example.name);
+    CHECK_MESSAGE(outcome.exit_code == 0, example.name, outcome.out, outcome.err);
+    CHECK_FALSE(outcome.out == Containing{"no effect"});
+  }
+}
+
+TEST_CASE_FIXTURE(Scratch, "the README's commands run, and its output and the reference pages are current") {
+  const auto text_of = [](const char* file) { return read_text(source_path(file), kMegabyte); };
+  CHECK(text_of("docs/keys.md") == key_reference());
+  CHECK(text_of("docs/constants.md") == constant_reference());
+
+  const std::string readme = text_of("README.md");
+  const std::string demo = run("rehearse run llama-3-70b").out;
+  CHECK(readme == Containing{demo.substr(0, demo.find("\nMemory per GPU"))});
+  std::filesystem::create_directory_symlink(source_path("scenarios"), path("scenarios"));
+  std::istringstream lines(readme);
+  int commands = 0;
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with("build/rehearse ")) continue;
+    CHECK_MESSAGE(run(line.substr(line.find('/') + 1)).exit_code == 0, line);
+    ++commands;
+  }
+  CHECK(commands >= 4);
+}
+
+}  // namespace rehearse::test

@@ -1,0 +1,159 @@
+#include <fmt/format.h>
+
+#include "models/training/pass_costs.hpp"
+#include "tests/support/graphs.hpp"
+#include "tests/support/scenarios.hpp"
+
+namespace rehearse::test {
+namespace {
+
+/// The embedding and the head are too small to matter, and links are free.
+Settings equal_stages(const Settings& more) {
+  return with({kIdeal, "model.vocab=128", "cluster.pools.main.scale_up=1e6 TB/s",
+               "cluster.pools.main.nic.rate=1e6 TB/s"},
+              more);
+}
+
+double step_of(const Settings& settings) { return run_small(settings)["step_s"]; }
+
+double state_gib(const Result& result) {
+  return result["memory_gib.weights"] + result["memory_gib.gradients"] + result["memory_gib.optimizer"];
+}
+
+/// FSDP with a task for every layer's gather, pass and reduction, and one layer of prefetch.
+double per_layer_fsdp(int layers, int micro_batches, Seconds forward, Seconds backward, Seconds collective) {
+  TaskGraph graph;
+  const StreamId kernels = graph.add_stream("kernels");
+  const StreamId links = graph.add_stream("links");
+  for (int pass = 0; pass < 2 * micro_batches; ++pass) {
+    const auto after_kernels = [&] {
+      const TaskId task = graph.add_task(links, {}, collective);
+      graph.add_dependency(graph.last_on(kernels), task);
+      return task;
+    };
+    TaskId gathered = after_kernels();
+    for (int layer = 0; layer < layers; ++layer) {
+      const TaskId next = layer + 1 < layers ? after_kernels() : kNoTask;
+      graph.add_dependency(std::exchange(gathered, next),
+                           graph.add_task(kernels, {}, pass % 2 == 0 ? forward : backward));
+      if (pass % 2 == 1) after_kernels();
+    }
+  }
+  return makespan(graph);
+}
+
+}  // namespace
+
+TEST_CASE("with free links and equal stages, pipelines take their closed forms") {
+  const int p = 8;
+  const int m = 32;
+  const double both_passes = step_of(equal_stages({"model.layers=4", "gpus=1", "global_batch=1"}));
+  CHECK(step_of(equal_stages({"pp=8"})) == near((m + p - 1) * both_passes, 0.006));
+  CHECK(step_of(equal_stages({"pp=8", "schedule=gpipe"})) == near((m + p - 1) * both_passes, 0.006));
+  CHECK(step_of(equal_stages({"pp=8", "virtual_stages=4"})) ==
+        near((m + (p - 1) / 4.0) * both_passes, 0.006));
+  const Result result = run_small(equal_stages({"pp=8"}));
+  CHECK(result["breakdown_s.pipeline_bubble"] / result["step_s"] == near((p - 1.0) / (m + p - 1), 0.05));
+}
+
+TEST_CASE("schedules that split the backward pass shrink the bubble in order") {
+  const auto bubble = [](const std::string& name) {
+    return run_small(equal_stages({"pp=8", "schedule=" + name}))["breakdown_s.pipeline_bubble"];
+  };
+  CHECK(bubble("zb-1p") < 0.6 * bubble("1f1b"));
+  CHECK(bubble("dualpipe") < 0.6 * bubble("1f1b"));
+  CHECK(bubble("zbv") < 0.5 * bubble("zb-1p"));
+  CHECK(bubble("zb-2p") < 0.2 * bubble("zb-1p"));
+  CHECK(run_small({"pp=8", "schedule=dualpipe", "model.vocab=128"})["memory_gib.weights"] ==
+        near(2 * run_small({"pp=8", "model.vocab=128"})["memory_gib.weights"], 0.001));
+}
+
+TEST_CASE("a written schedule runs like its built-in twin") {
+  const Settings two{"pp=2", "gpus=2", "global_batch=3"};
+  CHECK(step_of(with(two, {"schedule=custom", "stage_orders=[F0 F1 B0 F2 B1 B2, F0 B0 F1 B1 F2 B2]"})) ==
+        step_of(two));
+}
+
+TEST_CASE("the slowest stage sets the pace") {
+  const double layer = step_of(equal_stages({"model.layers=8", "gpus=1", "global_batch=1"})) / 8;
+  CHECK(step_of(equal_stages({"pp=2", "gpus=2", "stage_layers=[8, 24]"})) ==
+        near((32 + 63 * 24) * layer, 0.006));
+  CHECK(small({"model=llama-3.1-405b", "pp=16"}).plan().layout.parts.front().layers() == 7);
+  CHECK(small({"model=llama-3.1-405b", "pp=16"}).plan().layout.parts[1].layers() == 8);
+  CHECK(small({"pp=2", "virtual_stages=2", "stage_layers=[12, 20]"}).plan().layout.parts[2].layers() == 6);
+}
+
+TEST_CASE("ZeRO shards the state, and stage 3 moves 1.5 times the bytes") {
+  const Settings eight{"gpus=8", "global_batch=8", "profiles=[{frameworks: {generic: {state_memory: 1}}}]"};
+  std::vector<Result> by_stage(4);
+  for (int zero = 0; zero <= 3; ++zero)
+    by_stage[zero] = run_small(with(eight, {fmt::format("zero={}", zero)}));
+  const double parameters_gib = 8030261248 / kGiB.value();
+  CHECK(state_gib(by_stage[0]) == near(16 * parameters_gib));
+  CHECK(state_gib(by_stage[1]) == near((4 + 12.0 / 8) * parameters_gib));
+  CHECK(state_gib(by_stage[2]) == near((2 + 14.0 / 8) * parameters_gib));
+  CHECK(state_gib(by_stage[3]) == near(state_gib(by_stage[0]) / 8));
+  CHECK(by_stage[0]["dp_sent_gib"] == near(2 * 2 * parameters_gib * 7 / 8));
+  CHECK(by_stage[1]["dp_sent_gib"] == near(by_stage[0]["dp_sent_gib"]));
+  CHECK(by_stage[2]["dp_sent_gib"] == near(by_stage[0]["dp_sent_gib"]));
+  CHECK(by_stage[3]["dp_sent_gib"] == near(1.5 * by_stage[0]["dp_sent_gib"]));
+}
+
+TEST_CASE("a slower NIC lengthens a step that crosses nodes, and no other") {
+  const std::string slow = "cluster.pools.main.nic.rate=25 Gb/s";
+  for (const char* layout : {"tp=1", "tp=16", "pp=2", "cp=16"})
+    CHECK_MESSAGE(step_of({layout, slow}) > 1.01 * step_of({layout}), layout);
+  CHECK(step_of({"gpus=8", "tp=2", "pp=2", slow}) == step_of({"gpus=8", "tp=2", "pp=2"}));
+}
+
+TEST_CASE("oversubscription slows only what crosses the spine") {
+  const Settings wide{"cluster.pools.main.nodes=4", "zero=3"};
+  CHECK(step_of(with(wide, {"cluster.fabric={nodes_per_leaf: 4, oversubscription: 16}"})) == step_of(wide));
+  CHECK(step_of(with(wide, {"cluster.fabric={nodes_per_leaf: 2, oversubscription: 16}"})) >
+        1.2 * step_of(wide));
+}
+
+TEST_CASE("three slices of a pass match a graph with a task for every layer") {
+  for (const char* rate : {"400 Gb/s", "100 Gb/s", "50 Gb/s", "10 Gb/s"}) {
+    const Scenario scenario =
+        small({kIdeal, "model.vocab=128", "zero=3", fmt::format("cluster.pools.main.nic.rate={}", rate)});
+    const TrainingJob& job = scenario.job();
+    const Channels channels(job, scenario.plan(), Folding::on);
+    PassCosts costs(job, scenario.plan(), channels);
+    const Span& span = channels.find({Scope::shards, 0})->channels.front().span;
+    const Bytes layer(2 * scenario.plan().part_states.front().largest_layer);
+    const double expected = per_layer_fsdp(
+        32, 4, costs.of(0, 0, {PassKind::forward}).busy.total() / 32,
+        costs.of(0, 0, {PassKind::backward}).busy.total() / 32,
+        framework_traffic(job, {Scope::shards, Collective::all_gather, layer}, span).alone(span));
+    CHECK_MESSAGE(simulate(scenario)["step_s"] == near(expected, 0.03), rate);
+  }
+}
+
+TEST_CASE("MFU counts the model's own work") {
+  const Result result = run_small({"recompute=full"});
+  const double matrices = 32 * (4096.0 * 6144 + 4096.0 * 4096 + 3 * 4096.0 * 14336) + 4096.0 * 128256;
+  const double per_token = 6 * matrices + 6 * 32 * 4096.0 * 4096;
+  CHECK(result["tokens_per_s"] == near(64 * 4096 / result["step_s"]));
+  CHECK(result["tflops_per_gpu"] == near(per_token * result["tokens_per_s"] / 16 / 1e12));
+  CHECK(result["mfu"] == near(result["tflops_per_gpu"] / 989));
+}
+
+TEST_CASE("jitter lengthens the step, and depends only on the seed") {
+  const Settings noisy{"tp=2", "pp=2", "jitter=0.05"};
+  CHECK(step_of(noisy) > 1.01 * step_of({"tp=2", "pp=2"}));
+  CHECK(step_of(noisy) == step_of(noisy));
+  CHECK(step_of(noisy) != step_of(with(noisy, {"seed=2"})));
+}
+
+TEST_CASE("pools of one kind act as one, and a slower pool holds the others back") {
+  const auto pools = [](const char* second) {
+    return fmt::format(
+        "cluster.pools=[{{name: a, nodes: 1, node: dgx-h100}}, {{name: b, nodes: 1, node: {}}}]", second);
+  };
+  CHECK(step_of({pools("dgx-h100")}) == near(step_of({})));
+  CHECK(step_of({pools("dgx-a100")}) == near(step_of({"cluster.pools.main.node=dgx-a100"}), 0.05));
+  CHECK(step_of({pools("dgx-a100"), "pool=a"}) == step_of({"gpus=8"}));
+}
+
+}  // namespace rehearse::test

@@ -1,0 +1,83 @@
+#include "models/transformer/weights.hpp"
+#include "scenarios/files/data_table.hpp"
+#include "scenarios/importers/hugging_face.hpp"
+#include "scenarios/keys/keys.hpp"
+#include "scenarios/references.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/scenarios.hpp"
+#include "tests/support/support.hpp"
+
+namespace rehearse::test {
+namespace {
+
+Transformer named(const std::string& name) {
+  return model_keys().read(expand_model(Node::scalar(name), Catalogue::standard()));
+}
+
+Transformer from_config(const std::string& type, const std::string& more = "") {
+  return from_hugging_face(parse_yaml(
+      R"({"num_hidden_layers": 6, "hidden_size": 8, "intermediate_size": 16, "num_attention_heads": 2,
+                                          "vocab_size": 100, "model_type": ")" +
+          type + '"' + more + "}",
+      "config.json"));
+}
+
+}  // namespace
+
+TEST_CASE("parameter counts are those that the makers publish") {
+  CHECK(parameter_count(named("gpt2")) == 124439808);
+  CHECK(parameter_count(named("gpt3-175b")) == 174604259328);
+  CHECK(parameter_count(named("llama-3-70b")) == 70553706496);
+  CHECK(parameter_count(named("deepseek-v3")) == 671026419200);
+  CHECK(parameter_count(named("qwen2.5-0.5b")) == 494032768);
+  CHECK(parameter_count(named("qwen2.5-72b")) == 72706203648);
+}
+
+TEST_CASE("each public config, and the catalogue entry of its name, has the expected parameters") {
+  const auto folder = shared_path("public");
+  if (!folder) return;
+  const DataTable table = DataTable::read(*folder / "expected_params.csv", {"file"});
+  CHECK(table.rows().size() >= 18);
+  for (const DataTable::Row& row : table.rows()) {
+    const auto number = [&](const char* column) { return std::stod(table.cell(row, column)->text); };
+    const std::filesystem::path file = *folder / table.cell(row, "file")->text;
+    INFO(file.string());
+    for (const Transformer& model : {read_hugging_face(file), named(file.stem().string())}) {
+      CHECK(parameter_count(model) == number("computed_total_params") - number("computed_vision_params"));
+      CHECK(active_parameter_count(model) == number("computed_text_active_params"));
+      CHECK(attention_pairs(model, 1e5) == attention_pairs(read_hugging_face(file), 1e5));
+      CHECK((model.note.value_or("") == Containing{"multimodal"}) == (number("computed_vision_params") > 0));
+    }
+  }
+}
+
+TEST_CASE("the catalogue has every model of the measured RL runs") {
+  const auto file = shared_path("measured/rl.csv");
+  if (!file) return;
+  const DataTable table = DataTable::read(*file, {"model"});
+  for (const DataTable::Row& row : table.rows())
+    CHECK(Catalogue::standard().has(Shelf::models, table.cell(row, "model")->text));
+}
+
+TEST_CASE("families differ in biases, norms, ties and windows") {
+  const double llama = 6 * (4 * 64 + 3 * 128 + 2 * 8) + 2 * 800 + 8;
+  CHECK(parameter_count(from_config("llama")) == llama);
+  CHECK(parameter_count(from_config("qwen2")) == llama + 6 * 24);
+  CHECK(parameter_count(from_config("qwen3", R"(, "head_dim": 4)")) == llama + 6 * 8);
+  CHECK(parameter_count(from_config("gemma2", R"(, "head_dim": 4)")) == llama - 800 + 6 * 16);
+  CHECK(attention_pairs(from_config("mistral", R"(, "sliding_window": 10)"), 100) == 100 * 10 - 50);
+  CHECK(attention_pairs(from_config("mistral", R"(, "sliding_window": null)"), 100) == 5000);
+  CHECK(from_config("gemma3_text", R"(, "sliding_window": 10)").sliding_layers == 5);
+}
+
+TEST_CASE("what cannot be modelled is refused by name") {
+  CHECK(refusal([] { from_config("mamba"); }) ==
+        Containing{"config.json:2: model_type: the architecture 'mamba' cannot be modelled"});
+  CHECK(refusal([] { from_config("mistral", R"(, "layer_types": ["linear_attention"])"); }) ==
+        Containing{"'linear_attention'"});
+  CHECK(refusal([] { from_config("qwen3_moe", R"(, "decoder_sparse_step": 2)"); }) ==
+        Containing{"decoder_sparse_step"});
+  CHECK(refusal([] { from_config("mixtral"); }) == Containing{"'num_local_experts' is missing"});
+}
+
+}  // namespace rehearse::test
