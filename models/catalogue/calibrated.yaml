@@ -2,200 +2,200 @@
 format: 1
 frameworks:
   composer-fsdp:
-    activation_memory: 0.8332
-    dp_time: 1.297
-    elementwise: 1.93
-    error: 0.08729
-    fragmentation: 0.07894
-    logit_memory: 5.349
-    logit_traffic: 42.01
-    optimizer_traffic: 41.55
-    overlap_slowdown: 0.2313
-    pass_ms: 0.5535
-    recompute_time: 0.8816
-    runtime_gib: 2.452
-    state_memory: 1.043
-    step_ms: 13.39
-    workspace_gib: 0.7092
+    activation_memory: 0.8246
+    dp_time: 1.434
+    elementwise: 1.922
+    error: 0.08794
+    fragmentation: 0.1182
+    logit_memory: 4.675
+    logit_traffic: 42.37
+    optimizer_traffic: 41.26
+    overlap_slowdown: 0.2212
+    pass_ms: 0.562
+    recompute_time: 0.8765
+    runtime_gib: 2.429
+    state_memory: 1.001
+    step_ms: 13.14
+    workspace_gib: 0.8073
   generic:
-    activation_memory: 1.021
-    dp_time: 1.253
-    elementwise: 1.946
-    ep_exposed: 0.3882
-    ep_time: 1.303
-    error: 0.1355
-    expert_launch_us: 19.01
-    fragmentation: 0.09075
-    launch_us: 82.66
-    logit_memory: 4.041
-    logit_traffic: 60.43
-    optimizer_traffic: 41.55
-    overlap_slowdown: 0.152
-    pass_ms: 0.5535
-    pp_time: 1.601
-    recompute_time: 0.8873
-    runtime_gib: 2.465
-    score_traffic: 1.209
-    state_memory: 1.043
-    step_ms: 13.39
-    tp_exposed: 0.4664
+    activation_memory: 1.031
+    dp_time: 1.392
+    elementwise: 1.903
+    ep_exposed: 0.3981
+    ep_time: 1.299
+    error: 0.1272
+    expert_launch_us: 18.95
+    fragmentation: 0.1096
+    launch_us: 82.76
+    logit_memory: 3.847
+    logit_traffic: 61.41
+    optimizer_traffic: 41.26
+    overlap_slowdown: 0.1453
+    pass_ms: 0.562
+    pp_time: 1.605
+    recompute_time: 0.8806
+    runtime_gib: 2.454
+    score_traffic: 1.214
+    state_memory: 1.025
+    step_ms: 13.14
+    tp_exposed: 0.4681
     tp_time: 1.084
-    workspace_gib: 0.7235
+    workspace_gib: 0.7558
   megatron-bridge:
-    activation_memory: 0.9548
-    dp_time: 0.9341
-    elementwise: 1.317
-    error: 0.08729
-    fragmentation: 0.09075
-    launch_us: 98.09
-    logit_memory: 2.921
-    logit_traffic: 55.42
-    optimizer_traffic: 41.55
-    overlap_slowdown: 0.152
-    pass_ms: 0.462
-    pp_time: 1.601
-    runtime_gib: 2.465
-    state_memory: 0.9818
-    step_ms: 13.84
-    tp_exposed: 0.4232
-    tp_time: 1.013
-    workspace_gib: 0.6685
+    activation_memory: 0.9639
+    dp_time: 1.055
+    elementwise: 1.289
+    error: 0.08794
+    fragmentation: 0.1096
+    launch_us: 98.22
+    logit_memory: 2.826
+    logit_traffic: 57.77
+    optimizer_traffic: 41.26
+    overlap_slowdown: 0.1208
+    pass_ms: 0.4706
+    pp_time: 1.605
+    runtime_gib: 2.454
+    state_memory: 0.9789
+    step_ms: 13.5
+    tp_exposed: 0.4278
+    tp_time: 1.017
+    workspace_gib: 0.7067
   megatron-core:
-    activation_memory: 0.9548
-    dp_time: 0.9341
-    elementwise: 1.632
-    ep_exposed: 0.3767
-    ep_time: 1.415
-    error: 0.08729
-    expert_launch_us: 18.07
-    fragmentation: 0.09075
-    launch_us: 94.37
-    logit_memory: 2.921
-    logit_traffic: 68.73
-    optimizer_traffic: 41.55
-    overlap_slowdown: 0.152
-    pass_ms: 0.5849
-    pp_time: 1.601
-    recompute_time: 0.8873
-    runtime_gib: 2.465
-    state_memory: 0.9818
-    step_ms: 13.84
-    tp_exposed: 0.4443
-    tp_time: 1.065
-    workspace_gib: 0.6685
+    activation_memory: 0.9639
+    dp_time: 1.055
+    elementwise: 1.527
+    ep_exposed: 0.3962
+    ep_time: 1.407
+    error: 0.08794
+    expert_launch_us: 17.95
+    fragmentation: 0.1096
+    launch_us: 94.79
+    logit_memory: 2.826
+    logit_traffic: 71.42
+    optimizer_traffic: 41.26
+    overlap_slowdown: 0.1208
+    pass_ms: 0.6043
+    pp_time: 1.605
+    recompute_time: 0.8806
+    runtime_gib: 2.454
+    state_memory: 0.9789
+    step_ms: 13.5
+    tp_exposed: 0.4475
+    tp_time: 1.063
+    workspace_gib: 0.7067
   megatron-deepspeed:
-    activation_memory: 0.7987
-    dp_time: 1.347
-    elementwise: 3.078
-    error: 0.08729
-    fragmentation: 0.209
-    launch_us: 62.04
-    logit_memory: 2.992
-    logit_traffic: 67.41
-    optimizer_traffic: 28.95
-    pass_ms: 0.6107
-    pp_time: 3.038
-    recompute_time: 0.8582
-    runtime_gib: 2.409
-    score_traffic: 1.356
-    state_memory: 1.24
-    step_ms: 5.677
-    tp_time: 1.887
-    workspace_gib: 1.704
+    activation_memory: 0.7986
+    dp_time: 1.412
+    elementwise: 3.029
+    error: 0.08794
+    fragmentation: 0.2265
+    launch_us: 61.98
+    logit_memory: 2.88
+    logit_traffic: 67.66
+    optimizer_traffic: 28.68
+    pass_ms: 0.6197
+    pp_time: 3.053
+    recompute_time: 0.8529
+    runtime_gib: 2.388
+    score_traffic: 1.366
+    state_memory: 1.205
+    step_ms: 5.663
+    tp_time: 1.894
+    workspace_gib: 1.644
   megatron-lm:
-    activation_memory: 0.9032
-    dp_time: 1.307
-    elementwise: 2.434
-    error: 0.08729
-    fragmentation: 0.1377
-    launch_us: 71.61
-    logit_memory: 3.477
-    logit_traffic: 90.94
-    optimizer_traffic: 33.81
-    overlap_slowdown: 0.152
-    pass_ms: 0.5689
-    pp_time: 1.986
-    recompute_time: 0.8618
-    runtime_gib: 2.437
-    score_traffic: 1.217
-    state_memory: 1.137
-    step_ms: 8.84
-    tp_time: 1.116
-    workspace_gib: 1.11
+    activation_memory: 0.9075
+    dp_time: 1.411
+    elementwise: 2.409
+    error: 0.08794
+    fragmentation: 0.1575
+    launch_us: 71.62
+    logit_memory: 3.329
+    logit_traffic: 91.46
+    optimizer_traffic: 33.54
+    overlap_slowdown: 0.1453
+    pass_ms: 0.5763
+    pp_time: 1.996
+    recompute_time: 0.8566
+    runtime_gib: 2.421
+    score_traffic: 1.228
+    state_memory: 1.111
+    step_ms: 8.754
+    tp_time: 1.121
+    workspace_gib: 1.115
   nanotron:
-    activation_memory: 1.34
-    dp_time: 1.891
-    elementwise: 2.085
-    error: 0.08729
-    fragmentation: 0.1026
-    launch_us: 98.71
-    logit_memory: 4.637
-    logit_traffic: 63.35
-    optimizer_traffic: 41.55
-    overlap_slowdown: 0.152
-    pass_ms: 0.5535
-    runtime_gib: 2.465
-    state_memory: 1.058
-    step_ms: 16.89
-    tp_time: 0.9789
-    workspace_gib: 0.753
+    activation_memory: 1.323
+    dp_time: 1.96
+    elementwise: 2.043
+    error: 0.08794
+    fragmentation: 0.1243
+    launch_us: 98.7
+    logit_memory: 4.309
+    logit_traffic: 64.89
+    optimizer_traffic: 41.26
+    overlap_slowdown: 0.1453
+    pass_ms: 0.562
+    runtime_gib: 2.454
+    state_memory: 1.037
+    step_ms: 16.03
+    tp_time: 0.978
+    workspace_gib: 0.7698
   nemo:
-    activation_memory: 0.9548
-    dp_time: 0.9341
-    elementwise: 1.537
-    ep_time: 1.437
-    error: 0.08729
-    expert_launch_us: 18.07
-    fragmentation: 0.09075
-    launch_us: 98.09
-    logit_memory: 2.921
-    logit_traffic: 65.46
-    optimizer_traffic: 41.55
-    overlap_slowdown: 0.152
-    pass_ms: 0.5514
-    pp_time: 1.601
-    runtime_gib: 2.465
-    state_memory: 0.9818
-    step_ms: 13.84
-    tp_exposed: 0.4232
-    tp_time: 1.013
-    workspace_gib: 0.6685
+    activation_memory: 0.9639
+    dp_time: 1.055
+    elementwise: 1.485
+    ep_time: 1.432
+    error: 0.08794
+    expert_launch_us: 17.95
+    fragmentation: 0.1096
+    launch_us: 98.22
+    logit_memory: 2.826
+    logit_traffic: 68.93
+    optimizer_traffic: 41.26
+    overlap_slowdown: 0.1208
+    pass_ms: 0.5664
+    pp_time: 1.605
+    runtime_gib: 2.454
+    state_memory: 0.9789
+    step_ms: 13.5
+    tp_exposed: 0.4278
+    tp_time: 1.017
+    workspace_gib: 0.7067
   pytorch-fsdp:
-    activation_memory: 0.8751
-    dp_time: 1.297
-    elementwise: 1.875
-    error: 0.08729
-    fragmentation: 0.07999
-    logit_memory: 5.719
-    logit_traffic: 50.9
-    optimizer_traffic: 41.55
-    overlap_slowdown: 0.1719
-    pass_ms: 0.5535
-    recompute_time: 0.8816
-    runtime_gib: 2.459
-    state_memory: 1.043
-    step_ms: 13.39
-    tp_exposed: 0.5073
-    tp_time: 1.116
-    workspace_gib: 0.7092
+    activation_memory: 0.9162
+    dp_time: 1.434
+    elementwise: 1.846
+    error: 0.08794
+    fragmentation: 0.1227
+    logit_memory: 5.2
+    logit_traffic: 51.51
+    optimizer_traffic: 41.26
+    overlap_slowdown: 0.1614
+    pass_ms: 0.562
+    recompute_time: 0.8765
+    runtime_gib: 2.441
+    state_memory: 1.001
+    step_ms: 13.14
+    tp_exposed: 0.5094
+    tp_time: 1.117
+    workspace_gib: 0.8134
   torchtitan:
-    activation_memory: 0.7874
-    dp_time: 1.297
-    elementwise: 1.815
-    error: 0.08729
-    fragmentation: 0.07146
-    logit_memory: 8.653
-    logit_traffic: 50.9
-    optimizer_traffic: 41.55
-    overlap_slowdown: 0.1719
-    pass_ms: 0.5535
-    recompute_time: 0.8816
-    runtime_gib: 2.459
-    state_memory: 1.043
-    step_ms: 13.39
-    tp_exposed: 0.5519
-    tp_time: 1.149
-    workspace_gib: 0.6975
+    activation_memory: 0.9044
+    dp_time: 1.434
+    elementwise: 1.79
+    error: 0.08794
+    fragmentation: 0.1428
+    logit_memory: 7.816
+    logit_traffic: 51.51
+    optimizer_traffic: 41.26
+    overlap_slowdown: 0.1614
+    pass_ms: 0.562
+    recompute_time: 0.8765
+    runtime_gib: 2.441
+    state_memory: 0.9789
+    step_ms: 13.14
+    tp_exposed: 0.5543
+    tp_time: 1.151
+    workspace_gib: 0.882
 gpus:
   a100-pcie-80gb:
     attention_backward: 0.6363
@@ -220,8 +220,8 @@ gpus:
     decode_launch_us: 17.07
     decode_memory: 0.7448
     error: 0.01
-    flash1: 0.6011
-    flash2: 0.831
+    flash1: 0.6004
+    flash2: 0.8377
     gemm_cache: 3.088
     gemm_flops: 0.7825
     gemm_launch_us: 3.53
@@ -229,9 +229,9 @@ gpus:
     gemm_overlap: 2.598
     gemm_ramp: 105
     gemm_split_us: 2.482
-    host_time: 0.8778
-    speed_spread: 0.01163
-    sustained: 1.157
+    host_time: 0.8781
+    speed_spread: 0.01162
+    sustained: 1.158
   a40:
     gemm_cache: 3.721
     gemm_flops: 0.822
@@ -268,8 +268,8 @@ gpus:
     decode_flops: 0.2171
     decode_launch_us: 14.67
     decode_memory: 0.8088
-    flash1: 0.615
-    flash2: 0.8599
+    flash1: 0.6142
+    flash2: 0.8638
     gemm_cache: 3.069
     gemm_flops: 0.7851
     gemm_launch_us: 3.069
@@ -277,9 +277,9 @@ gpus:
     gemm_overlap: 2.886
     gemm_ramp: 86.7
     gemm_split_us: 3.152
-    host_time: 0.9503
-    speed_spread: 0.01188
-    sustained: 1.088
+    host_time: 0.9501
+    speed_spread: 0.01186
+    sustained: 1.089
   b200:
     attention_backward: 0.7747
     attention_block_us: 3.63
@@ -294,7 +294,7 @@ gpus:
     error: 0.01
     fp8_flops: 1.229
     fp8_ramp: 100.3
-    fp8_training: 1.006
+    fp8_training: 1
     gemm_cache: 2.174
     gemm_flops: 0.5289
     gemm_launch_us: 2.269
@@ -302,24 +302,24 @@ gpus:
     gemm_overlap: 8.637
     gemm_ramp: 16.96
     gemm_split_us: 3.421
-    host_time: 1.225
-    speed_spread: 0.01214
-    sustained: 0.9065
+    host_time: 1.222
+    speed_spread: 0.01211
+    sustained: 0.9075
   blackwell:
     attention_backward: 0.7847
     attention_block_us: 2.414
     attention_flops: 0.5554
     attention_launch_us: 12.4
     attention_memory: 0.5331
-    cudnn: 1.062
+    cudnn: 1.064
     decode_block_us: 1.408
     decode_flops: 0.1604
     decode_launch_us: 10.49
     decode_memory: 0.9138
-    fp4_training: 0.7712
+    fp4_training: 0.7706
     fp8_flops: 0.9387
     fp8_ramp: 50.13
-    fp8_training: 1.006
+    fp8_training: 1
     gemm_cache: 2.708
     gemm_flops: 0.6814
     gemm_launch_us: 2.621
@@ -327,9 +327,9 @@ gpus:
     gemm_overlap: 5.32
     gemm_ramp: 26.71
     gemm_split_us: 3.671
-    host_time: 1.12
-    speed_spread: 0.01214
-    sustained: 0.8957
+    host_time: 1.118
+    speed_spread: 0.01211
+    sustained: 0.8965
   cdna:
     fp8_flops: 0.7323
     fp8_ramp: 8.842
@@ -345,16 +345,16 @@ gpus:
     attention_flops: 0.501
     attention_launch_us: 12
     attention_memory: 0.5182
-    cudnn: 0.9983
+    cudnn: 1
     decode_block_us: 1.203
     decode_flops: 0.1167
     decode_launch_us: 10.03
     decode_memory: 0.9573
     error: 0.01
-    fp4_training: 0.7572
+    fp4_training: 0.7564
     fp8_flops: 0.8283
     fp8_ramp: 100.1
-    fp8_training: 0.9377
+    fp8_training: 0.9331
     gemm_cache: 3.418
     gemm_flops: 0.7649
     gemm_launch_us: 2.575
@@ -362,33 +362,33 @@ gpus:
     gemm_overlap: 4.045
     gemm_ramp: 20.37
     gemm_split_us: 3.162
-    host_time: 1.12
-    speed_spread: 0.01214
-    sustained: 0.8188
+    host_time: 1.118
+    speed_spread: 0.01211
+    sustained: 0.8194
   gb300:
-    cudnn: 1.141
+    cudnn: 1.142
     error: 0.01
-    fp8_training: 1.068
-    host_time: 1.12
-    speed_spread: 0.01214
-    sustained: 0.963
+    fp8_training: 1.062
+    host_time: 1.118
+    speed_spread: 0.01211
+    sustained: 0.9636
   generic:
     attention_backward: 0.7949
     attention_block_us: 1.203
     attention_flops: 0.6183
     attention_launch_us: 14.09
     attention_memory: 0.5806
-    cudnn: 1.094
+    cudnn: 1.099
     decode_block_us: 1.756
     decode_flops: 0.2387
     decode_launch_us: 12.61
     decode_memory: 0.8784
-    flash1: 0.6294
-    flash2: 0.8897
-    fp4_training: 0.7855
+    flash1: 0.6284
+    flash2: 0.8908
+    fp4_training: 0.7852
     fp8_flops: 0.8127
     fp8_ramp: 12.54
-    fp8_training: 0.9957
+    fp8_training: 0.9922
     gemm_cache: 2.81
     gemm_flops: 0.782
     gemm_launch_us: 3.083
@@ -396,36 +396,36 @@ gpus:
     gemm_overlap: 3.937
     gemm_ramp: 55.15
     gemm_split_us: 4.575
-    host_time: 1.029
-    speed_spread: 0.01214
-    sustained: 0.9004
+    host_time: 1.028
+    speed_spread: 0.01211
+    sustained: 0.9015
   gh200-96gb:
     error: 0.01
     host_time: 1.05
-    speed_spread: 0.01244
-    sustained: 0.8902
+    speed_spread: 0.01237
+    sustained: 0.8925
   h100-96gb-hbm2e-500w:
     error: 0.01
-    flash2: 0.4439
-    host_time: 1.048
-    speed_spread: 0.01244
-    sustained: 0.7296
+    flash2: 0.4423
+    host_time: 1.047
+    speed_spread: 0.01237
+    sustained: 0.7314
   h100-sxm-80gb:
     attention_block_us: 2.125
     attention_flops: 0.646
     attention_launch_us: 13.08
     attention_memory: 0.5794
-    cudnn: 1.147
+    cudnn: 1.17
     decode_block_us: 2.816
     decode_flops: 0.2043
     decode_launch_us: 11.44
     decode_memory: 0.9196
     error: 0.01
-    flash1: 0.3625
-    flash2: 0.422
+    flash1: 0.3606
+    flash2: 0.4212
     fp8_flops: 0.8134
     fp8_ramp: 19.15
-    fp8_training: 0.9684
+    fp8_training: 0.9613
     gemm_cache: 3.65
     gemm_flops: 0.8123
     gemm_launch_us: 2.607
@@ -433,9 +433,9 @@ gpus:
     gemm_overlap: 2.8
     gemm_ramp: 49.28
     gemm_split_us: 3.52
-    host_time: 1.065
-    speed_spread: 0.01254
-    sustained: 0.8903
+    host_time: 1.062
+    speed_spread: 0.01243
+    sustained: 0.8935
   h20:
     attention_block_us: 3.647
     attention_flops: 0.9436
@@ -462,10 +462,10 @@ gpus:
     decode_launch_us: 11.41
     decode_memory: 0.8835
     error: 0.01
-    flash2: 0.4493
+    flash2: 0.4494
     fp8_flops: 0.8049
     fp8_ramp: 33.02
-    fp8_training: 0.9805
+    fp8_training: 0.9758
     gemm_cache: 2.737
     gemm_flops: 0.8803
     gemm_launch_us: 2.629
@@ -473,9 +473,9 @@ gpus:
     gemm_overlap: 7.254
     gemm_ramp: 33.76
     gemm_split_us: 3.388
-    host_time: 1.048
-    speed_spread: 0.01244
-    sustained: 0.889
+    host_time: 1.047
+    speed_spread: 0.01237
+    sustained: 0.8918
   h800:
     decode_block_us: 0.2747
     decode_flops: 0.3829
@@ -495,16 +495,16 @@ gpus:
     attention_flops: 0.7002
     attention_launch_us: 13.85
     attention_memory: 0.5474
-    cudnn: 1.12
+    cudnn: 1.134
     decode_block_us: 1.062
     decode_flops: 0.2881
     decode_launch_us: 15.21
     decode_memory: 0.8979
-    flash1: 0.3378
-    flash2: 0.4505
+    flash1: 0.3366
+    flash2: 0.45
     fp8_flops: 0.865
     fp8_ramp: 14.53
-    fp8_training: 0.9815
+    fp8_training: 0.9764
     gemm_cache: 3.141
     gemm_flops: 0.8481
     gemm_launch_us: 3.384
@@ -512,9 +512,9 @@ gpus:
     gemm_overlap: 5.074
     gemm_ramp: 29.53
     gemm_split_us: 11.82
-    host_time: 1.048
-    speed_spread: 0.01244
-    sustained: 0.8902
+    host_time: 1.047
+    speed_spread: 0.01237
+    sustained: 0.8925
   l40s:
     attention_block_us: 4.16
     attention_flops: 0.516
@@ -561,10 +561,10 @@ gpus:
     gemm_split_us: 2.372
   t4:
     error: 0.01
-    host_time: 1.029
-    speed_spread: 0.01214
-    sustained: 0.6363
-  turing: {host_time: 1.029, speed_spread: 0.01214, sustained: 0.6505}
+    host_time: 1.028
+    speed_spread: 0.01211
+    sustained: 0.6377
+  turing: {host_time: 1.028, speed_spread: 0.01211, sustained: 0.6517}
   v100-16gb:
     gemm_cache: 2.129
     gemm_flops: 0.6803
@@ -621,7 +621,7 @@ links:
     small_base_us: 84.97
     small_efficiency: 0.4191
     small_hop_us: 14.63
-  ethernet: {efficiency: 0.5755}
+  ethernet: {efficiency: 0.599}
   infiniband:
     all_reduce_gain: 0.5355
     base_us: 41.84
@@ -672,11 +672,11 @@ links:
     efficiency: 0.4622
     hop_us: 2.07
     small_hop_us: 2.457
-  omnipath: {efficiency: 0.4355}
+  omnipath: {efficiency: 0.4359}
   pcie:
     all_to_all_gain: 1.008
     base_us: 17.55
-    efficiency: 0.4541
+    efficiency: 0.4544
     hop_us: 4.915
     small_base_us: 6.92
     small_efficiency: 0.3968
@@ -689,7 +689,7 @@ links:
     small_base_us: 5.985
     small_efficiency: 0.5248
     small_hop_us: 0.583
-  pcie-turing: {efficiency: 0.368}
+  pcie-turing: {efficiency: 0.3685}
   rdma:
     all_reduce_gain: 0.663
     base_us: 43.52

@@ -33,7 +33,7 @@ frameworks:
   torchtitan:
     base: pytorch-fsdp
     about: PyTorch torchtitan.
-    defaults: {sequence_parallel: true, selective: per-op, fp32_grad_accum: true}
+    defaults: {sequence_parallel: true, selective: per-op, fp32_grad_accum: true, fp32_grad_reduce: true}
   nemo-automodel:
     base: pytorch-fsdp
     about: NVIDIA NeMo Automodel.

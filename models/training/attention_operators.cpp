@@ -75,7 +75,7 @@ void add_attention_core(const OperatorContext& context, OperatorBuilder& builder
   const Bytes output = per_head * shape.heads * shape.value_dim;
 
   // Rotary embedding and changes of layout. The output projection keeps attention's result.
-  builder.elementwise(Role::other, inputs + output, inputs + output, output);
+  builder.elementwise(Role::around_attention, inputs + output, inputs + output, output);
   const Operator core = recipe.attention == AttentionKernel::unfused
                             ? unfused_attention(context, builder.kernels(), shape)
                             : fused_attention(recipe, builder.kernels(), shape, blocks);

@@ -82,7 +82,7 @@ Operator OperatorBuilder::products(const Matrix& matrix, double rows, Precision 
     const Seconds product = kernels_.gemm({inputs, outputs, rows, precision, copies, aligned});
     const Seconds sum = accumulate(matrix.parameters());
     op.weight_gradient = recipe_.fused_grad_accum ? smooth_max(product, sum, 2) : product + sum;
-    op.kept_for_weights = recipe_.element_size() * rows * copies * (inputs + outputs);
+    op.kept_for_weights = size_of(precision) * rows * copies * (inputs + outputs);
   }
   return op;
 }

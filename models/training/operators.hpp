@@ -14,7 +14,7 @@ namespace rehearse {
 
 struct Operator {
   /// What selective recomputation chooses by.
-  enum class Role : std::uint8_t { matrix, attention, norm, activation, other };
+  enum class Role : std::uint8_t { matrix, attention, around_attention, norm, activation, other };
 
   Role role = Role::other;
   Seconds forward;

@@ -31,12 +31,17 @@ Pipeline pipeline_of(const TrainingJob& job, const Layout& layout, const Batch& 
                     .weight_gradient = kMicrosecond,
                     .written_orders = job.recipe.stage_orders};
   UnitCosts costs(job, layout);
+  Bytes kept(1);
+  Bytes kept_for_weights;
   const Part& typical = layout.parts[(layout.parts.size() - 1) / 2];
   for (const auto& [unit, count] : costs.of(typical, pace_pool(job, layout, 0, 0), batch.at(0, 0))) {
     pipeline.forward += count * unit->forward.compute;
     pipeline.input_gradient += count * (unit->input_gradient.compute + unit->input_gradient.recompute);
     pipeline.weight_gradient += count * unit->weight_gradient.compute;
+    kept += count * unit->kept;
+    kept_for_weights += count * unit->kept_for_weights;
   }
+  pipeline.memory_left_for_weights = std::min(1.0, kept_for_weights / kept);
   return pipeline;
 }
 

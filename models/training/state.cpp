@@ -80,8 +80,11 @@ Bytes optimizer_state(const Recipe& recipe, const Parameters& parameters) {
 }
 
 Bytes reduced_size(const Recipe& recipe) {
-  return recipe.fp32_grad_reduce.value_or(recipe.fp32_grad_accum) ? size_of(Precision::fp32)
-                                                                  : recipe.element_size();
+  // Sharded gradients are reduced as backward makes them, and only then accumulated.
+  const bool accumulated_first = !placement_of(recipe.zero).gradients_sharded;
+  return recipe.fp32_grad_reduce.value_or(recipe.fp32_grad_accum && accumulated_first)
+             ? size_of(Precision::fp32)
+             : recipe.element_size();
 }
 
 }  // namespace rehearse

@@ -7,12 +7,16 @@ namespace {
 
 using Role = Operator::Role;
 
-/// Whether backward computes an operator again. Per-operator selection keeps every second product.
-bool is_recomputed(Recompute recompute, Selective selective, Role role, int earlier_matrices) {
-  if (recompute != Recompute::selective) return recompute == Recompute::full;
-  if (selective == Selective::attention) return role == Role::attention;
-  if (selective == Selective::norm_act) return role == Role::norm || role == Role::activation;
-  return role == Role::matrix ? earlier_matrices % 2 == 1 : role != Role::attention;
+// Per-operator selection recomputes every second of a Llama layer's seven products.
+constexpr double kProductsRecomputedPerOp = 0.4;
+
+/// The share of an operator that backward computes again.
+double share_recomputed(Recompute recompute, Selective selective, Role role) {
+  if (recompute != Recompute::selective) return recompute == Recompute::full ? 1 : 0;
+  if (selective == Selective::attention) return role == Role::attention ? 1 : 0;
+  if (selective == Selective::norm_act) return role == Role::norm || role == Role::activation ? 1 : 0;
+  if (role == Role::matrix) return kProductsRecomputedPerOp;
+  return role == Role::attention || role == Role::around_attention ? 0 : 1;
 }
 
 bool is_repeated(Recompute recompute, Selective selective, const Exchange& exchange) {
@@ -24,19 +28,20 @@ UnitCost cost_of(const Operators& operators, Recompute recompute, Selective sele
   UnitCost cost{.forward = {.exchanges = operators.forward},
                 .input_gradient = {.exchanges = operators.backward},
                 .logits = operators.logits};
-  int matrices = 0;
+
   for (const Operator& op : operators.list) {
-    const bool again = is_recomputed(recompute, selective, op.role, matrices);
+    const double again = share_recomputed(recompute, selective, op.role);
     const bool has_weights = op.weight_gradient > Seconds();
-    matrices += op.role == Role::matrix ? 1 : 0;
+
     cost.forward.compute += op.forward;
     cost.forward.launches += op.launches;
     cost.input_gradient.compute += op.input_gradient;
-    cost.input_gradient.recompute += again ? op.forward : Seconds();
-    cost.input_gradient.launches += op.launches * ((has_weights ? 1 : 2) + (again ? 1 : 0));
+    cost.input_gradient.recompute += again * op.forward;
+    cost.input_gradient.launches += op.launches * ((has_weights ? 1 : 2) + again);
     cost.weight_gradient.compute += op.weight_gradient;
     cost.weight_gradient.launches += has_weights ? op.launches : 0;
-    (again ? cost.recomputed : cost.kept) += op.kept;
+    cost.recomputed += again * op.kept;
+    cost.kept += (1 - again) * op.kept;
     cost.kept_for_weights += op.kept_for_weights;
   }
   for (const Exchange& exchange : operators.forward) {

@@ -12,6 +12,7 @@ nodes:
   gb300-nvl72: {base: gb200-nvl72, gpu: gb300, nic: {rate: 800 Gb/s}}
 
   aws-g4dn.12xlarge: {gpu: t4, gpus_per_node: 4, nic: {kind: ethernet, count: 1, rate: 50 Gb/s}, host: {memory: 192 GiB}}
+  aws-g4dn.metal: {gpu: t4, gpus_per_node: 8, nic: {kind: efa, count: 1, rate: 100 Gb/s}, host: {memory: 384 GiB}}
   aws-g5.48xlarge: {gpu: a10g, gpus_per_node: 8, nic: {kind: efa, count: 1, rate: 100 Gb/s}, host: {memory: 768 GiB}}
   aws-g6e.48xlarge: {gpu: l40s, gpus_per_node: 8, nic: {kind: efa, count: 4, rate: 100 Gb/s}, host: {memory: 1536 GiB}}
   aws-p3dn: {gpu: v100-32gb, gpus_per_node: 8, nic: {kind: efa, count: 1, rate: 100 Gb/s}, host: {memory: 768 GiB}}

@@ -51,7 +51,7 @@ std::optional<std::string> match_gpu(const std::string& spelling, const Catalogu
   return best;
 }
 
-Bandwidth usual_network_rate(const std::string& gpu, std::optional<NicKind> kind,
+Bandwidth usual_network_rate(const std::string& gpu, int gpus, std::optional<NicKind> kind,
                              const Catalogue& catalogue) {
   for (const std::string& name : catalogue.names(Shelf::nodes)) {
     const Node node = catalogue.entry(Shelf::nodes, Node::scalar(name));
@@ -62,11 +62,13 @@ Bandwidth usual_network_rate(const std::string& gpu, std::optional<NicKind> kind
     const Node* nic = node.find("nic");
     if (text_of(&node, "gpu") != gpu || (kind && text_of(nic, "kind") != name_of(*kind))) continue;
     if (const std::optional<double> rate = parse_quantity(text_of(nic, "rate"), dimension_of(Bandwidth()))) {
-      return Bandwidth(*rate) * parse_number(text_of(nic, "count")).value_or(Nic().count) /
-             parse_number(text_of(&node, "gpus_per_node")).value_or(Pool().gpus_per_node);
+      const double nics = parse_number(text_of(nic, "count")).value_or(Nic().count);
+      return Bandwidth(*rate) *
+             std::max(1.0, nics * gpus /
+                               parse_number(text_of(&node, "gpus_per_node")).value_or(Pool().gpus_per_node));
     }
   }
-  return kind ? usual_network_rate(gpu, std::nullopt, catalogue) : kSlowestUsualNic;
+  return kind ? usual_network_rate(gpu, gpus, std::nullopt, catalogue) : gpus * kSlowestUsualNic;
 }
 
 Nic nics_for(NicKind kind, Bandwidth per_node, int gpus_per_node) {

@@ -145,13 +145,14 @@ Pool pool_of(const Sweep& sweep, const Place& place, const Catalogue& catalogue)
           .gpus_per_node = static_cast<int>(sweep.host_of_rank.size() / hosts.size())};
 }
 
-// In a scatter or a gather, all that leaves the root's node, or the root, takes one link: it is one send.
+// A scatter or a gather loads links as one rank's all-to-all does, spread over all the NICs of the root's
+// node.
 BenchmarkSeries series_of(const Sweep& sweep, const Pool& pool, const std::string& file) {
   const std::string op = collective_of(sweep, pool.gpus());
   const bool scatter = op == "scatter";
   const Collective collective =
-      scatter ? Collective::send : codec::Choice<Collective>{}.read(Node::scalar(op));
-  const double share = scatter ? 1 - 1.0 / (pool.nodes > 1 ? pool.nodes : pool.gpus()) : 1;
+      scatter ? Collective::all_to_all : codec::Choice<Collective>{}.read(Node::scalar(op));
+  const double share = scatter && pool.nodes > 1 ? 1.0 / pool.gpus_per_node : 1;
   BenchmarkSeries series{"collectives",
                          fmt::format("{}:{} {} on {} x {} {}", file, sweep.line, op, pool.nodes,
                                      pool.gpus_per_node, pool.gpu.name),
@@ -180,7 +181,7 @@ Benchmarks read_nccl_tests_log(const std::string& text, const std::string& file,
       benchmarks.series.push_back(series);
       continue;
     }
-    const Bandwidth usual = usual_network_rate(pool.gpu.name, kinds.front(), catalogue) * pool.gpus_per_node;
+    const Bandwidth usual = usual_network_rate(pool.gpu.name, pool.gpus_per_node, kinds.front(), catalogue);
     for (const NicKind kind : kinds) {
       pool.nic = nic.value_or(nics_for(kind, usual, pool.gpus_per_node));
       benchmarks.series.push_back(series);

@@ -193,7 +193,7 @@ class RowReader {
     const std::optional<NicKind> kind =
         kind_cell ? std::optional(codec::Choice<NicKind>{}.read(*kind_cell)) : std::nullopt;
     const Bandwidth rate = rate_cell ? codec::Number{0.001, 1e9}.read(*rate_cell) / 8 * kGBps
-                                     : usual_network_rate(gpu, kind, catalogue_) * gpus_per_node;
+                                     : usual_network_rate(gpu, gpus_per_node, kind, catalogue_);
     if (!kind) notes_.emplace_back("The network is assumed to be RDMA.");
     if (!rate_cell)
       notes_.push_back(

@@ -84,7 +84,7 @@ const Section<Recipe>& training_keys() {
 
     key("precision", &R::precision, Choice<Precision>{}, "FP8 and FP4 apply to the layers' GEMMs; the rest stays 16-bit."),
     key("fp32_grad_accum", &R::fp32_grad_accum, Flag{}, "Gradients are kept in 32 bits."),
-    key("fp32_grad_reduce", &R::fp32_grad_reduce, Flag{}, "Gradients are reduced in 32 bits. Default: `fp32_grad_accum`."),
+    key("fp32_grad_reduce", &R::fp32_grad_reduce, Flag{}, "Gradients are reduced in 32 bits. Default: `fp32_grad_accum` under `zero` 0 and 1, else false."),
     key("optimizer", &R::optimizer, Choice<Optimizer>{}, "Muon updates the layers' matrices, and leaves the rest to Adam."),
     key("lora_rank", &R::lora_rank, Count{0, 4096}, "Above 0, only adapters on the layers' matrices are trained."),
 

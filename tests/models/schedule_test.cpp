@@ -80,6 +80,17 @@ TEST_CASE("bubbles match the published tables") {
   CHECK(bubble_of("1f1b", 8, 20) + 3 * 20 == 81);
 }
 
+TEST_CASE("zb-2p puts off more weight gradients when they hold less memory") {
+  const auto put_off = [](double memory_left) {
+    const Schedule schedule(
+        schedule_kind("zb-2p"),
+        {.stages = 4, .parts = 4, .micro_batches = 40, .memory_left_for_weights = memory_left});
+    return most_in_flight(schedule);
+  };
+  CHECK(put_off(1) == 8);
+  CHECK(put_off(0.5) == 15);
+}
+
 TEST_CASE("activations in flight match the published tables") {
   CHECK(most_in_flight(schedule_of("gpipe", 8, 24)) == 24);
   CHECK(most_in_flight(schedule_of("1f1b", 8, 24)) == 8);

@@ -19,6 +19,8 @@ struct Pipeline {
   Seconds forward{1};
   Seconds input_gradient{1};
   Seconds weight_gradient{1};
+  double memory_left_for_weights =
+      1;  ///< The share of a pass's activations that its input gradient does not free.
   std::vector<std::string> written_orders;
 };
 

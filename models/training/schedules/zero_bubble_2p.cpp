@@ -37,7 +37,10 @@ class Planner {
     const Stage& stage = stages_[index];
     const int next = static_cast<int>(stage.forward_ends.size());
     if (next == pipeline_.micro_batches) return std::nullopt;
-    if (next - stage.weight_gradients == 2 * pipeline_.stages) return weight_gradient(index);
+    const int returned = static_cast<int>(stage.gradient_ends.size());
+    const double held =
+        next - returned + (returned - stage.weight_gradients) * pipeline_.memory_left_for_weights;
+    if (held + 1 > 2 * pipeline_.stages) return weight_gradient(index);
     if (index == 0) return Move{{PassKind::forward, index, next}, stage.free};
     return once_ready({PassKind::forward, index, next}, stages_[index - 1].forward_ends);
   }
@@ -93,9 +96,9 @@ class Planner {
 
 }  // namespace
 
-// After Qi et al., arXiv 2401.10241: up to two micro-batches for each stage are in flight, and weight
-// gradients run only when nothing else can. A fixed pattern closes the bubble only if all three passes take
-// equally long.
+// After Qi et al., arXiv 2401.10241: weight gradients run only when nothing else can, within the memory of
+// two micro-batches for each stage. The bubble closes if those that are put off can fill the pipeline's
+// drain.
 std::vector<StageOrder> zero_bubble_2p(const Pipeline& pipeline) { return Planner(pipeline).plan(); }
 
 }  // namespace rehearse

@@ -103,8 +103,8 @@ void add_precision(Draft& draft) {
   // With bf16, Megatron turns 32-bit gradients on unless told otherwise; a log shows the outcome.
   const bool narrow = source.flag("grad_reduce_in_bf16");
   const bool usual = bf16 && !source.text("main_grads_dtype").starts_with("bf");
-  draft.put_flag("training.fp32_grad_accum",
-                 source.flag("accumulate_allreduce_grads_in_fp32", usual) && !narrow);
+  const bool wide = source.flag("accumulate_allreduce_grads_in_fp32", usual) && !narrow;
+  for (const char* key : {"training.fp32_grad_accum", "training.fp32_grad_reduce"}) draft.put_flag(key, wide);
   if (any_flag(source, {"fp8_dot_product_attention", "fp8_multi_head_attention"}))
     draft.put_flag("training.fp8_attention", true, "fp8_dot_product_attention");
   const std::string optimizer = source.text("optimizer", "adam");
