@@ -108,6 +108,12 @@ std::string verdict_on(const Scenario& scenario, const Result& result, Seconds m
                                       measured.value() > step ? "longer" : "shorter");
   // In widths of the 80% range; two of them are exceeded once in 200 runs.
   const double distance = std::log(measured.value() / step) / std::log(result["step_high_s"] / step);
+  const Gpu& gpu = scenario.job().cluster.pools[pace_pool(scenario.job(), scenario.plan().layout, 0, 0)].gpu;
+  if (result["mfu"] * step / measured.value() >
+      gpu.peak(scenario.job().recipe.precision).value_or(gpu.fp16) / gpu.fp16) {
+    return gap +
+           ", which is beyond the GPUs' peak. Check its unit, and the scenario's batch, model and GPUs.";
+  }
   if (std::abs(distance) <= 1) return gap + ", which is within the model's range.";
   if (distance < 0)
     return gap +

@@ -1,5 +1,6 @@
 #include "models/constants.hpp"
 
+#include <boost/range/adaptor/reversed.hpp>
 #include <fmt/format.h>
 
 #include <cmath>
@@ -45,7 +46,7 @@ const std::vector<Constant<GpuConstants>>& table_of(const GpuConstants& /*unused
     {&G::flash2, {"flash2", runs, 0.2, 1.4, 0.15, "Speed of FlashAttention 2 relative to the best kernel."}},
     {&G::cudnn, {"cudnn", runs, 0.5, 1.8, 0.15, "Speed of cuDNN attention relative to the best kernel."}},
     {&G::unaligned, {"unaligned", runs, 1, 12, 0.1, "Slowdown of a GEMM with a dimension that 8 does not divide."}},
-    {&G::host_time, {"host_time", runs, 0.3, 3, 0.15, "Factor on host time, for the CPUs that come with this GPU."}},
+    {&G::host_time, {"host_time", runs, 0.3, 3, 0.08, "Factor on host time, for the CPUs that come with this GPU."}},
     {&G::speed_spread, {"speed_spread", runs, 0.001, 0.06, 0.2, "Relative standard deviation of speed between GPUs; a step waits for the slowest."}},
     {&G::error, {"error", errors, 0.001, 1, 0, "Standard deviation of the log error in step time that is due to this GPU."}},
   };
@@ -141,8 +142,8 @@ std::vector<ConstantInfo> constants_of_group(std::string_view group) {
 }
 
 double look_up(const Profile& profile, const Lineage& lineage, std::string_view name) {
-  for (auto entry = lineage.rbegin(); entry != lineage.rend(); ++entry) {
-    const auto values = profile.find(*entry);
+  for (const std::string& entry : boost::adaptors::reverse(lineage)) {
+    const auto values = profile.find(entry);
     if (values == profile.end()) continue;
     if (const auto value = values->second.find(name); value != values->second.end()) return value->second;
   }

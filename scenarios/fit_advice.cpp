@@ -69,14 +69,19 @@ std::vector<Trial> try_savings(const Scenario& scenario) {
 /// Keeps adding the change that saves the most, until one more is enough.
 std::string advise_several(std::vector<Trial> trials) {
   constexpr int kMostChanges = 10;
-  std::vector<std::string> arguments;
+  Change all;
   for (int count = 0; count < kMostChanges && !trials.empty(); ++count) {
     const auto enough = std::ranges::find_if(trials, &Trial::fits);
     const Trial best = enough != trials.end() ? *enough : std::ranges::min(trials, {}, &Trial::fullness);
-    arguments.push_back(best.change.arguments());
+    for (const std::string& setting : best.change.settings) {
+      std::erase_if(all.settings, [&](const std::string& old) {
+        return old.starts_with(setting.substr(0, setting.find('=') + 1));
+      });
+      all.settings.push_back(setting);
+    }
     if (best.fits)
       return fmt::format("No single change is enough; together these need {}:\n  {}", readable(best.needed),
-                         fmt::join(arguments, " "));
+                         all.arguments());
     trials = try_savings(best.scenario);
   }
   return "No few changes make it fit; it needs more GPUs, or GPUs with more memory.";

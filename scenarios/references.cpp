@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "scenarios/files/text_file.hpp"
@@ -98,10 +99,11 @@ Node expand_pool(Node pool, const Catalogue& catalogue) {
   if (!pool.is_block()) return pool;
   if (const Node* node = pool.find("node")) {
     Node type = catalogue.entry(Shelf::nodes, *node);
-    // A block without a peak rate is not a datasheet of its own, but changes to the node's GPU.
+    // A block that is not a whole datasheet changes the node's GPU.
     Node* gpu = pool.find("gpu");
-    const bool changes =
-        gpu != nullptr && gpu->is_block() && gpu->find("fp16") == nullptr && gpu->find("base") == nullptr;
+    const auto lacks = [gpu](const KeyInfo& key) { return key.required && gpu->find(key.name) == nullptr; };
+    const bool changes = gpu != nullptr && gpu->is_block() && gpu->find("base") == nullptr &&
+                         std::ranges::any_of(gpu_keys().keys(), lacks);
     if (const Node* own = type.find("gpu"); changes && own != nullptr)
       *gpu = overlay(expand_gpu(*own, catalogue), *gpu);
     if (gpu != nullptr) type.erase("gpu");

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "scenarios/document.hpp"
 #include "scenarios/files/text_file.hpp"
@@ -54,6 +55,11 @@ void note_assumptions(const TrainingJob& job, const StepPlan& plan, Notes& notes
           pool.name));
     }
   }
+  if (job.model.learned_positions > 0 && recipe.seq_len > job.model.learned_positions) {
+    notes.push_back(
+        fmt::format("seq_len is beyond the model's {} learned positions, which would have to be extended.",
+                    job.model.learned_positions));
+  }
   if (recipe.tp > job.model.key_heads())
     notes.emplace_back("There are fewer key-value heads than tensor-parallel ranks, so they are copied.");
   if (recipe.schedule == "1f1b" && recipe.virtual_stages > 1 && plan.batch.micro_batches() % recipe.pp != 0) {
@@ -66,6 +72,27 @@ void note_assumptions(const TrainingJob& job, const StepPlan& plan, Notes& notes
   }
 }
 
+/// A profile may cover other hardware too, so only unknown names, or no effect at all, get a note.
+void note_unused_profile(const Profile& profile, const Catalogue& catalogue, Constants constants,
+                         Notes& notes) {
+  std::set<std::string> used;
+  bool has_effect = false;
+  for_each_constant(constants, [&](const Lineage& lineage, const ConstantInfo& info, double value) {
+    used.insert(lineage.begin(), lineage.end());
+    has_effect = has_effect || value != look_up(catalogue.profile(), lineage, info.name);
+  });
+  for (const auto& [entry, values] : profile) {
+    const std::string name = entry.substr(entry.find('.') + 1);
+    const bool known = catalogue.profile().contains(entry) || catalogue.has(Shelf::gpus, name) ||
+                       catalogue.has(Shelf::frameworks, name);
+    if (!known && !used.contains(entry))
+      notes.push_back(fmt::format("The profile's entry {} matches nothing here.", entry));
+  }
+  if (!has_effect && std::ranges::any_of(profile, [](const auto& entry) { return !entry.second.empty(); })) {
+    notes.emplace_back("The profile changes no constant of this scenario's GPUs, links or framework.");
+  }
+}
+
 }  // namespace
 
 Scenario::Scenario(Node document, const Catalogue& catalogue)
@@ -75,6 +102,7 @@ Scenario::Scenario(Node document, const Catalogue& catalogue)
       plan_(locating_errors([this] { return StepPlan(job_); })) {
   job_.recipe.dp = plan_.layout.data_ranks() / job_.recipe.cp;
   note_assumptions(job_, plan_, notes_);
+  if (!profile_.empty()) note_unused_profile(profile_, catalogue, job_.constants, notes_);
   note_moot_keys(*document_.find("training"), job_, notes_);
 }
 

@@ -194,6 +194,11 @@ Result training_result(const Scenario& scenario, const TrainingStep& step) {
     if (const Value value = metric.value(facts)) result.metrics.push_back({metric.info, *value});
   }
   result.notes.insert(result.notes.end(), uncertainty.reasons.begin(), uncertainty.reasons.end());
+  if (breakdown[Activity::host] > 0.2 * facts.step) {
+    result.notes.emplace_back(
+        "The GPUs wait for the host to launch kernels, so a faster GPU gains little, and CPUs and software "
+        "decide the time.");
+  }
   if (job.recipe.tokens)
     result.notes.emplace_back("The whole run is assumed to have no failures and no checkpoints.");
   return result;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <iterator>
 #include <numeric>
 #include <utility>
 
@@ -55,6 +56,11 @@ void refuse(std::string key, std::string problem) {
 std::string suggest(std::string_view name, const std::vector<std::string>& known) {
   constexpr std::size_t kLongestName = 80;
   name = name.substr(0, kLongestName);
+  std::vector<std::string> completions;
+  std::ranges::copy_if(known, std::back_inserter(completions), [name](const std::string& other) {
+    return other.starts_with(name) && other.find_first_of("-_.", name.size()) == name.size();
+  });
+  if (!completions.empty()) return fmt::format("did you mean '{}'?", fmt::join(completions, "' or '"));
   const auto distance = [name](const std::string& other) { return name_distance(name, other); };
   const auto nearest = std::ranges::min_element(known, {}, distance);
   if (nearest != known.end() && distance(*nearest) <= std::max<std::size_t>(2, name.size() / 3)) {

@@ -77,6 +77,23 @@ std::string held_out_csv(const std::vector<const Run*>& runs, const std::vector<
   return text;
 }
 
+/// Names the first few runs that the others cannot account for.
+void warn_of_outliers(const std::vector<const Run*>& runs, const std::vector<Prediction>& held_out,
+                      Notes& warnings) {
+  constexpr int kMostNamed = 5;
+  int named = 0;
+  for (std::size_t index = 0; index < runs.size() && named < kMostNamed; ++index) {
+    const Seconds predicted(held_out[index].step_s.value);
+    const Seconds measured = runs[index]->measured.step.value_or(predicted);
+    if (measured < 2 * predicted && predicted < 2 * measured) continue;
+    const Place& place = runs[index]->document.place;
+    warnings.push_back(
+        fmt::format("{}:{}: measured {}, but the other runs imply {}; check the row, and the unit of step_s",
+                    place.file, place.line, readable(measured), readable(predicted)));
+    ++named;
+  }
+}
+
 void fit_runs(const CalibrationRequest& request, const std::vector<const Run*>& runs, Predictor& predictor,
               const Profile& base, Calibration& calibration) {
   for (const std::string& column : request.hold_out) {
@@ -93,6 +110,7 @@ void fit_runs(const CalibrationRequest& request, const std::vector<const Run*>& 
   for (const std::string& column :
        request.hold_out.empty() ? std::vector<std::string>{""} : request.hold_out) {
     const std::vector<Prediction> predictions = fit.cross_validate(column);
+    if (calibration.after.empty()) warn_of_outliers(runs, predictions, calibration.warnings);
     calibration.after.push_back(
         {column, accuracy_of(runs, predictions), held_out_csv(runs, predictions, column)});
   }
@@ -153,6 +171,12 @@ Calibration calibrate(const CalibrationRequest& request) {
                      request.from_priors ? Reach::ancestors : Reach::own_entries);
   calibration.profile = overlaid(request.profile, benchmarks.changes);
   calibration.benchmarks = std::move(benchmarks.errors);
+  for (const BenchmarkErrors& errors : calibration.benchmarks) {
+    if (errors.after < 0.3) continue;
+    calibration.warnings.push_back(
+        fmt::format("the {} are still {:.0f}% off after the fit; check the GPU, the units and the NICs' rate",
+                    errors.kind, 100 * errors.after));
+  }
   if (!runs.empty()) fit_runs(request, runs, predictor, catalogue.profile(), calibration);
   review(calibration);
   return calibration;

@@ -218,7 +218,7 @@ Linearisation fit(const FitRules& rules,
   constexpr double kSettled = 0.005;
   Linearisation latest{{}, observe({})};
   for (const double trust : {0.5, 0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05}) {
-    Profile changes = solve(rules, latest, trust);
+    const Profile changes = solve(rules, latest, trust);
     Linearisation next{changes, observe(changes)};
     const bool settled = distance(latest.observations, next.observations) < kSettled;
     latest = std::move(next);

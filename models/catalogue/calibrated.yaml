@@ -3,198 +3,198 @@ format: 1
 frameworks:
   composer-fsdp:
     activation_memory: 0.8246
-    dp_time: 1.434
-    elementwise: 1.922
-    error: 0.08794
+    dp_time: 1.566
+    elementwise: 1.883
+    error: 0.08697
     fragmentation: 0.1182
     logit_memory: 4.675
-    logit_traffic: 42.37
-    optimizer_traffic: 41.26
-    overlap_slowdown: 0.2212
-    pass_ms: 0.562
+    logit_traffic: 42.77
+    optimizer_traffic: 41.45
+    overlap_slowdown: 0.2446
+    pass_ms: 0.5504
     recompute_time: 0.8765
     runtime_gib: 2.429
     state_memory: 1.001
-    step_ms: 13.14
+    step_ms: 13.4
     workspace_gib: 0.8073
   generic:
     activation_memory: 1.031
-    dp_time: 1.392
-    elementwise: 1.903
-    ep_exposed: 0.3981
-    ep_time: 1.299
-    error: 0.1272
-    expert_launch_us: 18.95
+    dp_time: 1.371
+    elementwise: 1.899
+    ep_exposed: 0.3965
+    ep_time: 1.301
+    error: 0.1268
+    expert_launch_us: 18.14
     fragmentation: 0.1096
-    launch_us: 82.76
+    launch_us: 85.89
     logit_memory: 3.847
-    logit_traffic: 61.41
-    optimizer_traffic: 41.26
-    overlap_slowdown: 0.1453
-    pass_ms: 0.562
-    pp_time: 1.605
-    recompute_time: 0.8806
+    logit_traffic: 62.1
+    optimizer_traffic: 41.45
+    overlap_slowdown: 0.1486
+    pass_ms: 0.5504
+    pp_time: 1.641
+    recompute_time: 0.881
     runtime_gib: 2.454
-    score_traffic: 1.214
+    score_traffic: 1.212
     state_memory: 1.025
-    step_ms: 13.14
-    tp_exposed: 0.4681
-    tp_time: 1.084
+    step_ms: 13.4
+    tp_exposed: 0.4698
+    tp_time: 1.09
     workspace_gib: 0.7558
   megatron-bridge:
     activation_memory: 0.9639
-    dp_time: 1.055
-    elementwise: 1.289
-    error: 0.08794
+    dp_time: 1.045
+    elementwise: 1.291
+    error: 0.08697
     fragmentation: 0.1096
-    launch_us: 98.22
+    launch_us: 110.9
     logit_memory: 2.826
-    logit_traffic: 57.77
-    optimizer_traffic: 41.26
-    overlap_slowdown: 0.1208
-    pass_ms: 0.4706
-    pp_time: 1.605
+    logit_traffic: 59.61
+    optimizer_traffic: 41.45
+    overlap_slowdown: 0.123
+    pass_ms: 0.4868
+    pp_time: 1.641
     runtime_gib: 2.454
     state_memory: 0.9789
-    step_ms: 13.5
-    tp_exposed: 0.4278
-    tp_time: 1.017
+    step_ms: 14.44
+    tp_exposed: 0.4163
+    tp_time: 0.989
     workspace_gib: 0.7067
   megatron-core:
     activation_memory: 0.9639
-    dp_time: 1.055
-    elementwise: 1.527
-    ep_exposed: 0.3962
-    ep_time: 1.407
-    error: 0.08794
-    expert_launch_us: 17.95
+    dp_time: 1.045
+    elementwise: 1.524
+    ep_exposed: 0.393
+    ep_time: 1.41
+    error: 0.08697
+    expert_launch_us: 16.45
     fragmentation: 0.1096
-    launch_us: 94.79
+    launch_us: 103.8
     logit_memory: 2.826
-    logit_traffic: 71.42
-    optimizer_traffic: 41.26
-    overlap_slowdown: 0.1208
-    pass_ms: 0.6043
-    pp_time: 1.605
-    recompute_time: 0.8806
+    logit_traffic: 73.19
+    optimizer_traffic: 41.45
+    overlap_slowdown: 0.123
+    pass_ms: 0.5932
+    pp_time: 1.641
+    recompute_time: 0.881
     runtime_gib: 2.454
     state_memory: 0.9789
-    step_ms: 13.5
-    tp_exposed: 0.4475
-    tp_time: 1.063
+    step_ms: 14.44
+    tp_exposed: 0.4509
+    tp_time: 1.079
     workspace_gib: 0.7067
   megatron-deepspeed:
     activation_memory: 0.7986
-    dp_time: 1.412
-    elementwise: 3.029
-    error: 0.08794
+    dp_time: 1.282
+    elementwise: 3.05
+    error: 0.08697
     fragmentation: 0.2265
-    launch_us: 61.98
+    launch_us: 60.78
     logit_memory: 2.88
-    logit_traffic: 67.66
-    optimizer_traffic: 28.68
-    pass_ms: 0.6197
-    pp_time: 3.053
-    recompute_time: 0.8529
+    logit_traffic: 68.63
+    optimizer_traffic: 28.32
+    pass_ms: 0.5917
+    pp_time: 3.316
+    recompute_time: 0.8544
     runtime_gib: 2.388
-    score_traffic: 1.366
+    score_traffic: 1.357
     state_memory: 1.205
-    step_ms: 5.663
-    tp_time: 1.894
+    step_ms: 5.517
+    tp_time: 1.9
     workspace_gib: 1.644
   megatron-lm:
     activation_memory: 0.9075
-    dp_time: 1.411
-    elementwise: 2.409
-    error: 0.08794
+    dp_time: 1.334
+    elementwise: 2.41
+    error: 0.08697
     fragmentation: 0.1575
-    launch_us: 71.62
+    launch_us: 72.25
     logit_memory: 3.329
-    logit_traffic: 91.46
-    optimizer_traffic: 33.54
-    overlap_slowdown: 0.1453
-    pass_ms: 0.5763
-    pp_time: 1.996
-    recompute_time: 0.8566
+    logit_traffic: 91.96
+    optimizer_traffic: 33.4
+    overlap_slowdown: 0.1486
+    pass_ms: 0.5518
+    pp_time: 2.083
+    recompute_time: 0.8576
     runtime_gib: 2.421
-    score_traffic: 1.228
+    score_traffic: 1.225
     state_memory: 1.111
-    step_ms: 8.754
-    tp_time: 1.121
+    step_ms: 8.727
+    tp_time: 1.124
     workspace_gib: 1.115
   nanotron:
     activation_memory: 1.323
-    dp_time: 1.96
-    elementwise: 2.043
-    error: 0.08794
+    dp_time: 1.954
+    elementwise: 2.048
+    error: 0.08697
     fragmentation: 0.1243
-    launch_us: 98.7
+    launch_us: 103.6
     logit_memory: 4.309
-    logit_traffic: 64.89
-    optimizer_traffic: 41.26
-    overlap_slowdown: 0.1453
-    pass_ms: 0.562
+    logit_traffic: 65.99
+    optimizer_traffic: 41.45
+    overlap_slowdown: 0.1486
+    pass_ms: 0.5504
     runtime_gib: 2.454
     state_memory: 1.037
-    step_ms: 16.03
-    tp_time: 0.978
+    step_ms: 16.38
+    tp_time: 0.9842
     workspace_gib: 0.7698
   nemo:
     activation_memory: 0.9639
-    dp_time: 1.055
-    elementwise: 1.485
-    ep_time: 1.432
-    error: 0.08794
-    expert_launch_us: 17.95
+    dp_time: 1.045
+    elementwise: 1.482
+    ep_time: 1.434
+    error: 0.08697
+    expert_launch_us: 16.45
     fragmentation: 0.1096
-    launch_us: 98.22
+    launch_us: 110.9
     logit_memory: 2.826
-    logit_traffic: 68.93
-    optimizer_traffic: 41.26
-    overlap_slowdown: 0.1208
-    pass_ms: 0.5664
-    pp_time: 1.605
+    logit_traffic: 70.9
+    optimizer_traffic: 41.45
+    overlap_slowdown: 0.123
+    pass_ms: 0.5726
+    pp_time: 1.641
     runtime_gib: 2.454
     state_memory: 0.9789
-    step_ms: 13.5
-    tp_exposed: 0.4278
-    tp_time: 1.017
+    step_ms: 14.44
+    tp_exposed: 0.4328
+    tp_time: 1.028
     workspace_gib: 0.7067
   pytorch-fsdp:
     activation_memory: 0.9162
-    dp_time: 1.434
-    elementwise: 1.846
-    error: 0.08794
+    dp_time: 1.42
+    elementwise: 1.824
+    error: 0.08697
     fragmentation: 0.1227
     logit_memory: 5.2
-    logit_traffic: 51.51
-    optimizer_traffic: 41.26
-    overlap_slowdown: 0.1614
-    pass_ms: 0.562
+    logit_traffic: 52
+    optimizer_traffic: 41.45
+    overlap_slowdown: 0.1693
+    pass_ms: 0.5504
     recompute_time: 0.8765
     runtime_gib: 2.441
     state_memory: 1.001
-    step_ms: 13.14
-    tp_exposed: 0.5094
-    tp_time: 1.117
+    step_ms: 13.4
+    tp_exposed: 0.5111
+    tp_time: 1.122
     workspace_gib: 0.8134
   torchtitan:
     activation_memory: 0.9044
-    dp_time: 1.434
-    elementwise: 1.79
-    error: 0.08794
+    dp_time: 1.42
+    elementwise: 1.77
+    error: 0.08697
     fragmentation: 0.1428
     logit_memory: 7.816
-    logit_traffic: 51.51
-    optimizer_traffic: 41.26
-    overlap_slowdown: 0.1614
-    pass_ms: 0.562
+    logit_traffic: 52
+    optimizer_traffic: 41.45
+    overlap_slowdown: 0.1675
+    pass_ms: 0.5504
     recompute_time: 0.8765
     runtime_gib: 2.441
     state_memory: 0.9789
-    step_ms: 13.14
-    tp_exposed: 0.5543
-    tp_time: 1.151
+    step_ms: 13.4
+    tp_exposed: 0.556
+    tp_time: 1.155
     workspace_gib: 0.882
 gpus:
   a100-pcie-80gb:
@@ -220,8 +220,8 @@ gpus:
     decode_launch_us: 17.07
     decode_memory: 0.7448
     error: 0.01
-    flash1: 0.6004
-    flash2: 0.8377
+    flash1: 0.6001
+    flash2: 0.8478
     gemm_cache: 3.088
     gemm_flops: 0.7825
     gemm_launch_us: 3.53
@@ -229,8 +229,8 @@ gpus:
     gemm_overlap: 2.598
     gemm_ramp: 105
     gemm_split_us: 2.482
-    host_time: 0.8781
-    speed_spread: 0.01162
+    host_time: 0.9033
+    speed_spread: 0.01154
     sustained: 1.158
   a40:
     gemm_cache: 3.721
@@ -268,8 +268,8 @@ gpus:
     decode_flops: 0.2171
     decode_launch_us: 14.67
     decode_memory: 0.8088
-    flash1: 0.6142
-    flash2: 0.8638
+    flash1: 0.6138
+    flash2: 0.8709
     gemm_cache: 3.069
     gemm_flops: 0.7851
     gemm_launch_us: 3.069
@@ -277,8 +277,8 @@ gpus:
     gemm_overlap: 2.886
     gemm_ramp: 86.7
     gemm_split_us: 3.152
-    host_time: 0.9501
-    speed_spread: 0.01186
+    host_time: 0.9539
+    speed_spread: 0.0118
     sustained: 1.089
   b200:
     attention_backward: 0.7747
@@ -286,7 +286,7 @@ gpus:
     attention_flops: 0.5532
     attention_launch_us: 11.28
     attention_memory: 0.5036
-    cudnn: 1.02
+    cudnn: 1.023
     decode_block_us: 1.322
     decode_flops: 0.1482
     decode_launch_us: 9.139
@@ -294,7 +294,7 @@ gpus:
     error: 0.01
     fp8_flops: 1.229
     fp8_ramp: 100.3
-    fp8_training: 1
+    fp8_training: 1.001
     gemm_cache: 2.174
     gemm_flops: 0.5289
     gemm_launch_us: 2.269
@@ -302,24 +302,24 @@ gpus:
     gemm_overlap: 8.637
     gemm_ramp: 16.96
     gemm_split_us: 3.421
-    host_time: 1.222
-    speed_spread: 0.01211
-    sustained: 0.9075
+    host_time: 1.103
+    speed_spread: 0.01207
+    sustained: 0.9052
   blackwell:
     attention_backward: 0.7847
     attention_block_us: 2.414
     attention_flops: 0.5554
     attention_launch_us: 12.4
     attention_memory: 0.5331
-    cudnn: 1.064
+    cudnn: 1.065
     decode_block_us: 1.408
     decode_flops: 0.1604
     decode_launch_us: 10.49
     decode_memory: 0.9138
-    fp4_training: 0.7706
+    fp4_training: 0.7696
     fp8_flops: 0.9387
     fp8_ramp: 50.13
-    fp8_training: 1
+    fp8_training: 1.001
     gemm_cache: 2.708
     gemm_flops: 0.6814
     gemm_launch_us: 2.621
@@ -327,9 +327,9 @@ gpus:
     gemm_overlap: 5.32
     gemm_ramp: 26.71
     gemm_split_us: 3.671
-    host_time: 1.118
-    speed_spread: 0.01211
-    sustained: 0.8965
+    host_time: 1.052
+    speed_spread: 0.01207
+    sustained: 0.8955
   cdna:
     fp8_flops: 0.7323
     fp8_ramp: 8.842
@@ -345,16 +345,16 @@ gpus:
     attention_flops: 0.501
     attention_launch_us: 12
     attention_memory: 0.5182
-    cudnn: 1
+    cudnn: 1.001
     decode_block_us: 1.203
     decode_flops: 0.1167
     decode_launch_us: 10.03
     decode_memory: 0.9573
     error: 0.01
-    fp4_training: 0.7564
+    fp4_training: 0.7549
     fp8_flops: 0.8283
     fp8_ramp: 100.1
-    fp8_training: 0.9331
+    fp8_training: 0.9338
     gemm_cache: 3.418
     gemm_flops: 0.7649
     gemm_launch_us: 2.575
@@ -362,33 +362,33 @@ gpus:
     gemm_overlap: 4.045
     gemm_ramp: 20.37
     gemm_split_us: 3.162
-    host_time: 1.118
-    speed_spread: 0.01211
-    sustained: 0.8194
+    host_time: 1.052
+    speed_spread: 0.01207
+    sustained: 0.8181
   gb300:
-    cudnn: 1.142
+    cudnn: 1.144
     error: 0.01
-    fp8_training: 1.062
-    host_time: 1.118
-    speed_spread: 0.01211
-    sustained: 0.9636
+    fp8_training: 1.063
+    host_time: 1.052
+    speed_spread: 0.01207
+    sustained: 0.9629
   generic:
     attention_backward: 0.7949
     attention_block_us: 1.203
     attention_flops: 0.6183
     attention_launch_us: 14.09
     attention_memory: 0.5806
-    cudnn: 1.099
+    cudnn: 1.097
     decode_block_us: 1.756
     decode_flops: 0.2387
     decode_launch_us: 12.61
     decode_memory: 0.8784
-    flash1: 0.6284
-    flash2: 0.8908
-    fp4_training: 0.7852
+    flash1: 0.6279
+    flash2: 0.8946
+    fp4_training: 0.7847
     fp8_flops: 0.8127
     fp8_ramp: 12.54
-    fp8_training: 0.9922
+    fp8_training: 0.9928
     gemm_cache: 2.81
     gemm_flops: 0.782
     gemm_launch_us: 3.083
@@ -396,36 +396,36 @@ gpus:
     gemm_overlap: 3.937
     gemm_ramp: 55.15
     gemm_split_us: 4.575
-    host_time: 1.028
-    speed_spread: 0.01211
-    sustained: 0.9015
+    host_time: 1.007
+    speed_spread: 0.01207
+    sustained: 0.9017
   gh200-96gb:
     error: 0.01
-    host_time: 1.05
-    speed_spread: 0.01237
-    sustained: 0.8925
+    host_time: 1.056
+    speed_spread: 0.01232
+    sustained: 0.8935
   h100-96gb-hbm2e-500w:
     error: 0.01
-    flash2: 0.4423
-    host_time: 1.047
-    speed_spread: 0.01237
-    sustained: 0.7314
+    flash2: 0.4433
+    host_time: 1.025
+    speed_spread: 0.01232
+    sustained: 0.7315
   h100-sxm-80gb:
     attention_block_us: 2.125
     attention_flops: 0.646
     attention_launch_us: 13.08
     attention_memory: 0.5794
-    cudnn: 1.17
+    cudnn: 1.161
     decode_block_us: 2.816
     decode_flops: 0.2043
     decode_launch_us: 11.44
     decode_memory: 0.9196
     error: 0.01
-    flash1: 0.3606
-    flash2: 0.4212
+    flash1: 0.3597
+    flash2: 0.4237
     fp8_flops: 0.8134
     fp8_ramp: 19.15
-    fp8_training: 0.9613
+    fp8_training: 0.9623
     gemm_cache: 3.65
     gemm_flops: 0.8123
     gemm_launch_us: 2.607
@@ -433,9 +433,9 @@ gpus:
     gemm_overlap: 2.8
     gemm_ramp: 49.28
     gemm_split_us: 3.52
-    host_time: 1.062
-    speed_spread: 0.01243
-    sustained: 0.8935
+    host_time: 1.012
+    speed_spread: 0.01237
+    sustained: 0.8953
   h20:
     attention_block_us: 3.647
     attention_flops: 0.9436
@@ -462,10 +462,10 @@ gpus:
     decode_launch_us: 11.41
     decode_memory: 0.8835
     error: 0.01
-    flash2: 0.4494
+    flash2: 0.4522
     fp8_flops: 0.8049
     fp8_ramp: 33.02
-    fp8_training: 0.9758
+    fp8_training: 0.9775
     gemm_cache: 2.737
     gemm_flops: 0.8803
     gemm_launch_us: 2.629
@@ -473,9 +473,9 @@ gpus:
     gemm_overlap: 7.254
     gemm_ramp: 33.76
     gemm_split_us: 3.388
-    host_time: 1.047
-    speed_spread: 0.01237
-    sustained: 0.8918
+    host_time: 1.025
+    speed_spread: 0.01232
+    sustained: 0.8936
   h800:
     decode_block_us: 0.2747
     decode_flops: 0.3829
@@ -495,16 +495,16 @@ gpus:
     attention_flops: 0.7002
     attention_launch_us: 13.85
     attention_memory: 0.5474
-    cudnn: 1.134
+    cudnn: 1.129
     decode_block_us: 1.062
     decode_flops: 0.2881
     decode_launch_us: 15.21
     decode_memory: 0.8979
-    flash1: 0.3366
-    flash2: 0.45
+    flash1: 0.336
+    flash2: 0.4522
     fp8_flops: 0.865
     fp8_ramp: 14.53
-    fp8_training: 0.9764
+    fp8_training: 0.9774
     gemm_cache: 3.141
     gemm_flops: 0.8481
     gemm_launch_us: 3.384
@@ -512,9 +512,9 @@ gpus:
     gemm_overlap: 5.074
     gemm_ramp: 29.53
     gemm_split_us: 11.82
-    host_time: 1.047
-    speed_spread: 0.01237
-    sustained: 0.8925
+    host_time: 1.025
+    speed_spread: 0.01232
+    sustained: 0.8935
   l40s:
     attention_block_us: 4.16
     attention_flops: 0.516
@@ -561,10 +561,10 @@ gpus:
     gemm_split_us: 2.372
   t4:
     error: 0.01
-    host_time: 1.028
-    speed_spread: 0.01211
-    sustained: 0.6377
-  turing: {host_time: 1.028, speed_spread: 0.01211, sustained: 0.6517}
+    host_time: 1.007
+    speed_spread: 0.01207
+    sustained: 0.639
+  turing: {host_time: 1.007, speed_spread: 0.01207, sustained: 0.6524}
   v100-16gb:
     gemm_cache: 2.129
     gemm_flops: 0.6803
@@ -621,12 +621,12 @@ links:
     small_base_us: 84.97
     small_efficiency: 0.4191
     small_hop_us: 14.63
-  ethernet: {efficiency: 0.599}
+  ethernet: {efficiency: 0.6451}
   infiniband:
     all_reduce_gain: 0.5355
-    base_us: 41.84
+    base_us: 41.83
     efficiency: 0.929
-    hop_us: 15.84
+    hop_us: 15.85
     small_base_us: 6.57
     small_efficiency: 0.1399
     small_hop_us: 2.416
@@ -672,11 +672,11 @@ links:
     efficiency: 0.4622
     hop_us: 2.07
     small_hop_us: 2.457
-  omnipath: {efficiency: 0.4359}
+  omnipath: {efficiency: 0.443}
   pcie:
     all_to_all_gain: 1.008
     base_us: 17.55
-    efficiency: 0.4544
+    efficiency: 0.4488
     hop_us: 4.915
     small_base_us: 6.92
     small_efficiency: 0.3968
@@ -688,11 +688,11 @@ links:
     hop_us: 4.237
     small_base_us: 5.985
     small_efficiency: 0.5248
-    small_hop_us: 0.583
-  pcie-turing: {efficiency: 0.3685}
+    small_hop_us: 0.5831
+  pcie-turing: {efficiency: 0.3595}
   rdma:
     all_reduce_gain: 0.663
-    base_us: 43.52
+    base_us: 43.51
     efficiency: 0.9057
     hop_us: 14.35
     small_base_us: 14.1
@@ -700,9 +700,9 @@ links:
     small_hop_us: 3.001
   roce:
     all_reduce_gain: 0.5442
-    base_us: 49.24
+    base_us: 49.23
     efficiency: 0.8886
-    hop_us: 13.16
+    hop_us: 13.17
     small_base_us: 21.6
     small_efficiency: 0.1327
-    small_hop_us: 2.787
+    small_hop_us: 2.786

@@ -24,8 +24,8 @@ links:
   efa: {efficiency: 0.8, base_us: 150, hop_us: 30, small_base_us: 60, small_hop_us: 15}
   efa-volta: {efficiency: 0.3}
   efa-turing: {efficiency: 0.3}
-  omnipath: {efficiency: 0.6, base_us: 40, hop_us: 14, small_base_us: 20, small_hop_us: 4}
-  ethernet: {efficiency: 0.55, base_us: 200, hop_us: 60, small_base_us: 60, small_hop_us: 30}
+  omnipath: {efficiency: 0.6, all_reduce_gain: 0.6, base_us: 40, hop_us: 14, small_base_us: 20, small_hop_us: 4}
+  ethernet: {efficiency: 0.55, all_reduce_gain: 0.6, base_us: 200, hop_us: 60, small_base_us: 60, small_hop_us: 30}
 frameworks:
   generic: {elementwise: 1.8, compiled: 0.6, score_traffic: 1.2, logit_traffic: 40, optimizer_traffic: 50,
             recompute_time: 0.92, 

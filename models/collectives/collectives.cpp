@@ -12,6 +12,8 @@ struct Algorithm {
   double network_hops = 0;
   Bytes scale_up;
   Bytes network;
+  double scale_up_gain = 1;
+  double network_gain = 1;
 };
 
 struct Protocol {
@@ -20,12 +22,11 @@ struct Protocol {
   Seconds hop;
 };
 
-Protocol protocol_of(const LinkConstants& link, bool small) {
-  if (small) {
-    return {link.efficiency * link.small_efficiency, link.small_base_us * kMicrosecond,
-            link.small_hop_us * kMicrosecond};
-  }
-  return {link.efficiency, link.base_us * kMicrosecond, link.hop_us * kMicrosecond};
+/// `gain` is the pattern's speed relative to rings. Whatever a profile says, nothing beats the line rate.
+Protocol protocol_of(const LinkConstants& link, bool small, double gain) {
+  const double efficiency = std::min(1.0, link.efficiency * gain * (small ? link.small_efficiency : 1));
+  return {efficiency, (small ? link.small_base_us : link.base_us) * kMicrosecond,
+          (small ? link.small_hop_us : link.hop_us) * kMicrosecond};
 }
 
 Traffic faster(const Traffic& a, const Traffic& b, const Span& span) {
@@ -34,8 +35,8 @@ Traffic faster(const Traffic& a, const Traffic& b, const Span& span) {
 
 Traffic by_best_protocol(const Algorithm& algorithm, const Span& span, const PoolConstants& links) {
   const auto by_protocol = [&](bool small) {
-    const Protocol near = protocol_of(links.scale_up, small);
-    const Protocol far = protocol_of(links.network, small);
+    const Protocol near = protocol_of(links.scale_up, small, algorithm.scale_up_gain);
+    const Protocol far = protocol_of(links.network, small, algorithm.network_gain);
     const Seconds base = span.domains > 1 ? far.base : near.base;
     return Traffic{base + algorithm.scale_up_hops * near.hop + algorithm.network_hops * far.hop,
                    algorithm.scale_up / (near.efficiency * span.mesh_share),
@@ -53,17 +54,18 @@ Algorithm ring(Bytes per_rank, double laps, const Span& span) {
 Algorithm tree_all_reduce(Bytes size, const Span& span, const PoolConstants& links) {
   const int members = (span.ranks + span.domains - 1) / span.domains;
   const Bytes share = size / span.rings;
-  // A switch saves traffic only among three or more, and this leg's streams leave out the hop that exits.
-  const double switch_gain = members > 2 ? links.scale_up.all_reduce_gain : 1;
-  const Bytes within = span.domains > 1 ? 2 * share : bytes_sent(Collective::all_reduce, size, members);
-  return {2.0 * (members - 1), 2 * std::log2(span.domains), within / switch_gain,
-          bytes_sent(Collective::all_reduce, share, span.domains) / links.network.all_reduce_gain};
+  return {.scale_up_hops = 2.0 * (members - 1),
+          .network_hops = 2 * std::log2(span.domains),
+          .scale_up = bytes_sent(Collective::all_reduce, share, members),
+          .network = bytes_sent(Collective::all_reduce, share, span.domains),
+          .scale_up_gain = members > 2 ? links.scale_up.all_reduce_gain : 1,  // A switch cannot help a pair.
+          .network_gain = links.network.all_reduce_gain};
 }
 
 Traffic direct(Bytes within, Bytes across, double peers, const Span& span, const PoolConstants& links) {
   const double hops = std::log2(1 + peers);
-  return by_best_protocol({span.domains > 1 ? 0 : hops, span.domains > 1 ? hops : 0,
-                           within / links.scale_up.all_to_all_gain, across / links.network.all_to_all_gain},
+  return by_best_protocol({span.domains > 1 ? 0 : hops, span.domains > 1 ? hops : 0, within, across,
+                           links.scale_up.all_to_all_gain, links.network.all_to_all_gain},
                           span, links);
 }
 

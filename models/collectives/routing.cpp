@@ -67,7 +67,6 @@ class Router {
 
  private:
   void connect(int from, int to, int streams = 1) {
-    if (streams == 0) return;
     topology_.route(from, to, streams, topology_.same_domain(from, to) ? routes_.scale_up : routes_.network);
   }
 
@@ -76,15 +75,16 @@ class Router {
       connect(members[at], members[(at + 1) % members.size()]);
   }
 
-  // Ring r leaves each domain at its member r, in place of that member's hop to its neighbour.
+  // Ring r leaves each domain at its member r. The GPU copies that hop as it does the others, so it counts
+  // too.
   void add_rings(const std::vector<Members>& domains) {
     const int rings = routes_.span.rings;
     for (std::size_t domain = 0; domain < domains.size(); ++domain) {
       const Members members = domains[domain];
       for (int at = 0; at < std::ssize(members); ++at) {
-        const bool exits = domains.size() > 1 && at < rings;
-        connect(members[at], members[(at + 1) % members.size()], exits ? rings - 1 : rings);
-        if (exits) connect(members[at], domains[(domain + 1) % domains.size()][at]);
+        connect(members[at], members[(at + 1) % members.size()], rings);
+        if (domains.size() > 1 && at < rings)
+          connect(members[at], domains[(domain + 1) % domains.size()][at]);
       }
     }
   }

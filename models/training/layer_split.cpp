@@ -29,7 +29,7 @@ std::vector<int> automatic_counts(int layers, const Recipe& recipe, int parts) {
     refuse(interleaved ? "training.virtual_stages" : "training.pp",
            fmt::format("{} stages with {} parts each need more than the model's {} layers; use at most {}",
                        recipe.pp, parts / recipe.pp, layers,
-                       layers / (interleaved ? recipe.pp : parts / recipe.pp)));
+                       (layers + 2) / (interleaved ? recipe.pp : parts / recipe.pp)));
   }
   std::vector<int> counts = spread_evenly(slots, parts);
   counts.front() -= extra;
@@ -65,7 +65,7 @@ std::vector<int> given_counts(int layers, const Recipe& recipe, const ScheduleKi
 }  // namespace
 
 std::vector<Part> split_layers(const Transformer& model, const Recipe& recipe) {
-  const ScheduleKind& kind = schedule_kind(recipe.schedule);
+  const ScheduleKind& kind = schedule_of(recipe);
   const int count = recipe.pp * kind.parts_per_stage(recipe);
   const std::vector<int> counts = recipe.stage_layers.empty()
                                       ? automatic_counts(model.layers, recipe, count)

@@ -13,12 +13,15 @@ Collective transpose(Collective collective) {
   return collective == Collective::reduce_scatter ? Collective::all_gather : collective;
 }
 
-void append(Operator& to, const Operator& more) {
+/// An adapter's product is a bare call, without a layer's checks and hooks.
+constexpr double kAdapterLaunches = 0.3;
+
+void add_adapter(Operator& to, const Operator& more) {
   to.forward += more.forward;
   to.input_gradient += more.input_gradient;
   to.weight_gradient += more.weight_gradient;
   to.kept_for_weights += more.kept_for_weights;
-  to.launches += more.launches;
+  to.launches += kAdapterLaunches;
 }
 
 }  // namespace
@@ -91,8 +94,10 @@ void OperatorBuilder::linear(const Matrix& matrix, double rows, bool output_is_k
   const double rank = recipe_.lora_rank;
   Operator op = products(matrix, rows, recipe_.precision, rank == 0);
   if (rank > 0) {
-    append(op, products({matrix.inputs, rank, false, matrix.copies}, rows, recipe_.base_precision(), true));
-    append(op, products({rank, matrix.outputs, false, matrix.copies}, rows, recipe_.base_precision(), true));
+    add_adapter(op,
+                products({matrix.inputs, rank, false, matrix.copies}, rows, recipe_.base_precision(), true));
+    add_adapter(op,
+                products({rank, matrix.outputs, false, matrix.copies}, rows, recipe_.base_precision(), true));
   }
   op.kept = recipe_.element_size() * rows * matrix.copies * (rank + (output_is_kept ? matrix.outputs : 0));
   result.list.push_back(op);

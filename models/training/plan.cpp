@@ -50,7 +50,7 @@ Pipeline pipeline_of(const TrainingJob& job, const Layout& layout, const Batch& 
 StepPlan::StepPlan(const TrainingJob& job)
     : layout(checked_layout(job)),
       batch(make_batch(job, layout)),
-      schedule(schedule_kind(job.recipe.schedule), pipeline_of(job, layout, batch)) {
+      schedule(schedule_of(job.recipe), pipeline_of(job, layout, batch)) {
   const int last = static_cast<int>(layout.parts.size()) - 1;
   const bool ends_meet = std::ranges::count(schedule.parts_of(schedule.stage_of(last, 0)), 0) > 0;
   for (const Part& part : layout.parts) {

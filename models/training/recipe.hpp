@@ -136,7 +136,9 @@ struct Recipe {
   double jitter = 0;
 
   [[nodiscard]] bool prefetches() const { return prefetch.value_or(zero == 3 || dp_overlap); }
-  [[nodiscard]] bool overlaps_dispatch() const { return ep_overlap.value_or(schedule == "dualpipe"); }
+  [[nodiscard]] bool overlaps_dispatch() const {
+    return ep_overlap.value_or(schedule == "dualpipe" && pp > 1);
+  }
 
   /// Activations and weights stay 16-bit under FP8 and FP4, which quantise only the inputs of GEMMs.
   [[nodiscard]] Precision base_precision() const {

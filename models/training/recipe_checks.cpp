@@ -22,8 +22,7 @@ void check_hardware(const Recipe& recipe, const Pool& pool) {
 void check_lengths(const Recipe& recipe) {
   const bool per_sequence = recipe.cp_mode == ContextMode::per_sequence;
   if (per_sequence && (!recipe.lengths || recipe.lengths->packing != Packing::balanced)) {
-    refuse("training.cp_mode",
-           "per-sequence needs sequences that vary; add lengths with packing: balanced, or use ring");
+    refuse("training.cp_mode", "per-sequence needs lengths with packing: balanced; set that, or use ring");
   }
   if (!recipe.lengths) return;
   const Lengths& lengths = *recipe.lengths;

@@ -1,14 +1,17 @@
 #include "scenarios/files/text_file.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <boost/locale/encoding_utf.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <sstream>
 
 #include "sim/codecs.hpp"
 
@@ -55,6 +58,23 @@ std::string read_text(const std::filesystem::path& path, std::size_t most_bytes,
   if (file.bad()) fail(std::strerror(errno));
   std::string text = decoded(std::move(bytes));
   if (text.find('\0') != std::string::npos) fail("it is not text; save it as UTF-8 text");
+  return text;
+}
+
+std::string as_typed(const std::string& pasted) {
+  std::string text;
+  std::istringstream lines(pasted);
+  for (std::string line; std::getline(lines, line); text += '\n') {
+    if (line.starts_with("```")) continue;
+    boost::replace_all(line, "\xC2\xA0", " ");
+    boost::trim_right(line);
+    bool in_code = false;
+    for (const char letter : line) {
+      in_code = in_code || letter == '\x1b';
+      if (!in_code) text += letter;
+      in_code = in_code && std::isalpha(static_cast<unsigned char>(letter)) == 0;
+    }
+  }
   return text;
 }
 

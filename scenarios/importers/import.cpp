@@ -1,13 +1,9 @@
 #include "scenarios/importers/import.hpp"
 
-#include <boost/algorithm/string/replace.hpp>
-#include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
-#include <cctype>
-#include <sstream>
 
 #include "models/training/memory.hpp"
 #include "scenarios/files/text_file.hpp"
@@ -32,25 +28,6 @@ constexpr auto kImporters = std::to_array<Importer>({
     {"a torchtitan job config", torchtitan::is_config, torchtitan::read_config, torchtitan::translate},
     {"a Megatron-LM launch command", megatron::is_command, megatron::read_command, megatron::translate},
 });
-
-/// Text that was pasted from a page or a terminal has no-break spaces, colour codes and code fences. Blanks
-/// at the end of a line go too, since they would undo a backslash.
-std::string as_typed(const std::string& pasted) {
-  std::string text;
-  std::istringstream lines(pasted);
-  for (std::string line; std::getline(lines, line); text += '\n') {
-    if (line.starts_with("```")) continue;
-    boost::replace_all(line, "\xC2\xA0", " ");
-    boost::trim_right(line);
-    bool in_code = false;
-    for (const char letter : line) {
-      in_code = in_code || letter == '\x1b';
-      if (!in_code) text += letter;
-      in_code = in_code && std::isalpha(static_cast<unsigned char>(letter)) == 0;
-    }
-  }
-  return text;
-}
 
 const Importer& importer_for(const std::string& text, const std::string& file) {
   std::vector<std::string_view> kinds;

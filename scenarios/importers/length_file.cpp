@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/trim.hpp>
 
 #include <algorithm>
+#include <array>
 
 #include "scenarios/files/data_table.hpp"
 #include "scenarios/files/text_file.hpp"
@@ -24,6 +25,11 @@ std::vector<int> read_lengths(const std::filesystem::path& path, const std::opti
   std::vector<int> lengths;
   for (DataTable::Row row : table.rows()) {
     row.line -= bare ? 1 : 0;
+    constexpr auto kSummaries = std::to_array<std::string_view>({"total", "sum", "mean", "average"});
+    if (std::ranges::count(kSummaries, DataTable::column_name(row.cells.front())) > 0) {
+      throw InputError({path.string(), row.line},
+                       "this row sums up the others, and is not a sequence; remove it");
+    }
     if (const std::optional<Node> cell = table.cell(row, name)) lengths.push_back(codec::Count{}.read(*cell));
   }
   if (lengths.empty())

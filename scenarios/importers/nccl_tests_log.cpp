@@ -173,11 +173,12 @@ Benchmarks read_nccl_tests_log(const std::string& text, const std::string& file,
                                const std::optional<Nic>& nic, const Catalogue& catalogue) {
   const std::vector<NicKind> kinds = nic ? std::vector{nic->kind} : network_kinds(text);
   Benchmarks benchmarks;
-  for (const Sweep& sweep : sweeps_of(text)) {
+  for (const Sweep& sweep : sweeps_of(as_typed(text))) {
     BenchmarkSeries series = series_of(sweep, pool_of(sweep, {file, sweep.line}, catalogue), file);
     Pool& pool = series.pool;
     if (pool.nodes == 1) {
-      benchmarks.notes.push_back(fmt::format("Read {}.", series.name));
+      benchmarks.notes.push_back(
+          fmt::format("Read {}{}.", series.name, nic ? "; on one node, --nic has no effect" : ""));
       benchmarks.series.push_back(series);
       continue;
     }

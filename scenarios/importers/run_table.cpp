@@ -135,6 +135,10 @@ class RowReader {
 
   void apply_tag(const Node& tag, Node& training) {
     const auto set = [&](const std::string& key, const std::string& value) {
+      const Node* column = training.find(key);
+      if (column != nullptr && column->place.key != tag.place.key) {
+        tag.refuse(fmt::format("{} sets {}, and so does that column; keep one", tag.quoted(), key));
+      }
       training.put(key, Node::scalar(value, tag.place));
     };
     const std::string key = tag.text.substr(0, tag.text.find('='));

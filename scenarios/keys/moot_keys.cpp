@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "models/training/schedules/schedule.hpp"
 #include "scenarios/keys/keys.hpp"
 
 namespace rehearse {
@@ -19,7 +20,7 @@ std::vector<Moot> moot_keys(const TrainingJob& job) {
       {recipe.tp_overlap, "tp_overlap covers it", {"tp_backward_overlap"}},
       {recipe.sequence_parallel, "each rank has only a slice under sequence_parallel", {"pp_scatter"}},
       {recipe.pp == 1, "pp is 1", {"pp_overlap", "pp_scatter", "embedding_counts_as_layer"}},
-      {recipe.pp == 1 && recipe.schedule != "gpipe" && recipe.schedule != "custom",
+      {recipe.pp == 1 && !schedule_of(recipe).matters_on_one_stage,
        "pp is 1",
        {"schedule", "virtual_stages"}},
       {recipe.cp == 1, "cp is 1", {"cp_mode"}},

@@ -76,6 +76,8 @@ TEST_CASE_FIXTURE(WithRuns, "a constant that has to become implausible gets a wa
   measure("gpus: {h100-sxm-80gb: {sustained: 0.15}}");
   CHECK(run("rehearse calibrate runs.csv --out p.yaml").err ==
         Containing{"warning: gpus.h100-sxm-80gb.sustained had to move"});
+  write("ms.csv", "model,gpu,gpus,seq_len,global_batch,step_s\ngpt2,l4,8,512,64,913\n");
+  CHECK(run("rehearse calibrate ms.csv --out q.yaml").err == Containing{"ms.csv:2: measured 913 s"});
   CHECK(run("rehearse calibrate layouts.csv --out q.yaml").err == Containing{"there is nothing to fit"});
   CHECK(run("rehearse calibrate runs.csv --out runs.csv").exit_code == 2);
   CHECK(run("rehearse calibrate runs.csv --out q.yaml --hold-out gpu").exit_code == 2);

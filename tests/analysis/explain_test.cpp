@@ -32,7 +32,8 @@ TEST_CASE("only a measurement far beyond the range points to a fault") {
   const Scenario scenario = small({"framework=megatron-core", "zero=3"});
   const Seconds step(simulate(scenario)["step_s"]);
   CHECK(explain(scenario, 1.02 * step).findings.at(0) == Containing{"within the model's range"});
-  CHECK(explain(scenario, 0.5 * step).findings.at(0) == Containing{"Check that the scenario"});
+  CHECK(explain(scenario, 0.1 * step).findings.at(0) == Containing{"beyond the GPUs' peak"});
+  CHECK(explain(scenario, 0.7 * step).findings.at(0) == Containing{"Check that the scenario"});
 
   const Result slow = explain(scenario, 3 * step);
   CHECK(slow["unexplained_s"] == near(2 * step.value()));

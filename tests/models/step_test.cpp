@@ -106,6 +106,19 @@ TEST_CASE("a slower NIC lengthens a step that crosses nodes, and no other") {
   CHECK(step_of({"gpus=8", "tp=2", "pp=2", slow}) == step_of({"gpus=8", "tp=2", "pp=2"}));
 }
 
+TEST_CASE("better links are never slower, and no profile beats the line rate") {
+  for (const char* zero : {"zero=0", "zero=3"}) {
+    const Settings exposed{"seq_len=1024", "global_batch=16", "dp_overlap=false", zero};
+    CHECK(step_of(with(exposed, {"cluster.pools.main.scale_up_nodes=2"})) <= step_of(exposed));
+    CHECK(step_of(with(exposed, {"cluster.pools.main.nic.kind=ethernet"})) > step_of(exposed));
+  }
+  const auto with_efficiency = [](int factor) {
+    return step_of({"cluster.pools.main.nic.rate=10 Gb/s",
+                    fmt::format("profiles=[{{links: {{infiniband: {{efficiency: {}}}}}}}]", factor)});
+  };
+  CHECK(with_efficiency(3) == near(with_efficiency(1), 0.01));
+}
+
 TEST_CASE("oversubscription slows only what crosses the spine") {
   const Settings wide{"cluster.pools.main.nodes=4", "zero=3"};
   CHECK(step_of(with(wide, {"cluster.fabric={nodes_per_leaf: 4, oversubscription: 16}"})) == step_of(wide));

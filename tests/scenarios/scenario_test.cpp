@@ -43,6 +43,7 @@ TEST_CASE("bad values are refused, with the nearest that work") {
       {{"model=llama-3-70"}, "did you mean 'llama-3-70b'?"},
       {{"model=missing/config.json"}, "cannot read 'missing/config.json'"},
       {{"cluster.pools.main.gpu=h100-sxm"}, "did you mean 'h100-sxm-80gb'?"},
+      {{"cluster.pools.main.gpu=a100"}, "did you mean 'a100-pcie-80gb' or 'a100-sxm-80gb' or"},
       {{"framework=megatron-cor"}, "did you mean 'megatron-core'?"},
       {{"schedule=1F1B"}, "did you mean '1f1b'?"},
       {{"cluster.pools.mian.nodes=2"}, "did you mean 'main'?"},
@@ -96,6 +97,12 @@ TEST_CASE("what has no effect, or no measurements, gets a note") {
   CHECK(notes_of({"sequence_parallel=true"}) ==
         Containing{"training.sequence_parallel has no effect, because tp is 1."});
   CHECK_FALSE(notes_of({"framework=megatron-core"}) == Containing{"no effect"});
+  CHECK(notes_of({"schedule=dualpipe"}) == Containing{"training.schedule has no effect, because pp is 1."});
+  CHECK(run_small({"schedule=zbv", "virtual_stages=2"})["step_s"] == run_small()["step_s"]);
+  CHECK(notes_of({"profiles=[{gpus: {h100: {sustained: 0.3}}}]"}) ==
+        Containing{"entry gpus.h100 matches nothing"});
+  CHECK(notes_of({"profiles=[{gpus: {t4: {sustained: 0.3}}}]"}) ==
+        Containing{"The profile changes no constant"});
   CHECK(notes_of({"model=qwen3-vl-8b"}) == Containing{"only its text model"});
   CHECK(notes_of({"cluster.pools.main.gpu=t4"}) == Containing{"simulated as fp16"});
 
@@ -169,6 +176,12 @@ TEST_CASE("advice on a misfit names the stage, and its settings do make it fit")
       remedy.push_back(setting);
     CHECK_MESSAGE(simulate(scenario.with(remedy)).fits(), advice);
   }
+}
+
+TEST_CASE("a setting changes one figure of a node's GPU") {
+  const Gpu gpu = small({"cluster.pools.0.gpu.fp16=2 PFLOP/s"}).job().cluster.pools[0].gpu;
+  CHECK(gpu.fp16 == 2000 * kTflops);
+  CHECK(gpu.sms == 132);
 }
 
 TEST_CASE("a whole run is its steps, at the pool's price") {

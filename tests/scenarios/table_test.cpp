@@ -45,6 +45,8 @@ TEST_CASE("lengths come from a column or from bare lines") {
   CHECK(read_lengths(scratch.write("a.txt", "10\n\n20\n"), {}, {}) == std::vector{10, 20});
   CHECK(read_lengths(scratch.write("b.csv", "id,Reply Tokens\n1,30\n2,\n"), "reply_tokens", {}) ==
         std::vector{30});
+  CHECK(refusal([&] { read_lengths(scratch.write("d.csv", "id,length\n1,30\nTotal,30\n"), {}, {}); }) ==
+        Containing{"d.csv:3: this row sums up"});
   CHECK(refusal([&] { read_lengths(scratch.write("c.txt", "10\n-4\n"), {}, {}); }) ==
         Containing{"c.txt:2: length: got '-4'"});
 }

@@ -6,7 +6,10 @@ namespace rehearse {
 
 const std::vector<ScheduleKind>& schedule_kinds() {
   static const std::vector<ScheduleKind> kinds{
-      {"gpipe", gpipe, "All forward passes, then all backward passes."},
+      {.name = "gpipe",
+       .order = gpipe,
+       .help = "All forward passes, then all backward passes.",
+       .matters_on_one_stage = true},
       {"1f1b", one_forward_one_backward, "One forward, one backward; interleaved when virtual_stages > 1."},
       {.name = "zb-1p",
        .order = zero_bubble_1p,
@@ -28,7 +31,10 @@ const std::vector<ScheduleKind>& schedule_kinds() {
        .order = dualpipe,
        .help = "Micro-batches enter from both ends; each stage holds two parts.",
        .fixed_parts = 1},
-      {"custom", written_schedule, "Your own order of passes, from stage_orders."},
+      {.name = "custom",
+       .order = written_schedule,
+       .help = "Your own order of passes, from stage_orders.",
+       .matters_on_one_stage = true},
   };
   return kinds;
 }
@@ -42,7 +48,13 @@ const ScheduleKind& schedule_kind(const std::string& name) {
   refuse("training.schedule", fmt::format("there is no schedule '{}'; {}", name, suggest(name, names)));
 }
 
+const ScheduleKind& schedule_of(const Recipe& recipe) {
+  const ScheduleKind& named = schedule_kind(recipe.schedule);
+  return recipe.pp > 1 || named.matters_on_one_stage ? named : schedule_kind("1f1b");
+}
+
 int ScheduleKind::parts_per_stage(const Recipe& recipe) const {
+  if (recipe.pp == 1 && !matters_on_one_stage) return 1;
   if (fixed_parts && recipe.virtual_stages != 1 && recipe.virtual_stages != *fixed_parts) {
     refuse("training.virtual_stages",
            fmt::format("got {}, but {} fixes the parts of a stage; leave this out, or use 1f1b",

@@ -44,12 +44,17 @@ struct ScheduleKind {
   bool v_shaped = false;           ///< The model goes down the stages and back up.
   bool synchronised = true;        ///< Stages wait for each other before the optimizer step.
 
+  bool matters_on_one_stage = false;
+
   /// Refuses a `virtual_stages` that the schedule cannot have.
   [[nodiscard]] int parts_per_stage(const Recipe& recipe) const;
 };
 
 const std::vector<ScheduleKind>& schedule_kinds();
 const ScheduleKind& schedule_kind(const std::string& name);
+
+/// The recipe's schedule or, if a single stage makes that moot, 1F1B.
+const ScheduleKind& schedule_of(const Recipe& recipe);
 
 /// Stage orders that are complete and free of deadlock.
 class Schedule {
