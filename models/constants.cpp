@@ -117,8 +117,18 @@ Resolved<Values> resolve(const Profile& profile, std::string_view group,
   }
   for (const auto& [member, info] : table_of(values))
     values.*member = look_up(profile, values.lineage, info.name);
-  const auto own = profile.find(values.lineage.back());
-  values.measured = values.lineage.size() > 1 && own != profile.end() && own->second.contains("error");
+  return values;
+}
+
+/// Without runs of its own, an entry is as uncertain as the first `general` entries of its lineage say,
+/// however well a nearer relative is known.
+template <class Values>
+Resolved<Values> with_evidence(Resolved<Values> values, const Profile& profile, int general) {
+  const Lineage& lineage = values.lineage;
+  const auto own = profile.find(lineage.back());
+  values.measured = std::ssize(lineage) > general && own != profile.end() && own->second.contains("error");
+  if (!values.measured)
+    values.error = look_up(profile, {lineage.begin(), lineage.begin() + general}, "error");
   return values;
 }
 
@@ -129,7 +139,10 @@ PoolConstants resolve_pool(const Profile& profile, const Pool& pool) {
   if (nic == NicKind::infiniband || nic == NicKind::roce) network.insert(network.begin(), "rdma");
   // Each generation of EFA came with one of GPUs, and the first had no RDMA.
   if (nic == NicKind::efa) network.push_back("efa-" + pool.gpu.architecture);
-  return {resolve<GpuConstants>(profile, "gpus", {pool.gpu.architecture, pool.gpu.name}),
+  const Gpu& gpu = pool.gpu;
+  return {with_evidence(resolve<GpuConstants>(profile, "gpus",
+                                              {gpu.architecture, gpu.like.value_or("generic"), gpu.name}),
+                        profile, gpu.architecture == "generic" ? 1 : 2),
           resolve<LinkConstants>(profile, "links", {scale_up, scale_up + "-" + pool.gpu.architecture}),
           resolve<LinkConstants>(profile, "links", network)};
 }
@@ -160,7 +173,8 @@ Profile overlaid(Profile profile, const Profile& changes) {
 
 Constants resolve_constants(const Profile& profile, const Cluster& cluster,
                             const std::vector<std::string>& frameworks) {
-  Constants constants{.framework = resolve<FrameworkConstants>(profile, "frameworks", frameworks)};
+  Constants constants{
+      .framework = with_evidence(resolve<FrameworkConstants>(profile, "frameworks", frameworks), profile, 1)};
   for (const Pool& pool : cluster.pools) constants.pools.push_back(resolve_pool(profile, pool));
   return constants;
 }

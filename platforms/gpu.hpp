@@ -27,6 +27,7 @@ constexpr Bytes size_of(Precision precision) {
 struct Gpu {
   std::string name = "custom";
   std::string architecture = "generic";
+  std::optional<std::string> like;
   FlopRate fp16;
   bool bf16 = true;
   std::optional<FlopRate> fp32;

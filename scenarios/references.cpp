@@ -88,7 +88,10 @@ void expand_blocks(Expansion& expansion, const Catalogue& catalogue) {
 }  // namespace
 
 Node expand_gpu(const Node& gpu, const Catalogue& catalogue) {
-  return expand_named(gpu, [&](const Node& name) { return catalogue.entry(Shelf::gpus, name); });
+  const auto look_up = [&](const Node& name) { return catalogue.entry(Shelf::gpus, name); };
+  Node datasheet = expand_named(gpu, look_up);
+  if (const Node* like = datasheet.find("like")) look_up(*like);  // Refuses an unknown name.
+  return datasheet;
 }
 
 Node expand_model(const Node& model, const Catalogue& catalogue) {

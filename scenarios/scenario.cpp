@@ -75,11 +75,13 @@ void note_assumptions(const TrainingJob& job, const StepPlan& plan, Notes& notes
 /// A profile may cover other hardware too, so only unknown names, or no effect at all, get a note.
 void note_unused_profile(const Profile& profile, const Catalogue& catalogue, Constants constants,
                          Notes& notes) {
+  const Profile changed = overlaid(catalogue.profile(), profile);
   std::set<std::string> used;
   bool has_effect = false;
-  for_each_constant(constants, [&](const Lineage& lineage, const ConstantInfo& info, double value) {
+  for_each_constant(constants, [&](const Lineage& lineage, const ConstantInfo& info, double /*value*/) {
     used.insert(lineage.begin(), lineage.end());
-    has_effect = has_effect || value != look_up(catalogue.profile(), lineage, info.name);
+    has_effect = has_effect ||
+                 look_up(changed, lineage, info.name) != look_up(catalogue.profile(), lineage, info.name);
   });
   for (const auto& [entry, values] : profile) {
     const std::string name = entry.substr(entry.find('.') + 1);

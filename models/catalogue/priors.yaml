@@ -10,7 +10,7 @@ gpus:
             sustained: 0.88, fp8_training: 1, fp4_training: 0.8, flash1: 0.6, flash2: 1, cudnn: 1.1, unaligned: 4,
             host_time: 1, speed_spread: 0.012, error: 0.2}
   turing: {gemm_flops: 0.7, sustained: 0.65}  # The T4 throttles at 70 W.
-  ampere: {sustained: 1, error: 0.1}
+  ampere: {sustained: 1, error: 0.08}
   hopper: {flash1: 0.3, flash2: 0.55, error: 0.08}
   h100-96gb-hbm2e-500w: {sustained: 0.72}
   blackwell: {flash1: 0.15, flash2: 0.3, error: 0.1}

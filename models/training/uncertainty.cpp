@@ -51,22 +51,25 @@ double difficulty_of(const TrainingJob& job, const Breakdown& breakdown) {
 Uncertainty uncertainty_of(const TrainingJob& job, const Layout& layout, const Breakdown& breakdown) {
   Uncertainty uncertainty{.difficulty = difficulty_of(job, breakdown)};
   double doubts = 0;
-  std::vector<std::string> unmeasured;
+  const auto widen = [&](const std::string& reason) {
+    uncertainty.reasons.push_back(reason + ", so the range is wider.");
+  };
   double gpu_error = 0;
   for (const int pool : pools_of(job.cluster, layout.gpus)) {
     const Resolved<GpuConstants>& gpu = job.constants.pools[pool].gpu;
+    const Gpu& datasheet = job.cluster.pools[pool].gpu;
     gpu_error = std::max(gpu_error, gpu.error);
     if (gpu.measured) continue;
-    const Gpu& datasheet = job.cluster.pools[pool].gpu;
-    unmeasured.push_back(
-        fmt::format("the GPU '{}' ({} constants are used)", datasheet.name, datasheet.architecture));
+    widen(fmt::format("No measured run has the GPU '{}'. It gets {} constants", datasheet.name,
+                      datasheet.like.value_or(datasheet.architecture)));
   }
-  if (!job.constants.framework.measured) {
-    unmeasured.push_back(
-        job.recipe.framework == "generic"
-            ? "an unnamed framework (generic constants are used)"
-            : fmt::format("the framework '{}' (generic constants are used)", job.recipe.framework));
+  if (job.recipe.framework == "generic") {
+    widen("No framework is named. Generic constants are used");
+  } else if (!job.constants.framework.measured) {
+    widen(fmt::format("No measured run has the framework '{}'. It gets {} constants", job.recipe.framework,
+                      job.constants.framework.lineage.size() > 2 ? "its base's" : "generic"));
   }
+  std::vector<std::string_view> unmeasured;
   for (const Doubt& doubt : doubts_about(job, layout, breakdown)) {
     if (!doubt.applies) continue;
     doubts = std::hypot(doubts, doubt.deviation);
@@ -74,10 +77,7 @@ Uncertainty uncertainty_of(const TrainingJob& job, const Layout& layout, const B
   }
   uncertainty.deviation =
       std::hypot(job.constants.framework.error * uncertainty.difficulty, gpu_error, doubts);
-  if (!unmeasured.empty()) {
-    uncertainty.reasons.push_back(
-        fmt::format("The range is wider, because no measured run has {}.", fmt::join(unmeasured, ", or ")));
-  }
+  if (!unmeasured.empty()) widen(fmt::format("No measured run has {}", fmt::join(unmeasured, " or ")));
   return uncertainty;
 }
 

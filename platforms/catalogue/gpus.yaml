@@ -3,7 +3,7 @@
 gpus:
   v100-16gb: {architecture: volta, fp16: 125 TFLOP/s, bf16: false, fp32: 15.7 TFLOP/s, memory: 16 GiB,
               memory_bandwidth: 900 GB/s, sms: 80, nvlink: 150 GB/s, nvlink_pair: 50 GB/s, host_link: 15.75 GB/s}
-  v100-32gb: {base: v100-16gb, memory: 32 GiB}
+  v100-32gb: {base: v100-16gb, like: v100-16gb, memory: 32 GiB}
   t4: {architecture: turing, fp16: 65 TFLOP/s, bf16: false, fp32: 8.1 TFLOP/s, memory: 15 GiB,
        memory_bandwidth: 300 GB/s, sms: 40, host_link: 15.75 GB/s}
 
@@ -14,7 +14,7 @@ gpus:
   a100-pcie-80gb: {architecture: ampere, fp16: 312 TFLOP/s, fp32: 156 TFLOP/s, memory: 80 GiB,
                    memory_bandwidth: 1935 GB/s, sms: 108, host_link: 31.5 GB/s}
   a100-sxm-80gb: {base: a100-pcie-80gb, memory_bandwidth: 2039 GB/s, nvlink: 300 GB/s}
-  a100-sxm-40gb: {base: a100-sxm-80gb, memory: 40 GiB, memory_bandwidth: 1555 GB/s}
+  a100-sxm-40gb: {base: a100-sxm-80gb, like: a100-sxm-80gb, memory: 40 GiB, memory_bandwidth: 1555 GB/s}
 
   l4: {architecture: ada, fp16: 121 TFLOP/s, fp32: 60 TFLOP/s, fp8: 242 TFLOP/s, memory: 22.5 GiB,
        memory_bandwidth: 300 GB/s, sms: 58, host_link: 31.5 GB/s}

@@ -12,6 +12,7 @@ const Section<Gpu>& gpu_keys() {
     key("architecture", &Gpu::architecture,
         Word{{"generic", "volta", "turing", "ampere", "ada", "hopper", "blackwell", "cdna"}},
         "Whose constants it gets where it has none of its own."),
+    key("like", &Gpu::like, Text{}, "A GPU with the same chip, whose constants come before the architecture's."),
     required_key("fp16", &Gpu::fp16, Amount<FlopRate>{}, "Dense 16-bit matrix peak."),
     key("bf16", &Gpu::bf16, Flag{}, "Whether that also holds for bfloat16."),
     key("fp32", &Gpu::fp32, Amount<FlopRate>{}, "32-bit matrix peak: TF32 where there is one."),
