@@ -50,6 +50,7 @@ Node& step_into(Node& parent, const std::string& step, const Place& place) {
     throw InputError(place,
                      fmt::format("{} is a single value, with no key '{}' inside", parent.place.key, step));
   std::vector<std::string> items;
+  items.reserve(parent.children.size());
   for (const Node& item : parent.children)
     items.push_back(item.place.key.substr(parent.place.key.size() + 1));
   throw InputError(place,

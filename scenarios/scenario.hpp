@@ -24,7 +24,7 @@ class Scenario {
 
   /// Runs `work`, and adds the file and line to an `InputError` that names only a key.
   template <class Work>
-  auto locating_errors(const Work& work) const {
+  [[nodiscard]] auto locating_errors(const Work& work) const {
     try {
       return work();
     } catch (const InputError& error) {

@@ -24,10 +24,10 @@ struct Dimension {
   std::span<const UnitName> units;
 };
 
-const Dimension& dimension_of(Seconds);
-const Dimension& dimension_of(Bytes);
-const Dimension& dimension_of(Bandwidth);
-const Dimension& dimension_of(FlopRate);
+const Dimension& dimension_of(Seconds /*unused*/);
+const Dimension& dimension_of(Bytes /*unused*/);
+const Dimension& dimension_of(Bandwidth /*unused*/);
+const Dimension& dimension_of(FlopRate /*unused*/);
 
 /// A number and one of the dimension's units, in base units.
 std::optional<double> parse_quantity(std::string_view text, const Dimension& dimension);

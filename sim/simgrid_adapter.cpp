@@ -90,7 +90,7 @@ T* immortal(const char* name) {
 
 }  // namespace
 
-struct SimGridAdapter::State {
+struct SimGridAdapter::Internals {
   struct Transfer {
     s4u::CommPtr comm;  // Dropping a running comm crashes SimGrid.
     Token token = 0;
@@ -114,10 +114,10 @@ struct SimGridAdapter::State {
   }
 };
 
-SimGridAdapter::SimGridAdapter(Hooks hooks) : state_(std::make_unique<State>()) {
+SimGridAdapter::SimGridAdapter(Hooks hooks) : state_(std::make_unique<Internals>()) {
   if (s4u::Engine::has_instance())
     throw SimulationError("a process can hold only one simulation; fork first");
-  State& state = *state_;
+  Internals& state = *state_;
   state.hooks = std::move(hooks);
   xbt_log_control_set("root.thres:critical");
   state.engine = immortal<s4u::Engine>("rehearse");
@@ -151,7 +151,7 @@ Seconds SimGridAdapter::now() { return Seconds(s4u::Engine::get_clock()); }
 
 void SimGridAdapter::transfer(const Path& path, const std::vector<Bandwidth>& links, Bytes size,
                               Token token) {
-  State& state = *state_;
+  Internals& state = *state_;
   state.links.resize(links.size());
   std::vector<resource::StandardLinkImpl*> route;
   for (const LinkUse& use : path) {
@@ -165,7 +165,7 @@ void SimGridAdapter::transfer(const Path& path, const std::vector<Bandwidth>& li
   const auto bytes = static_cast<std::uint64_t>(std::clamp(std::round(size.value()), 1.0, 1e19));
   s4u::CommPtr comm = s4u::Comm::sendto_async(state.source, state.sink, bytes);
   const s4u::Activity* key = comm.get();
-  state.running.emplace(key, State::Transfer{std::move(comm), token});
+  state.running.emplace(key, Internals::Transfer{std::move(comm), token});
 }
 
 void SimGridAdapter::run() { state_->engine->run(); }

@@ -37,8 +37,8 @@ class SimGridAdapter {
   void run();
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  struct Internals;
+  std::unique_ptr<Internals> state_;
 };
 
 }  // namespace rehearse

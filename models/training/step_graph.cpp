@@ -132,6 +132,7 @@ class PassBuilder {
 
     const Front ready = inwards.empty() ? Front() : assembler_.here(stage);
     std::vector<Front> before_last;
+    before_last.reserve(inwards.size() + outwards.size());
     for (const StateFlow& flow : inwards)
       assembler_.await(stage, move_state(assembler_, flow, flow.edge_share, start_of(flow, ready)));
     for (const StateFlow& flow : inwards)

@@ -13,22 +13,18 @@ Schedule schedule_of(const std::string& name, int stages, int micro_batches, int
   return {schedule_kind(name), {.stages = stages, .parts = stages * chunks, .micro_batches = micro_batches}};
 }
 
-/// Idle time in a step when a stage's forward, input gradient and weight gradient take 1 each and links are
-/// free.
-double bubble_of(const std::string& name, int stages, int micro_batches, int chunks = 1) {
-  const Schedule schedule = schedule_of(name, stages, micro_batches, chunks);
+/// A stage's forward, input gradient and weight gradient take 1 each, and links are free.
+TaskGraph graph_of(const Schedule& schedule, int chunks) {
   TaskGraph graph;
-  for (int stage = 0; stage < stages; ++stage) graph.add_stream("stage");
+  for (std::size_t stage = 0; stage < schedule.orders().size(); ++stage) graph.add_stream("stage");
   std::map<std::pair<int, int>, TaskId> inputs;
-  std::map<int, TaskId> firsts;
   std::vector<Pass> together;
   for (const auto& [stage, turn] : schedule.turns()) {
     together.push_back(turn);
     if (turn.with_next) continue;
-    Seconds time;
-    for (const Pass& pass : together) time += Seconds(pass.kind == PassKind::backward ? 2 : 1) / chunks;
-    const TaskId task = graph.add_task(stage, {}, time);
-    firsts.try_emplace(stage, task);
+    const auto whole = std::ranges::count(together, PassKind::backward, &Pass::kind);
+    const TaskId task =
+        graph.add_task(stage, {}, Seconds(static_cast<double>(std::ssize(together) + whole)) / chunks);
     for (const Pass& pass : std::exchange(together, {})) {
       if (const auto input = inputs.extract({pass.part, pass.micro_batch}))
         graph.add_dependency(input.mapped(), task);
@@ -36,12 +32,19 @@ double bubble_of(const std::string& name, int stages, int micro_batches, int chu
         inputs[{pass.part + (pass.is_forward() ? 1 : -1), pass.micro_batch}] = task;
     }
   }
+  return graph;
+}
+
+/// Idle time in such a step.
+double bubble_of(const std::string& name, int stages, int micro_batches, int chunks = 1) {
+  const Schedule schedule = schedule_of(name, stages, micro_batches, chunks);
+  const TaskGraph graph = graph_of(schedule, chunks);
   return isolated([&] {
     const Recording recording = execute_alone(graph);
     Seconds step;
-    for (const auto& [stage, first] : firsts) {
-      step = std::max(step, recording[graph.last_on(stage)].end -
-                                (schedule.synchronised() ? Seconds() : recording[first].start));
+    for (TaskId task = 0; task < recording.size(); ++task) {
+      const Seconds end = recording[graph.last_on(graph.tasks()[task].stream)].end;
+      step = std::max(step, end - (schedule.synchronised() ? Seconds() : recording[task].start));
     }
     return step.value() - 3 * micro_batches;
   });

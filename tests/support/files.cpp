@@ -43,6 +43,7 @@ Scratch::~Scratch() {
   fs::remove_all(folder_, ignored);
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the folder.
 std::string Scratch::write(const std::string& name, const std::string& content) {
   fs::create_directories(path(name).parent_path());
   std::ofstream(path(name), std::ios::binary) << content;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace rehearse {
 namespace {
@@ -83,8 +84,8 @@ void Schedule::replay() {
     return at < order.size() && !waits(order[at]) && !(order[at].with_next && waits(order[at + 1]));
   };
   std::vector<std::size_t> next(orders_.size());
-  std::vector<int> woken;
-  for (int stage = 0; stage < std::ssize(orders_); ++stage) woken.push_back(stage);
+  std::vector<int> woken(orders_.size());
+  std::iota(woken.begin(), woken.end(), 0);
   while (!woken.empty()) {
     const int stage = woken.back();
     woken.pop_back();

@@ -14,6 +14,7 @@ class Planner {
   std::vector<StageOrder> plan() && {
     while (const std::optional<Move> move = earliest_move()) play(*move);
     std::vector<StageOrder> orders;
+    orders.reserve(stages_.size());
     for (Stage& stage : stages_) orders.push_back(std::move(stage.order));
     return orders;
   }
