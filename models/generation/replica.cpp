@@ -1,15 +1,10 @@
 #include "models/generation/replica.hpp"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 namespace rehearse {
 namespace {
-
-constexpr auto kEndsLater = [](const auto& a, const auto& b) {
-  return std::tie(a.ends_at, a.order) > std::tie(b.ends_at, b.order);
-};
 
 /// The share of the cache that admission leaves free, so that it is not undone by the next iteration.
 constexpr double kWatermark = 0.01;
@@ -62,8 +57,7 @@ Request Replica::progress_of(const Running& running) const {
 
 std::vector<Request> Replica::withdraw() {
   std::vector<Request> requests;
-  std::ranges::sort(running_, {}, &Running::order);
-  for (const Running& running : std::exchange(running_, {})) requests.push_back(progress_of(running));
+  for (const Running& running : running_.take_all()) requests.push_back(progress_of(running));
   for (const Prefilling& prefilling : std::exchange(prefilling_, {})) requests.push_back(prefilling.request);
   for (const Request& request : std::exchange(waiting_, {})) requests.push_back(request);
   for (Request& request : requests) {
@@ -89,7 +83,7 @@ void Replica::plan() {
     while (cache_.free() < decoding() && cache_.evict()) continue;
     stretch_ = {Engine::now(), costs_.pace_of(iteration) * slowdown_, 1, true};
   } else if (!running_.empty()) {
-    const Tokens iterations = std::min(running_.front().ends_at - iteration_, cache_.free() / decoding());
+    const Tokens iterations = std::min(running_.first_end() - iteration_, cache_.free() / decoding());
     stretch_ = {Engine::now(), costs_.pace_of(iteration) * slowdown_, static_cast<int>(iterations), false};
   }
   if (stretch_) schedule_end();
@@ -105,10 +99,7 @@ void Replica::make_room() {
       prefilling_.pop_back();
       continue;
     }
-    const auto newest = std::ranges::max_element(running_, {}, &Running::order);
-    const Request request = progress_of(*newest);
-    running_.erase(newest);
-    std::ranges::make_heap(running_, kEndsLater);
+    const Request request = progress_of(running_.take_newest());
     context_ -= request.context;
     preempt(request, request.context);
   }
@@ -121,7 +112,7 @@ void Replica::preempt(Request request, int lost) {
 }
 
 bool Replica::can_admit() const {
-  const auto batch = static_cast<int>(running_.size() + prefilling_.size());
+  const int batch = decoding() + static_cast<int>(prefilling_.size());
   if (waiting_.empty() || batch >= serving_.largest_batch()) return false;
   const Tokens headroom =
       batch + 1 + static_cast<Tokens>(kWatermark * static_cast<double>(cache_.capacity()));
@@ -200,13 +191,10 @@ void Replica::end_stretch() {
        prefilling_.pop_front()) {
     const Request& request = prefilling_.front().request;
     context_ += request.context;
-    running_.push_back({iteration_ + request.remaining, started_++, request});
-    std::ranges::push_heap(running_, kEndsLater);
+    running_.add({iteration_ + request.remaining, request});
   }
-  while (!running_.empty() && running_.front().ends_at == iteration_) {
-    std::ranges::pop_heap(running_, kEndsLater);
-    Request request = progress_of(running_.back());
-    running_.pop_back();
+  while (!running_.empty() && running_.first_end() == iteration_) {
+    Request request = progress_of(running_.take_first_to_end());
     context_ -= request.context;
     if (request.parks) request.ticket = cache_.park(request.prefix, request.context);
     if (!request.parks) cache_.release(request.prefix, request.context);

@@ -5,23 +5,12 @@
 #include <optional>
 #include <vector>
 
+#include "models/generation/decode_batch.hpp"
 #include "models/generation/iteration_costs.hpp"
 #include "models/generation/kv_cache.hpp"
 #include "sim/engine.hpp"
 
 namespace rehearse {
-
-/// A sequence to continue.
-struct Request {
-  int id = 0;
-  Prefix prefix;
-  int context = 0;        ///< Its tokens so far, with the prefix.
-  int remaining = 0;      ///< Tokens to generate.
-  int computed = 0;       ///< Of the context, what has been through the model before; again is recomputation.
-  bool parks = false;     ///< It stays in the cache when it ends.
-  bool received = false;  ///< Its KV cache has come from another replica.
-  KvCache::Ticket ticket = 0;
-};
 
 struct GenerationCounts {
   double decoded = 0;
@@ -63,15 +52,11 @@ class Replica {
   std::vector<Request> withdraw();
 
   [[nodiscard]] bool busy() const { return stretch_.has_value(); }
-  [[nodiscard]] int decoding() const { return static_cast<int>(running_.size()); }
+  [[nodiscard]] int decoding() const { return running_.size(); }
   [[nodiscard]] const KvCache& cache() const { return cache_; }
 
  private:
-  struct Running {
-    std::int64_t ends_at = 0;  // An iteration.
-    std::int64_t order = 0;
-    Request request;
-  };
+  using Running = DecodeBatch::Running;
   struct Prefilling {
     Request request;
     int position = 0;
@@ -105,10 +90,9 @@ class Replica {
 
   std::deque<Request> waiting_;
   std::deque<Prefilling> prefilling_;  // Only the last can be unfinished when a stretch ends.
-  std::vector<Running> running_;       // A heap, with the first to end on top.
-  Tokens context_ = 0;                 // Of the running sequences.
+  DecodeBatch running_;
+  Tokens context_ = 0;  // Of the running sequences.
   std::int64_t iteration_ = 0;
-  std::int64_t started_ = 0;
 
   std::optional<Stretch> stretch_;
   bool plan_is_due_ = false;

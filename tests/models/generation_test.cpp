@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <deque>
 #include <numeric>
 #include <set>
@@ -164,6 +165,29 @@ std::vector<Arrival> any_arrivals() {
 }
 
 }  // namespace
+
+TEST_CASE("a decode batch gives up the sequences that a scan of it would") {
+  using Running = DecodeBatch::Running;
+  CHECK(rc::check([] {
+    DecodeBatch batch;
+    std::vector<Running> plain;
+    for (int id = 0; id < 200; ++id) {
+      const int choice = any_of({0, 0, 0, 1, 2});
+      if (choice == 0 || plain.empty()) {
+        batch.add(plain.emplace_back(Running{any_of({1, 2, 3, 5, 8}), {.id = id}}));
+        continue;
+      }
+      const auto taken =
+          choice == 1 ? plain.end() - 1 : std::ranges::min_element(plain, {}, &Running::ends_at);
+      RC_ASSERT((choice == 1 ? batch.take_newest() : batch.take_first_to_end()).request.id ==
+                taken->request.id);
+      plain.erase(taken);
+    }
+    const auto id_of = [](const Running& running) { return running.request.id; };
+    RC_ASSERT(batch.size() == std::ssize(plain));
+    RC_ASSERT(std::ranges::equal(batch.take_all(), plain, {}, id_of, id_of));
+  }));
+}
 
 TEST_CASE("decoding in closed form equals decoding token by token") {
   double preempted = 0;
