@@ -1,5 +1,5 @@
-rehearse_layer(analysis scenarios/simulate.hpp)
-rehearse_optimise_less(*.cpp output/*.cpp plan/*.cpp report/*.cpp runs/*.cpp sweep/*.cpp)
+rehearse_layer(analysis)
+rehearse_optimise_less(rehearse_analysis . output plan report runs sweep)
 target_link_libraries(rehearse_analysis PUBLIC rehearse::scenarios
                       PRIVATE hdf5::hdf5_cpp hdf5::hdf5 nlohmann_json::nlohmann_json NLopt::nlopt_cxx TBB::tbb)
 set_property(SOURCE version.cpp PROPERTY COMPILE_DEFINITIONS REHEARSE_VERSION="${PROJECT_VERSION}")

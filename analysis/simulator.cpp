@@ -12,7 +12,7 @@
 namespace rehearse {
 namespace {
 
-struct Request {
+struct SimulationRequest {
   Node document;
   std::vector<std::string> settings;
   SimulationOptions options;
@@ -27,7 +27,7 @@ struct Request {
 WorkerPool::Handler handler_with(std::optional<Seconds> timeout) {
   return [&catalogue = Catalogue::standard(), timeout](const std::string& packed) {
     if (timeout) end_process_after(*timeout);
-    auto [document, settings, options] = unpack<Request>(packed);
+    auto [document, settings, options] = unpack<SimulationRequest>(packed);
     for (const std::string& setting : settings) apply_varied(document, setting);
     return pack(simulate_here(Scenario(std::move(document), catalogue), options));
   };
@@ -52,7 +52,7 @@ Simulator::Simulator(int jobs, std::optional<Seconds> timeout)
 Simulated Simulator::simulate(const Node& document, const std::vector<std::string>& settings,
                               SimulationOptions options) {
   try {
-    auto result = unpack<Result>(workers_.call(pack(Request{document, settings, options})));
+    auto result = unpack<Result>(workers_.call(pack(SimulationRequest{document, settings, options})));
     return {result.fits() ? Status::ok : Status::does_not_fit, result.misfit.value_or(""), std::move(result)};
   } catch (const InputError& error) {
     return {Status::invalid, error.what()};

@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
-rehearse_layer(cli scenarios/simulate.hpp)
-rehearse_optimise_less(*.cpp)
+rehearse_layer(cli)
+rehearse_optimise_less(rehearse_cli .)
 target_link_libraries(rehearse_cli PUBLIC rehearse::analysis PRIVATE CLI11::CLI11)
 
 add_executable(rehearse main.cpp)

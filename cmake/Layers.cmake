@@ -7,24 +7,39 @@ function(rehearse_warnings target)
   endif()
 endfunction()
 
-# Further arguments are our own headers that most of the target's sources include.
-function(rehearse_precompile target)
-  set(headers cmake/common_headers.hpp ${ARGN})
-  list(TRANSFORM headers PREPEND ${PROJECT_SOURCE_DIR}/)
-  target_precompile_headers(${target} PRIVATE ${headers})
+function(rehearse_unit_of folder result)
+  file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${folder})
+  string(MAKE_C_IDENTIFIER ${name} name)
+  set(${result} ${name} PARENT_SCOPE)
+endfunction()
+
+# Compiles each folder's sources as one unit. Most of a small file's time goes to library headers and templates,
+# which a folder then pays for once.
+function(rehearse_unite_folders target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    rehearse_unit_of(${folder} group)
+    set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${REHEARSE_UNITY} UNITY_BUILD_MODE GROUP)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    # The first is for ccache. The second spares GCC most of its garbage collection.
-    target_compile_options(${target} PRIVATE -fpch-preprocess --param=ggc-min-heapsize=524288)
+    # GCC takes an included source for a header in the first. The second spares it most of its garbage collection.
+    target_compile_options(${target} PRIVATE -Wno-subobject-linkage --param=ggc-min-heapsize=1048576)
   endif()
 endfunction()
 
-# For sources, as globs, in which no run spends its time. They compile a third faster.
-function(rehearse_optimise_less)
-  file(GLOB sources ${ARGN})
-  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+# For folders in which no run spends its time. They compile a third faster.
+function(rehearse_optimise_less target)
+  foreach(folder IN LISTS ARGN)
+    get_filename_component(folder ${folder} ABSOLUTE)
+    rehearse_unit_of(${folder} group)
+    set_property(SOURCE ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_${group}_cxx.cxx
+                 APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+  endforeach()
 endfunction()
 
-# Makes the library rehearse::<name> from every source below the calling folder. Further arguments are precompiled.
+# Makes the library rehearse::<name> from every source below the calling folder.
 function(rehearse_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
@@ -35,7 +50,7 @@ function(rehearse_layer name)
   target_include_directories(rehearse_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_link_libraries(rehearse_${name} PRIVATE fmt::fmt Boost::headers)
   rehearse_warnings(rehearse_${name})
-  rehearse_precompile(rehearse_${name} ${ARGN})
+  rehearse_unite_folders(rehearse_${name})
 endfunction()
 
 # Writes `output` as C++ initialisers {"path", "text"}, one for each file that matches the globs.

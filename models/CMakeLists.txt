@@ -1,2 +1,2 @@
-rehearse_layer(models models/rl/plan.hpp)
+rehearse_layer(models)
 target_link_libraries(rehearse_models PUBLIC rehearse::platforms nlohmann_json::nlohmann_json)

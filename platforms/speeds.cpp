@@ -10,18 +10,18 @@
 namespace rehearse {
 namespace {
 
-std::string key_of(std::size_t entry, const char* key) {
+std::string slow_key(std::size_t entry, const char* key) {
   return fmt::format("cluster.slow.{}.{}", entry, key);
 }
 
 /// The first node that an entry may hit, and the one after the last.
 std::pair<int, int> nodes_of(const Cluster& cluster, std::size_t entry) {
   const Slowdown& slow = cluster.slow[entry];
-  const int pool = slow.pool ? cluster.pool_named(*slow.pool, key_of(entry, "pool")) : 0;
+  const int pool = slow.pool ? cluster.pool_named(*slow.pool, slow_key(entry, "pool")) : 0;
   const int first = cluster.first_node(pool);
   const int count = slow.pool ? cluster.pools[pool].nodes : cluster.nodes();
   if (slow.node >= count)
-    refuse(key_of(entry, "node"),
+    refuse(slow_key(entry, "node"),
            fmt::format("got {}, but there are {} nodes, which count from 0; lower it", *slow.node, count));
   return slow.node ? std::pair(first + *slow.node, first + *slow.node + 1) : std::pair(first, first + count);
 }
@@ -52,18 +52,19 @@ void check_slowdown(const Cluster& cluster, std::size_t entry) {
     const Pool& own = cluster.pools[pool];
     most = std::max(most, components_in(own, slow.part));
     if (slow.part == Component::scale_up && slow.speed == 0 && !own.gpu.nvlink)
-      refuse(key_of(entry, "speed"), "a GPU without NVLink cannot lose its only port; give a speed above 0");
+      refuse(slow_key(entry, "speed"),
+             "a GPU without NVLink cannot lose its only port; give a speed above 0");
   }
   if (slow.index.value_or(0) >= most) {
-    refuse(key_of(entry, slow.index ? "index" : "part"),
+    refuse(slow_key(entry, slow.index ? "index" : "part"),
            fmt::format("a node has {} of the part {}, and they count from 0; name one that exists", most,
                        name_of(slow.part)));
   }
   if (slow.part == Component::gpu && slow.speed < 0.001)
-    refuse(key_of(entry, "speed"),
+    refuse(slow_key(entry, "speed"),
            "a GPU that has stopped would stop the job; give at least 0.001, or leave the GPU out of the job");
   if (slow.rail && (slow.part != Component::uplink || cluster.fabric.kind != FabricKind::rail))
-    refuse(key_of(entry, "rail"), "is for the uplinks of a rail fabric; remove it");
+    refuse(slow_key(entry, "rail"), "is for the uplinks of a rail fabric; remove it");
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
-rehearse_layer(scenarios scenarios/simulate.hpp)
-rehearse_optimise_less(*.cpp keys/*.cpp rl/*.cpp whole_run/*.cpp importers/megatron/*.cpp importers/nemo_rl/*.cpp
-                       importers/rl/*.cpp importers/shell/*.cpp importers/torchtitan/*.cpp importers/verl/*.cpp)
+rehearse_layer(scenarios)
+rehearse_optimise_less(rehearse_scenarios . keys rl whole_run importers/megatron importers/nemo_rl importers/rl
+                       importers/shell importers/torchtitan importers/verl)
 target_link_libraries(rehearse_scenarios PUBLIC rehearse::models PRIVATE tomlplusplus::tomlplusplus yaml-cpp)
 
 # The catalogues and examples are compiled in, so the program finds them from any folder.

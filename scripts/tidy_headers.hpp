@@ -1,4 +1,4 @@
-// Precompiled, to shorten a clean build. Sources still include what they use.
+// Precompiled for clang-tidy. Sources still include what they use.
 #pragma once
 
 #include <fmt/format.h>

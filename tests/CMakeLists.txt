@@ -12,7 +12,7 @@ set_property(SOURCE support/files.cpp PROPERTY COMPILE_DEFINITIONS
 # Tests spend their time in the libraries, so optimising them would only slow the build.
 target_compile_options(rehearse_tests PRIVATE -O0)
 rehearse_warnings(rehearse_tests)
-rehearse_precompile(rehearse_tests scenarios/simulate.hpp)
+rehearse_unite_folders(rehearse_tests)
 
 # Only so that it is linted: tests/install/try_all builds it as a project of its own.
 add_executable(own_policy EXCLUDE_FROM_ALL install/main.cpp)

@@ -22,7 +22,7 @@ struct SizeRequest {
 };
 
 // clang-format off
-const Section<SizeRequest>& request_keys() {
+const Section<SizeRequest>& cluster_size_request_keys() {
   static const Section<SizeRequest> keys({
     required_key("wait", &SizeRequest::wait, TimeOrZero{}, "The target."),
     key("statistic", &SizeRequest::statistic, Word{{"mean", "p50", "p95", "max"}}, "Of the jobs' waits, what must meet it."),
@@ -160,9 +160,9 @@ std::string describe_best(const Sizing& best, const SizeRequest& request) {
                      money(best.hourly() * (kYear / kHour)), outcome);
 }
 
-Advice answer(const PlanContext& given, const Node& block) {
+Advice answer_cluster_size(const PlanContext& given, const Node& block) {
   given.needs("jobs");
-  const SizeRequest request = request_keys().read(block);
+  const SizeRequest request = cluster_size_request_keys().read(block);
   const PlanContext context{given.plan, with_fixed_demand(given), given.simulator};
   Advice advice{{.title = fmt::format("The cheapest capacity for the queue\nwith a {} wait of {} at most",
                                       request.statistic, readable(request.wait))}};
@@ -227,6 +227,6 @@ Advice answer(const PlanContext& given, const Node& block) {
 
 }  // namespace
 
-Question cluster_size_question() { return {request_keys().keys(), answer}; }
+Question cluster_size_question() { return {cluster_size_request_keys().keys(), answer_cluster_size}; }
 
 }  // namespace rehearse

@@ -14,7 +14,7 @@ struct FitRequest {
   bool offload = true;
 };
 
-const Section<FitRequest>& request_keys() {
+const Section<FitRequest>& fewest_gpus_request_keys() {
   static const Section<FitRequest> keys(
       {key("offload", &FitRequest::offload, codec::Flag{},
            "Whether training may keep state on its hosts. The fewest without that are listed too.")});
@@ -88,9 +88,9 @@ Node keeping_mode(const Node& scenario) {
   return splits ? with_settings(scenario, {"rl.placement=disaggregated"}) : scenario;
 }
 
-Advice answer(const PlanContext& given, const Node& block) {
+Advice answer_fewest_gpus(const PlanContext& given, const Node& block) {
   const PlanContext context{given.plan, keeping_mode(given.scenario), given.simulator};
-  const FitRequest request = request_keys().read(block);
+  const FitRequest request = fewest_gpus_request_keys().read(block);
   const bool trains = context.scenario.find("rl") == nullptr;
   if (trains) context.needs("training");
   Advice advice{{.title = "The fewest GPUs on which the job fits"}};
@@ -134,6 +134,6 @@ Advice answer(const PlanContext& given, const Node& block) {
 
 }  // namespace
 
-Question fewest_gpus_question() { return {request_keys().keys(), answer}; }
+Question fewest_gpus_question() { return {fewest_gpus_request_keys().keys(), answer_fewest_gpus}; }
 
 }  // namespace rehearse

@@ -24,7 +24,7 @@ struct ModelRequest {
 };
 
 // clang-format off
-const Section<ModelRequest>& request_keys() {
+const Section<ModelRequest>& model_size_request_keys() {
   using R = ModelRequest;
   static const Section<R> keys({
     required_key("time", &R::time, Amount<Seconds>{}, "For which the cluster is at hand."),
@@ -219,10 +219,10 @@ class ModelSizer {
   Advice advice_;
 };
 
-Advice answer(const PlanContext& context, const Node& block) {
+Advice answer_model_size(const PlanContext& context, const Node& block) {
   context.needs("training");
   context.needs("cluster");
-  Advice advice = ModelSizer(context, request_keys().read(block)).advise();
+  Advice advice = ModelSizer(context, model_size_request_keys().read(block)).advise();
   if (context.scenario.find("model") != nullptr || find_path(context.scenario, "training.tokens") != nullptr)
     advice.result.notes.emplace_back(
         "The plan chooses the model and the tokens, so the scenario's own have no effect.");
@@ -231,6 +231,6 @@ Advice answer(const PlanContext& context, const Node& block) {
 
 }  // namespace
 
-Question model_size_question() { return {request_keys().keys(), answer}; }
+Question model_size_question() { return {model_size_request_keys().keys(), answer_model_size}; }
 
 }  // namespace rehearse

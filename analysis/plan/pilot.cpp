@@ -24,7 +24,7 @@ struct PilotRequest {
 };
 
 // clang-format off
-const Section<PilotRequest>& request_keys() {
+const Section<PilotRequest>& pilot_request_keys() {
   using R = PilotRequest;
   static const Section<R> keys({
     required_key("gpu_hours", &R::gpu_hours, Number{1e-3, 1e9}, "The pilot's budget, on the scenario's cluster."),
@@ -84,9 +84,9 @@ std::vector<TimedModel> time_models(const PlanContext& context, const PilotReque
   return models;
 }
 
-Advice answer(const PlanContext& context, const Node& block) {
+Advice answer_pilot(const PlanContext& context, const Node& block) {
   context.needs("training");
-  const PilotRequest request = request_keys().read(block);
+  const PilotRequest request = pilot_request_keys().read(block);
   const std::vector<TimedModel> models = time_models(context, request);
   PilotWorld world{request.law ? read_loss_law(*request.law) : kChinchilla,
                    {},
@@ -162,6 +162,6 @@ Advice answer(const PlanContext& context, const Node& block) {
 
 }  // namespace
 
-Question pilot_question() { return {request_keys().keys(), answer}; }
+Question pilot_question() { return {pilot_request_keys().keys(), answer_pilot}; }
 
 }  // namespace rehearse

@@ -27,7 +27,7 @@ struct RetrainRequest {
 };
 
 // clang-format off
-const Section<RetrainRequest>& request_keys() {
+const Section<RetrainRequest>& retrain_request_keys() {
   using R = RetrainRequest;
   static const Section<R> keys({
     required_key("periods", &R::periods, Count{1, kMostPeriods}, "In the plan."),
@@ -83,8 +83,8 @@ Table budget_table(DriftProblem problem, double excess) {
   return table;
 }
 
-Advice answer(const PlanContext& context, const Node& block) {
-  const RetrainRequest request = request_keys().read(block);
+Advice answer_retrain(const PlanContext& context, const Node& block) {
+  const RetrainRequest request = retrain_request_keys().read(block);
   if (request.gpu_hours.has_value() == request.budget_usd.has_value())
     block.refuse("give the budget as one of gpu_hours and budget_usd");
   if (context.scenario.find("rl") == nullptr) context.needs("training.tokens");
@@ -171,6 +171,6 @@ Advice answer(const PlanContext& context, const Node& block) {
 
 }  // namespace
 
-Question retrain_question() { return {request_keys().keys(), answer}; }
+Question retrain_question() { return {retrain_request_keys().keys(), answer_retrain}; }
 
 }  // namespace rehearse

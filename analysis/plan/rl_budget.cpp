@@ -27,7 +27,7 @@ struct BudgetRequest {
 };
 
 // clang-format off
-const Section<BudgetRequest>& request_keys() {
+const Section<BudgetRequest>& rl_budget_request_keys() {
   using R = BudgetRequest;
   static const Section<R> keys({
     key("gpu_hours", &R::gpu_hours, Number{1e-3, 1e12}, "The budget."),
@@ -265,9 +265,9 @@ void rank_by_curves(const std::vector<BudgetSplit>& splits, const Node& path, Ad
   recommend(options, columns, "add a longer run of each to the curves", advice);
 }
 
-Advice answer(const PlanContext& context, const Node& block) {
+Advice answer_rl_budget(const PlanContext& context, const Node& block) {
   context.needs("rl");
-  const BudgetRequest request = request_keys().read(block);
+  const BudgetRequest request = rl_budget_request_keys().read(block);
   if (request.gpu_hours.has_value() == request.flops.has_value())
     block.refuse("give the budget as one of gpu_hours and flops");
   if (request.curves && block.find("prompts") != nullptr)
@@ -304,6 +304,6 @@ Advice answer(const PlanContext& context, const Node& block) {
 
 }  // namespace
 
-Question rl_budget_question() { return {request_keys().keys(), answer}; }
+Question rl_budget_question() { return {rl_budget_request_keys().keys(), answer_rl_budget}; }
 
 }  // namespace rehearse

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "analysis/plan/question.hpp"
 #include "scenarios/document.hpp"
@@ -22,7 +23,7 @@ struct MixRequest {
 };
 
 // clang-format off
-const Section<MixRequest>& request_keys() {
+const Section<MixRequest>& rl_mix_request_keys() {
   static const Section<MixRequest> keys({
     required_key("step", &MixRequest::step, Amount<Seconds>{}, "The longest that a step may take."),
     key("trainer_busy", &MixRequest::trainer_busy, Number{0, 1}, "The least share of a step in which the trainer does not wait for rollouts."),
@@ -150,9 +151,9 @@ Table growth_table(const std::vector<Mix>& mixes, const Mix& best) {
   return table;
 }
 
-Advice answer(const PlanContext& context, const Node& block) {
+Advice answer_rl_mix(const PlanContext& context, const Node& block) {
   context.needs("rl");
-  const MixRequest request = request_keys().read(block);
+  const MixRequest request = rl_mix_request_keys().read(block);
   if (!request.sandboxes.empty()) context.needs("rl.agent.sandboxes.usd_per_hour");
   Advice advice{{.title = fmt::format("The cheapest hardware for RL\nwith a step of {} at most",
                                       readable(request.step))}};
@@ -227,6 +228,6 @@ Advice answer(const PlanContext& context, const Node& block) {
 
 }  // namespace
 
-Question rl_mix_question() { return {request_keys().keys(), answer}; }
+Question rl_mix_question() { return {rl_mix_request_keys().keys(), answer_rl_mix}; }
 
 }  // namespace rehearse

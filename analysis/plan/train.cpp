@@ -22,7 +22,7 @@ struct TrainRequest : TrainSpace {
 };
 
 // clang-format off
-const Section<TrainRequest>& request_keys() {
+const Section<TrainRequest>& train_request_keys() {
   static const Section<TrainSpace> space({
     key("gpus", &TrainSpace::gpus, ListOf{Count{1, kMostGpus}}, "The sizes to try. Default: powers of two from 8 to 4,096."),
     key("spares", &TrainSpace::spares, ListOf{Count{0, kMostGpus}}, "Spare nodes to try. Default: a few around the number under repair, unless nodes are replaced at once."),
@@ -258,9 +258,9 @@ std::vector<TrainOption> ranked(std::vector<TrainOption> options, const std::vec
   return options;
 }
 
-Advice answer(const PlanContext& given, const Node& block) {
+Advice answer_train(const PlanContext& given, const Node& block) {
   given.needs("training.tokens");
-  TrainRequest request = request_keys().read(block);
+  TrainRequest request = train_request_keys().read(block);
   for (int gpus = 8; block.find("gpus") == nullptr && gpus <= 4096; gpus *= 2) request.gpus.push_back(gpus);
   const bool by_time = request.minimize ? request.minimize == Objective::time
                                         : !request.deadline && (request.budget_usd || request.power_limit);
@@ -313,6 +313,6 @@ Advice answer(const PlanContext& given, const Node& block) {
 
 }  // namespace
 
-Question train_question() { return {request_keys().keys(), answer}; }
+Question train_question() { return {train_request_keys().keys(), answer_train}; }
 
 }  // namespace rehearse

@@ -12,7 +12,7 @@
 namespace rehearse {
 namespace {
 
-struct Request {
+struct PredictionRequest {
   Node document;
   Profile profile;
   Detail detail = Detail::values;
@@ -41,7 +41,7 @@ Prediction predict_rl_row(Node document, const Catalogue& catalogue, Detail deta
   }
 }
 
-Prediction predict_here(Request request, const Catalogue& catalogue) {
+Prediction predict_here(PredictionRequest request, const Catalogue& catalogue) {
   if (!request.profile.empty()) add_profile(request.document, write_profile(request.profile));
   if (request.document.find("rl") != nullptr)
     return predict_rl_row(std::move(request.document), catalogue, request.detail);
@@ -59,8 +59,8 @@ void widen_for_guessed_lengths(const Run& run, Prediction& prediction) {
 Prediction predict_on(WorkerPool& workers, const Run& run, const Profile& profile, Detail detail) {
   if (run.error) return {.status = Status::invalid, .notes = {*run.error}};
   try {
-    const Request request{run.document, profile, detail,
-                          run.measured.memory ? std::optional(run.measured.reading) : std::nullopt};
+    const PredictionRequest request{run.document, profile, detail,
+                                    run.measured.memory ? std::optional(run.measured.reading) : std::nullopt};
     auto prediction = unpack<Prediction>(workers.call(pack(request)));
     prediction.notes.insert(prediction.notes.end(), run.notes.begin(), run.notes.end());
     widen_for_guessed_lengths(run, prediction);
@@ -76,7 +76,7 @@ Prediction predict_on(WorkerPool& workers, const Run& run, const Profile& profil
 
 Predictor::Predictor(const Catalogue& catalogue, int jobs)
     : workers_(worker_count(jobs), [&catalogue](const std::string& request) {
-        return pack(predict_here(unpack<Request>(request), catalogue));
+        return pack(predict_here(unpack<PredictionRequest>(request), catalogue));
       }) {}
 
 std::vector<Prediction> Predictor::predict(const std::vector<const Run*>& runs, const Profile& profile,

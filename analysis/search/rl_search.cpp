@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "analysis/search/layouts.hpp"
 #include "models/rl/prompts.hpp"

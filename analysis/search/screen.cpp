@@ -1,6 +1,7 @@
 #include "analysis/search/screen.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace rehearse {
 

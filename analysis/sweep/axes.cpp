@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "scenarios/files/yaml.hpp"
 #include "scenarios/keys/keys.hpp"

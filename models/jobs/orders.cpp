@@ -27,7 +27,7 @@ double multifactor(const OrderView& job) {
 }
 
 // clang-format off
-PolicyTable<OrderPolicy>& table() {
+PolicyTable<OrderPolicy>& order_table() {
   using V = const OrderView&;
   static PolicyTable<OrderPolicy> policies{
     {"fifo", "first come, first served", [](V job) { return job.eligible.value(); }},
@@ -45,8 +45,8 @@ PolicyTable<OrderPolicy>& table() {
 
 }  // namespace
 
-std::span<const OrderPolicy> order_policies() { return table().all(); }
+std::span<const OrderPolicy> order_policies() { return order_table().all(); }
 
-void register_policy(const OrderPolicy& policy) { table().add(policy); }
+void register_policy(const OrderPolicy& policy) { order_table().add(policy); }
 
 }  // namespace rehearse

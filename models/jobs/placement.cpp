@@ -90,7 +90,7 @@ Booking topology_aware(const PlacementView& view) {
 }
 
 // clang-format off
-PolicyTable<PlacementPolicy>& table() {
+PolicyTable<PlacementPolicy>& placement_table() {
   static PolicyTable<PlacementPolicy> policies{
     {"best-fit", "whole nodes, and the fullest node that holds the rest", best_fit},
     {"pooled", "any free GPUs of a pool, whatever their nodes", pooled, false},
@@ -106,8 +106,8 @@ PolicyTable<PlacementPolicy>& table() {
 
 }  // namespace
 
-std::span<const PlacementPolicy> placement_policies() { return table().all(); }
+std::span<const PlacementPolicy> placement_policies() { return placement_table().all(); }
 
-void register_policy(const PlacementPolicy& policy) { table().add(policy); }
+void register_policy(const PlacementPolicy& policy) { placement_table().add(policy); }
 
 }  // namespace rehearse

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "models/reliability/faults.hpp"
 #include "models/reliability/roster.hpp"

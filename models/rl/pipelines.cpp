@@ -61,7 +61,7 @@ void check_sharing(const RlJob& job, const RlPlan& plan) {
                        replicas));
 }
 
-RlJob job_of(RlJob job, const PipelineRecipe& own, int index) {
+RlJob pipeline_job(RlJob job, const PipelineRecipe& own, int index) {
   RlRecipe& recipe = job.recipe;
   job.model = own.model.value_or(job.model);
   if (index > 0) job.seed = static_cast<int>(hash_with(job.seed, index) >> 33U);
@@ -112,7 +112,7 @@ std::vector<RlPipeline> plan_pipelines(const RlJob& job) {
     const auto index = static_cast<int>(names.size());
     if (!names.insert(own.name).second)
       refuse(fmt::format("rl.pipelines.{}.name", index), "two pipelines have this name; give each its own");
-    const RlJob alone = job_of(job, own, index);
+    const RlJob alone = pipeline_job(job, own, index);
     pipelines.push_back({own.name, alone, plan_of(alone, own.name)});
   }
   for (RlPipeline& pipeline : pipelines) {

@@ -5,6 +5,7 @@
 #include <set>
 #include <span>
 #include <tuple>
+#include <utility>
 
 #include "models/training/ready_dispatch.hpp"
 #include "models/training/step_update.hpp"

@@ -15,13 +15,6 @@ constexpr int kMostNodes = 512;
 
 using Square = std::vector<std::vector<double>>;
 
-Node required(const DataTable& table, const DataTable::Row& row, const char* column) {
-  std::optional<Node> cell = table.cell(row, column);
-  if (!cell)
-    throw InputError({table.file(), row.line, column}, "is missing; each row needs from, to and rate");
-  return *std::move(cell);
-}
-
 Square read_square(const Node& file, int nodes) {
   const DataTable table = DataTable::read(path_named_by(file), {"from"}, file.place);
   if (table.rows().empty())
@@ -30,9 +23,9 @@ Square read_square(const Node& file, int nodes) {
   const codec::Count node{0, nodes - 1};
   Square square(nodes, std::vector<double>(nodes));
   for (const DataTable::Row& row : table.rows()) {
-    double& rate = square[node.read(required(table, row, "from"))][node.read(required(table, row, "to"))];
+    double& rate = square[node.read(table.required(row, "from"))][node.read(table.required(row, "to"))];
     if (rate > 0) throw InputError({table.file(), row.line}, "an earlier row has these two nodes; keep one");
-    rate = codec::Number{0, 1e9}.read(required(table, row, "rate"));
+    rate = codec::Number{0, 1e9}.read(table.required(row, "rate"));
   }
   return square;
 }

@@ -15,7 +15,7 @@ namespace {
 
 constexpr Bandwidth kSlowestUsualNic = 12.5 * kGBps;
 
-std::vector<std::string> words_of(const std::string& name) {
+std::vector<std::string> words_of_gpu_name(const std::string& name) {
   std::vector<std::string> words;
   boost::split(words, boost::to_lower_copy(name),
                [](unsigned char letter) { return std::isalnum(letter) == 0; });
@@ -32,7 +32,7 @@ std::vector<std::string> words_of(const std::string& name) {
 // wins.
 std::optional<std::string> match_gpu(const std::string& spelling, const Catalogue& catalogue) {
   if (catalogue.has(Shelf::gpus, spelling)) return spelling;
-  const std::vector<std::string> given = words_of(spelling);
+  const std::vector<std::string> given = words_of_gpu_name(spelling);
   const auto is_given = [&](const std::string& word) {
     return std::ranges::any_of(
         given, [&](const std::string& other) { return other.starts_with(word) || word == other + "gb"; });
@@ -40,7 +40,7 @@ std::optional<std::string> match_gpu(const std::string& spelling, const Catalogu
   std::optional<std::string> best;
   std::tuple<std::ptrdiff_t, bool, bool> best_score;
   for (const std::string& name : catalogue.names(Shelf::gpus)) {
-    const std::vector<std::string> words = words_of(name);
+    const std::vector<std::string> words = words_of_gpu_name(name);
     if (words.empty() || std::ranges::count(given, words.front()) == 0) continue;
     const std::tuple score(std::ranges::count_if(words, is_given), std::ranges::count(words, "sxm") > 0,
                            name.ends_with("80gb"));

@@ -18,7 +18,7 @@ namespace {
 using Words = std::vector<std::string>;
 
 /// The words of a line, without what MPI or `srun -l` puts before them.
-Words words_of(std::string line) {
+Words words_of_log_line(std::string line) {
   if (const std::size_t tag = line.find("<stdout>:"); tag != std::string::npos)
     line.erase(0, line.find(':', tag) + 1);
   std::istringstream stream(line);
@@ -80,7 +80,7 @@ std::vector<Sweep> sweeps_of(const std::string& text) {
   int number = 0;
   for (std::string line; std::getline(lines, line);) {
     ++number;
-    const Words words = words_of(line);
+    const Words words = words_of_log_line(line);
     if (words.size() < 3) continue;
     const auto program = std::ranges::find_if(
         words, [](const std::string& word) { return word.find("_perf") != std::string::npos; });

@@ -16,7 +16,7 @@ using ByPrompt = std::map<std::string, std::vector<RecordedResponse>>;
 
 constexpr int kMostTokens = 1 << 24;
 
-Node required(const DataTable& table, const Row& row, const std::string& column) {
+Node cell_or_blank(const DataTable& table, const Row& row, const std::string& column) {
   if (!table.has(column))
     throw InputError({table.file(), table.header().line},
                      fmt::format("there is no column '{}'; add it", column));
@@ -27,7 +27,7 @@ Node required(const DataTable& table, const Row& row, const std::string& column)
 std::string prompt_of(const DataTable& table, const Row& row) {
   if (!table.has("prompt")) return "";
   return table.cell(row, "dataset").value_or(Node()).text + "\n" +
-         codec::Text{}.read(required(table, row, "prompt"));
+         codec::Text{}.read(cell_or_blank(table, row, "prompt"));
 }
 
 double mean_tokens(const std::vector<RecordedResponse>& responses) {
@@ -58,9 +58,9 @@ Turn turn_of(const DataTable& table, const Row& row, int tokens) {
 }
 
 double pass_rate_of(const DataTable& table, const Row& row) {
-  if (table.has("pass_rate")) return codec::Number{0, 1}.read(required(table, row, "pass_rate"));
-  const int tries = codec::Count{}.read(required(table, row, "n"));
-  return 1.0 * codec::Count{0, tries}.read(required(table, row, "passes")) / tries;
+  if (table.has("pass_rate")) return codec::Number{0, 1}.read(cell_or_blank(table, row, "pass_rate"));
+  const int tries = codec::Count{}.read(cell_or_blank(table, row, "n"));
+  return 1.0 * codec::Count{0, tries}.read(cell_or_blank(table, row, "passes")) / tries;
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ Recorded read_responses(const std::filesystem::path& path, const std::optional<s
   for_each_length(path, column, named_at, [&prompts](const DataTable& table, const Row& row, int tokens) {
     prompts[prompt_of(table, row)].push_back(
         {{{.tokens = std::min(tokens, kMostTokens)}},
-         table.has("correct") ? std::optional(codec::Flag::read(required(table, row, "correct")))
+         table.has("correct") ? std::optional(codec::Flag::read(cell_or_blank(table, row, "correct")))
                               : std::nullopt});
   });
   return in_order_of_length(std::move(prompts));
@@ -92,10 +92,11 @@ Recorded read_episodes(const std::filesystem::path& path, bool with_tool_times, 
   };
   std::map<std::pair<std::string, std::string>, Episode> episodes;
   for_each_length(path, std::nullopt, named_at, [&](const DataTable& table, const Row& row, int tokens) {
-    const Node name = required(table, row, "episode");
-    if (with_tool_times) required(table, row, "tool_s");
+    const Node name = cell_or_blank(table, row, "episode");
+    if (with_tool_times) cell_or_blank(table, row, "tool_s");
     Episode& episode = episodes[{prompt_of(table, row), codec::Text{}.read(name)}];
-    const double place = table.has("turn") ? codec::Count{0}.read(required(table, row, "turn")) : row.line;
+    const double place =
+        table.has("turn") ? codec::Count{0}.read(cell_or_blank(table, row, "turn")) : row.line;
     if (!episode.turns.try_emplace(place, turn_of(table, row, tokens)).second)
       name.refuse(fmt::format("{} has turn {} twice; give each episode its own name", name.quoted(), place));
     if (with_tool_times && !table.cell(row, "tool_s"))
@@ -121,7 +122,7 @@ std::vector<double> read_pass_rates(const std::filesystem::path& path, const Pla
   const DataTable table = DataTable::read(path, {"pass_rate", "passes"}, named_at);
   std::map<int, std::vector<double>> by_visit;
   for (const Row& row : table.rows())
-    by_visit[table.has("visit") ? codec::Count{0}.read(required(table, row, "visit")) : 0].push_back(
+    by_visit[table.has("visit") ? codec::Count{0}.read(cell_or_blank(table, row, "visit")) : 0].push_back(
         pass_rate_of(table, row));
   if (by_visit.empty())
     throw InputError({.file = path.string()}, "the table has no rows; add one for each prompt");

@@ -32,7 +32,7 @@ struct Pairs {
   [[nodiscard]] std::string accepts() const { return what; }
 };
 
-const Count kGpus{1, kMostGpus};
+const Count kJobGpus{1, kMostGpus};
 const Count kPriority{0, 1'000'000'000};
 
 auto speeds() {
@@ -50,8 +50,8 @@ auto lifetimes() {
 
 const Section<JobTraits>& trait_keys() {
   static const Section<Elasticity> elastic({
-    required_key("min_gpus", &Elasticity::min_gpus, kGpus, "The job's size is halved no further than this,"),
-    required_key("max_gpus", &Elasticity::max_gpus, kGpus, "and doubled no further than this."),
+    required_key("min_gpus", &Elasticity::min_gpus, kJobGpus, "The job's size is halved no further than this,"),
+    required_key("max_gpus", &Elasticity::max_gpus, kJobGpus, "and doubled no further than this."),
   });
   using T = JobTraits;
   static const Section<T> keys({
@@ -72,7 +72,7 @@ Section<ListedJob> listed_keys() {
   const Section<Ensemble> ensemble({
     required_key("tasks", &Ensemble::tasks, Count{1, 200'000'000}, "Independent ones."),
     required_key("duration", &Ensemble::duration, lifetimes(), "Of a task."),
-    key("gpus_per_task", &Ensemble::gpus_per_task, kGpus, "That a task takes."),
+    key("gpus_per_task", &Ensemble::gpus_per_task, kJobGpus, "That a task takes."),
     key("tasks_per_gpu", &Ensemble::tasks_per_gpu, Count{1, 1024}, "That run side by side."),
     key("dispatcher", &Ensemble::dispatcher, Choice<Dispatcher>{}, "One starts all tasks; or a tree deals them out evenly to one on each node."),
     key("dispatch_time", &Ensemble::dispatch_time, TimeOrZero{}, "That a dispatcher takes for a task, and a master for a child."),
@@ -81,7 +81,7 @@ Section<ListedJob> listed_keys() {
   using L = ListedJob;
   return trait_keys().extended<L>({}, {
     key("submit", &L::submit, TimeOrZero{}, "From the first job of the trace."),
-    key("gpus", &L::gpus, kGpus, "Default: what its layout says, or else all of `node_ids`, or of its first pool."),
+    key("gpus", &L::gpus, kJobGpus, "Default: what its layout says, or else all of `node_ids`, or of its first pool."),
     key("node_ids", &L::node_ids, ListOf{Count{0, kMostGpus}}, "The nodes that it must have, from 0 through the pools."),
     key("steps", &L::steps, Number{1, 1e12}, "With a model. Default: those of `training.tokens`, or `rl.steps`."),
     key("duration", &L::duration, TimeOrZero{}, "Instead of a model."),
@@ -96,8 +96,8 @@ Section<ListedJob> listed_keys() {
 
 Section<JobClass> class_keys() {
   const Section<JobFilter> match({
-    key("min_gpus", &JobFilter::min_gpus, kGpus, "Jobs of at least this size."),
-    key("max_gpus", &JobFilter::max_gpus, kGpus, "Jobs of at most this size."),
+    key("min_gpus", &JobFilter::min_gpus, kJobGpus, "Jobs of at least this size."),
+    key("max_gpus", &JobFilter::max_gpus, kJobGpus, "Jobs of at most this size."),
     key("user", &JobFilter::user, Text{}, "As the trace names them."),
     key("partition", &JobFilter::partition, Text{}, "As the trace names it."),
     key("class", &JobFilter::label, Text{}, "A value of the trace's column `class` or `type`."),
@@ -118,9 +118,9 @@ std::vector<Key<JobsRecipe>> workload_keys() {
   const Section<Arrivals> generate({
     required_key("count", &Arrivals::count, Count{1, kMostJobs}, "Jobs."),
     key("load", &Arrivals::load, Number{1e-3, 100}, "Their GPU time, as a share of the cluster's while they arrive."),
-    key("of_gpus", &Arrivals::of_gpus, kGpus, "The cluster that `load` and the default sizes refer to. Give it to keep the jobs while the cluster changes."),
+    key("of_gpus", &Arrivals::of_gpus, kJobGpus, "The cluster that `load` and the default sizes refer to. Give it to keep the jobs while the cluster changes."),
     key("burstiness", &Arrivals::burstiness, Number{0.01, 30}, "The gaps' standard deviation over their mean. 1 is a Poisson process."),
-    key("sizes", &Arrivals::sizes, Pairs<SizeShare, Count, Number>{kGpus, {1e-9, 1e9}, "a weight for each size, such as {1: 0.7, 8: 0.3}"}, "Default: 55% take one GPU, and ever fewer take up to 512, or a quarter of a pool."),
+    key("sizes", &Arrivals::sizes, Pairs<SizeShare, Count, Number>{kJobGpus, {1e-9, 1e9}, "a weight for each size, such as {1: 0.7, 8: 0.3}"}, "Default: 55% take one GPU, and ever fewer take up to 512, or a quarter of a pool."),
     key("duration", &Arrivals::duration, lifetimes(), "Of a job. Default: a mean of 1 h and a sigma of 1.5."),
     key("overestimate", &Arrivals::overestimate, Number{1, 1000}, "The mean of requested over true time."),
     key("users", &Arrivals::users, Count{1, 100000}, "`user1` submits twice as much as `user2`, and so on."),
@@ -179,22 +179,22 @@ std::vector<Key<JobsRecipe>> rule_keys() {
     required_key("name", &Partition::name, Text{}, "As jobs name it."),
     key("pools", &Partition::pools, ListOf{Text{}}, "Its nodes. Default: all."),
     key("max_time", &Partition::max_time, Amount<Seconds>{}, "A job that asks for more is rejected."),
-    key("max_job_gpus", &Partition::max_job_gpus, kGpus, "A larger job is rejected."),
+    key("max_job_gpus", &Partition::max_job_gpus, kJobGpus, "A larger job is rejected."),
     key("priority", &Partition::priority, kPriority, "For `multifactor`."),
   });
   const Section<Qos> qos({
     required_key("name", &Qos::name, Text{}, "As jobs name it."),
     key("priority", &Qos::priority, kPriority, "For `multifactor`, and for preemption."),
-    key("max_gpus", &Qos::max_gpus, kGpus, "That all its running jobs hold."),
-    key("max_gpus_per_user", &Qos::max_gpus_per_user, kGpus, "That one user's hold."),
-    key("max_jobs_per_user", &Qos::max_jobs_per_user, kGpus, "That run at once."),
+    key("max_gpus", &Qos::max_gpus, kJobGpus, "That all its running jobs hold."),
+    key("max_gpus_per_user", &Qos::max_gpus_per_user, kJobGpus, "That one user's hold."),
+    key("max_jobs_per_user", &Qos::max_jobs_per_user, kJobGpus, "That run at once."),
     key("max_time", &Qos::max_time, Amount<Seconds>{}, "A job that asks for more is rejected."),
     key("preemptible", &Qos::preemptible, Flag{}, "Whether its jobs can be stopped for others."),
   });
   const Section<UserShare> user({
     required_key("name", &UserShare::name, Text{}, "`\"*\"` stands for each user who is not listed."),
     key("share", &UserShare::share, Number{1e-6, 1e9}, "For `multifactor` and `fair-share`."),
-    key("quota_gpus", &UserShare::quota_gpus, kGpus, "That their running jobs hold."),
+    key("quota_gpus", &UserShare::quota_gpus, kJobGpus, "That their running jobs hold."),
   });
   const Section<Reservation> reservation({
     required_key("start", &Reservation::start, TimeOrZero{}, "From the first job of the trace."),

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "scenarios/files/text_file.hpp"
 #include "scenarios/importers/availability.hpp"

@@ -1,6 +1,7 @@
 #include "analysis/plan/plan.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "analysis/laws/laws.hpp"
 #include "tests/support/files.hpp"

@@ -10,7 +10,7 @@
 namespace rehearse::test {
 namespace {
 
-double ratio(const Settings& base, const Settings& change, const char* metric) {
+double rl_ratio(const Settings& base, const Settings& change, const char* metric) {
   return run_rl(with(base, change))[metric] / run_rl(base)[metric];
 }
 
@@ -56,8 +56,9 @@ TEST_CASE("FLOPs are those of the tokens, by role") {
   CHECK(result["flops.rollout"] == near(2 * 7.07e9 * rollouts * (350 + 150.0 / 8), 0.02));
   CHECK(result["flops.update"] == near((2 + 2 + 8) * 7.07e9 * rollouts * 500, 0.02));
   CHECK(result["flops.reward"] == near(2 * 1.31e9 * rollouts * 500, 0.03));
-  CHECK(ratio({"response_tokens=350", "reward_model={kind: outcome}"},
-              {"reward_model={kind: process, scored_steps: 2}"}, "flops.reward") == near(825.0 / 500, 0.01));
+  CHECK(rl_ratio({"response_tokens=350", "reward_model={kind: outcome}"},
+                 {"reward_model={kind: process, scored_steps: 2}"},
+                 "flops.reward") == near(825.0 / 500, 0.01));
 }
 
 TEST_CASE("mixed groups follow from the pass rate") {
@@ -167,12 +168,12 @@ TEST_CASE("weights cross the fabric at the rate of their path") {
   CHECK(synced_weights(scenario.rl().plan).value() == near(2 * 7.6156e9, 1e-3));
   const double one_nic = 2 * 7.6156e9 / 50e9 / scenario.constants().pools.front().network.efficiency;
   CHECK(run_rl(base)["phases_s.weight_sync"] == near(one_nic, 0.01));
-  CHECK(ratio(base, {"cluster.pools.0.nic.rate=40 Gb/s"}, "phases_s.weight_sync") == near(10, 0.01));
-  CHECK(ratio(with(base, {"cluster.pools.0.nic.rate=40 Gb/s"}), {"weight_sync=multi-rail"},
-              "phases_s.weight_sync") == near(1.0 / 8, 0.01));
-  CHECK(ratio(base, {"cluster.fabric={nodes_per_leaf: 1, oversubscription: 16}"}, "phases_s.weight_sync") ==
-        near(2, 0.01));
-  CHECK(ratio(base, {"train.lora_rank=16"}, "phases_s.weight_sync") < 0.01);
+  CHECK(rl_ratio(base, {"cluster.pools.0.nic.rate=40 Gb/s"}, "phases_s.weight_sync") == near(10, 0.01));
+  CHECK(rl_ratio(with(base, {"cluster.pools.0.nic.rate=40 Gb/s"}), {"weight_sync=multi-rail"},
+                 "phases_s.weight_sync") == near(1.0 / 8, 0.01));
+  CHECK(rl_ratio(base, {"cluster.fabric={nodes_per_leaf: 1, oversubscription: 16}"},
+                 "phases_s.weight_sync") == near(2, 0.01));
+  CHECK(rl_ratio(base, {"train.lora_rank=16"}, "phases_s.weight_sync") < 0.01);
 }
 
 TEST_CASE("roles with GPUs of their own run side by side") {
@@ -232,7 +233,7 @@ TEST_CASE("a context that is evicted during a call is prefilled again") {
 TEST_CASE("slices let a GPU environment work while the policy generates") {
   const Settings base{"cluster.pools.0.nodes=3", "prompts_per_step=512", "response_tokens=160", "steps=1",
                       "agent={turns: 20, gpu_environment: {gpus: 8, slices: 1, episode_time: 0.7 ms}}"};
-  const double speed_up = 1 / ratio(base, {"agent.gpu_environment.slices=2"}, "phases_s.rollout");
+  const double speed_up = 1 / rl_ratio(base, {"agent.gpu_environment.slices=2"}, "phases_s.rollout");
   CHECK(speed_up > 1.4);
   CHECK(speed_up < 2);
 }

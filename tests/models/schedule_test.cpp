@@ -3,6 +3,7 @@
 #include <rapidcheck.h>
 
 #include <map>
+#include <utility>
 
 #include "tests/support/graphs.hpp"
 
@@ -61,7 +62,7 @@ double most_in_flight(const Schedule& schedule, int chunks = 1) {
   return static_cast<double>(most) / chunks;
 }
 
-std::string refusal_of(const std::vector<std::string>& orders) {
+std::string refusal_of_orders(const std::vector<std::string>& orders) {
   return refusal([&] {
     Schedule(schedule_kind("custom"),
              {.stages = 2, .parts = 2, .micro_batches = 2, .written_orders = orders});
@@ -124,14 +125,15 @@ TEST_CASE("every schedule is complete and free of deadlock at any size") {
 }
 
 TEST_CASE("a written schedule is checked") {
-  CHECK(refusal_of({"F0 F1 B0 B1", "1F0, 1I0, 1F1, 1B1, 1W0"}) == "(accepted)");
-  CHECK(refusal_of({"F0 B0 F1 B1", "F0 F1 B0 B1"}) ==
+  CHECK(refusal_of_orders({"F0 F1 B0 B1", "1F0, 1I0, 1F1, 1B1, 1W0"}) == "(accepted)");
+  CHECK(refusal_of_orders({"F0 B0 F1 B1", "F0 F1 B0 B1"}) ==
         Containing{"deadlock: stage 0 waits at 0B0 for 1B0, stage 1 waits at 1F1 for 0F1"});
-  CHECK(refusal_of({"F0 F1 B0 B1", "F0 I0 F1 B1"}) == Containing{"part 1 lacks a pass over micro-batch 0"});
-  CHECK(refusal_of({"F0 F1 B0 B1 W1", "F0 B0 F1 B1"}) == Containing{"0W1 repeats work"});
-  CHECK(refusal_of({"F0 F1 B0", "F0 B0 F1 B1 0B1"}) == Containing{"its activations are on stage 0"});
-  CHECK(refusal_of({"F0 F2", "F0"}) == Containing{"got 'F2'"});
-  CHECK(refusal_of({"F0"}) == Containing{"needs 2, one for each stage"});
+  CHECK(refusal_of_orders({"F0 F1 B0 B1", "F0 I0 F1 B1"}) ==
+        Containing{"part 1 lacks a pass over micro-batch 0"});
+  CHECK(refusal_of_orders({"F0 F1 B0 B1 W1", "F0 B0 F1 B1"}) == Containing{"0W1 repeats work"});
+  CHECK(refusal_of_orders({"F0 F1 B0", "F0 B0 F1 B1 0B1"}) == Containing{"its activations are on stage 0"});
+  CHECK(refusal_of_orders({"F0 F2", "F0"}) == Containing{"got 'F2'"});
+  CHECK(refusal_of_orders({"F0"}) == Containing{"needs 2, one for each stage"});
 }
 
 }  // namespace rehearse::test

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "models/training/bounds.hpp"
 #include "models/training/pass_costs.hpp"
 #include "tests/support/graphs.hpp"

@@ -13,7 +13,7 @@ std::string in(const Imported& job, const std::string& block, const std::string&
 }
 
 /// `@` stands for `actor_rollout_ref.`.
-std::string command(const std::string& more, const std::string& program = "verl.trainer.main_ppo") {
+std::string verl_command(const std::string& more, const std::string& program = "verl.trainer.main_ppo") {
   std::string text =
       "python3 -m " + program +
       " algorithm.adv_estimator=grpo data.train_batch_size=64 data.max_response_length=2048 \\\n"
@@ -57,7 +57,7 @@ Training Progress:   0%|          | 0/9 [00:00<?, ?it/s]
 )";
 
 TEST_CASE("a verl command gets verl's defaults, and a stated guess of lengths") {
-  const Imported job(command(""));
+  const Imported job(verl_command(""));
   CHECK(job.model("layers hidden") == "28 3584");
   CHECK(in(job, "rl",
            "framework algorithm prompts_per_step rollouts_per_prompt mini_batch use_reference placement") ==
@@ -71,27 +71,30 @@ TEST_CASE("a verl command gets verl's defaults, and a stated guess of lengths") 
 }
 
 TEST_CASE("--set wins over a verl command, also in what is derived") {
-  CHECK(Imported(command(""), {"rl.response_tokens.mean=700"}).yaml.find("GUESS") == std::string::npos);
-  CHECK(in(Imported(command(""), {"rl.response_tokens.cap=400"}), "rl.response_tokens", "mean") == "100");
-  CHECK(in(Imported(command(""), {"rl.response_tokens=300", "rl.prompt_tokens=9"}), "rl.response_tokens",
+  CHECK(Imported(verl_command(""), {"rl.response_tokens.mean=700"}).yaml.find("GUESS") == std::string::npos);
+  CHECK(in(Imported(verl_command(""), {"rl.response_tokens.cap=400"}), "rl.response_tokens", "mean") ==
+        "100");
+  CHECK(in(Imported(verl_command(""), {"rl.response_tokens=300", "rl.prompt_tokens=9"}), "rl.response_tokens",
            "cap") == "300");
-  CHECK(in(Imported(command(""), {"rl.train.micro_batch_tokens=9000"}), "rl.train", "micro_batch") == "-");
-  CHECK(in(Imported(command(""), {"rl.prompts_per_step=8"}), "rl", "mini_batch") == "8");
-  CHECK(in(Imported(command(""), {"cluster={pools: [{nodes: 3, node: dgx-a100}]}"}), "rl", "gpus") == "8");
-  CHECK(in(Imported(command(""), {"rl.rollout.gpus=2", "rl.mode=async"}), "rl.train", "gpus") == "6");
-  CHECK(in(Imported(command("trainer.test_freq=5"), {"rl.validation.prompts=30"}), "rl.validation",
+  CHECK(in(Imported(verl_command(""), {"rl.train.micro_batch_tokens=9000"}), "rl.train", "micro_batch") ==
+        "-");
+  CHECK(in(Imported(verl_command(""), {"rl.prompts_per_step=8"}), "rl", "mini_batch") == "8");
+  CHECK(in(Imported(verl_command(""), {"cluster={pools: [{nodes: 3, node: dgx-a100}]}"}), "rl", "gpus") ==
+        "8");
+  CHECK(in(Imported(verl_command(""), {"rl.rollout.gpus=2", "rl.mode=async"}), "rl.train", "gpus") == "6");
+  CHECK(in(Imported(verl_command("trainer.test_freq=5"), {"rl.validation.prompts=30"}), "rl.validation",
            "every") == "5");
 }
 
 TEST_CASE("a verl script, with variables, quotes, Slurm and Ray") {
   const Imported job(
       "#SBATCH --nodes=2\nSP=${SP:-2}\nray job submit --no-wait -- " +
-      command("@model.path=\"$HOME/models/Qwen3-8B\" trainer.nnodes=$SLURM_NNODES "
-              "++@actor.ulysses_sequence_parallel_size=\u201C$SP\u201D +@actor.use_dynamic_bsz=True "
-              "@actor.ppo_max_token_len_per_gpu=$((4096 * 2)) @actor.fsdp_config.fsdp_size=8 "
-              "'@rollout.max_num_batched_tokens=${data.max_response_length}' "
-              "@rollout.log_prob_max_token_len_per_gpu=24576 @actor.use_kl_loss=True "
-              "+new.thing=\"{a: 1}\" @rollout.multi_turn.enable=True $MORE"));
+      verl_command("@model.path=\"$HOME/models/Qwen3-8B\" trainer.nnodes=$SLURM_NNODES "
+                   "++@actor.ulysses_sequence_parallel_size=\u201C$SP\u201D +@actor.use_dynamic_bsz=True "
+                   "@actor.ppo_max_token_len_per_gpu=$((4096 * 2)) @actor.fsdp_config.fsdp_size=8 "
+                   "'@rollout.max_num_batched_tokens=${data.max_response_length}' "
+                   "@rollout.log_prob_max_token_len_per_gpu=24576 @actor.use_kl_loss=True "
+                   "+new.thing=\"{a: 1}\" @rollout.multi_turn.enable=True $MORE"));
   CHECK(job.pool("nodes") == "2");
   CHECK(job.model("layers") == "36");
   CHECK(in(job, "rl.train", "cp shard_size micro_batch_tokens forward_batch_factor") == "2 8 8192 3");
@@ -103,19 +106,19 @@ TEST_CASE("a verl script, with variables, quotes, Slurm and Ray") {
 }
 
 TEST_CASE("a verl script that probes for an NPU finds GPUs, and other doubts are named") {
-  const std::string choice = "case $DEVICE in gpu) N=4 ;; npu) N=2 ;; esac\n" + command("@rollout.n=$N");
+  const std::string choice = "case $DEVICE in gpu) N=4 ;; npu) N=2 ;; esac\n" + verl_command("@rollout.n=$N");
   const Imported job("DEVICE=${DEVICE:-$(python3 -c 'import torch_npu' && echo npu || echo gpu)}\n" + choice);
   CHECK(in(job, "rl", "rollouts_per_prompt") == "4");
   CHECK(import_refusal("DEVICE=$(probe)\n" + choice) == Containing{"--set rl.rollouts_per_prompt="});
 }
 
 TEST_CASE("verl's PPO, with a critic and a reward model") {
-  const Imported job(
-      command("algorithm.adv_estimator=gae critic.model.path=Qwen/Qwen2.5-1.5B "
-              "critic.ppo_micro_batch_size=64 @model.lora_rank=8 "
-              "@model.use_remove_padding=False critic.model.use_remove_padding=True reward_model.enable=True "
-              "reward_model.model.path=Qwen/Qwen2.5-3B reward_model.enable_resource_pool=True "
-              "reward_model.nnodes=1"));
+  const Imported job(verl_command(
+      "algorithm.adv_estimator=gae critic.model.path=Qwen/Qwen2.5-1.5B "
+      "critic.ppo_micro_batch_size=64 @model.lora_rank=8 "
+      "@model.use_remove_padding=False critic.model.use_remove_padding=True reward_model.enable=True "
+      "reward_model.model.path=Qwen/Qwen2.5-3B reward_model.enable_resource_pool=True "
+      "reward_model.nnodes=1"));
   CHECK(in(job, "rl.train", "padding lora_rank") == "cap 8");
   CHECK(in(job, "rl.prompt_tokens", "cap") == "512");
   CHECK(in(job, "rl.critic", "micro_batch padding lora_rank") == "8 none 0");
@@ -126,7 +129,7 @@ TEST_CASE("verl's PPO, with a critic and a reward model") {
 
 TEST_CASE("verl's critic has its FSDP settings in either place, and packs by default") {
   for (const std::string block : {"critic.fsdp", "critic.model.fsdp_config"}) {
-    const Imported job(command("algorithm.adv_estimator=gae " + block + ".fsdp_size=4"));
+    const Imported job(verl_command("algorithm.adv_estimator=gae " + block + ".fsdp_size=4"));
     CHECK(in(job, "rl.critic", "shard_size padding") == "4 none");
     CHECK(job.yaml == Containing{"critic.model.use_remove_padding=False"});
     CHECK(job.unused.empty());
@@ -137,36 +140,36 @@ TEST_CASE("verl's Megatron backend recomputes only with a granularity") {
   const std::string layout =
       "--config-name ppo_megatron_trainer.yaml @model.enable_gradient_checkpointing=True "
       "@actor.megatron.pipeline_model_parallel_size=2 @actor.megatron.param_offload=True ";
-  const Imported plain(command(layout));
+  const Imported plain(verl_command(layout));
   CHECK(in(plain, "rl.train", "framework pp recompute") == "verl-megatron 2 none");
   CHECK(in(plain, "rl.idle_offload", "parameters optimizer") == "true false");
   CHECK(plain.unused.size() == 1);
   const std::string config = " +@actor.megatron.override_transformer_config.";
-  const Imported full(command(layout + config + "recompute_granularity=full" + config +
-                              "num_layers_in_last_pipeline_stage=12"));
+  const Imported full(verl_command(layout + config + "recompute_granularity=full" + config +
+                                   "num_layers_in_last_pipeline_stage=12"));
   CHECK(in(full, "rl.train", "recompute stage_layers") == "full 16,12");
-  CHECK(in(Imported(command(layout + config + "gradient_accumulation_fusion=False")), "rl.train",
+  CHECK(in(Imported(verl_command(layout + config + "gradient_accumulation_fusion=False")), "rl.train",
            "fused_grad_accum") == "false");
 }
 
 TEST_CASE("verl's asynchronous trainers") {
   const std::string split = "trainer.n_gpus_per_node=6 rollout.nnodes=1 rollout.n_gpus_per_node=2 ";
-  const Imported off(command(split, "recipe.one_step_off_policy.main_ppo"));
+  const Imported off(verl_command(split, "recipe.one_step_off_policy.main_ppo"));
   CHECK(in(off, "rl", "mode placement old_log_probs") == "one_step_off disaggregated true");
   CHECK(off.pool("nodes gpus_per_node") == "1 8");
 
   const std::string text =
-      command(split +
-                  "data.train_batch_size=0 async_training.staleness_threshold=0.5 "
-                  "async_training.trigger_parameter_sync_step=2 rollout.total_rollout_steps=640",
-              "recipe.fully_async_policy.fully_async_main");
+      verl_command(split +
+                       "data.train_batch_size=0 async_training.staleness_threshold=0.5 "
+                       "async_training.trigger_parameter_sync_step=2 rollout.total_rollout_steps=640",
+                   "recipe.fully_async_policy.fully_async_main");
   CHECK(in(Imported(text), "rl", "mode lookahead prompts_per_step steps old_log_probs partial_rollout") ==
         "async 0.5 32 20 false true");
   CHECK(in(Imported(text, {"cluster.pools.main.nodes=4"}), "rl.rollout", "gpus") == "8");
 }
 
 TEST_CASE("a verl log gives lengths, and its command or its dump the rest") {
-  const Imported echoed("++ " + command("") + steps());
+  const Imported echoed("++ " + verl_command("") + steps());
   CHECK(in(echoed, "rl.response_tokens", "mean cap capped_share longest") == "400 2048 0.02 2048");
   CHECK(in(echoed, "rl", "steps") == "3");
   CHECK(echoed.yaml.find("GUESS") == std::string::npos);
@@ -175,8 +178,9 @@ TEST_CASE("a verl log gives lengths, and its command or its dump the rest") {
   CHECK(in(dumped, "rl", "prompts_per_step rollouts_per_prompt epochs") == "64 8 1");
   CHECK(in(dumped, "rl.validation", "every prompts") == "2 300");
   CHECK(dumped.unused.empty());
-  CHECK(in(Imported("+ " + command("") + kDump), "rl.train", "micro_batch") == "2");
-  CHECK(Imported("+ " + command("") + std::string(kDump).substr(0, 200)).yaml == Containing{"is cut off"});
+  CHECK(in(Imported("+ " + verl_command("") + kDump), "rl.train", "micro_batch") == "2");
+  CHECK(Imported("+ " + verl_command("") + std::string(kDump).substr(0, 200)).yaml ==
+        Containing{"is cut off"});
 }
 
 TEST_CASE("a verl log's MFU tells the GPU") {
@@ -214,11 +218,11 @@ TEST_CASE("a logged step's time leaves out validation, wherever verl timed it") 
 }
 
 TEST_CASE("verl input that cannot be used says where, and what to do") {
-  CHECK(import_refusal(command("@model.path=/ckpt/mine")) == Containing{"--set model="});
-  CHECK(import_refusal(command("@rollout.n=$N")) == Containing{"--set rl.rollouts_per_prompt="});
-  CHECK(import_refusal(command("@rollout.n=many")) == Containing{":3"});
-  CHECK(import_refusal(command("trainer.nnodes=$N")) == Containing{"cluster.pools.main.nodes"});
-  CHECK(Imported(command("trainer.nnodes=$N"), {"cluster.pools.main.nodes=2"}).pool("nodes") == "2");
+  CHECK(import_refusal(verl_command("@model.path=/ckpt/mine")) == Containing{"--set model="});
+  CHECK(import_refusal(verl_command("@rollout.n=$N")) == Containing{"--set rl.rollouts_per_prompt="});
+  CHECK(import_refusal(verl_command("@rollout.n=many")) == Containing{":3"});
+  CHECK(import_refusal(verl_command("trainer.nnodes=$N")) == Containing{"cluster.pools.main.nodes"});
+  CHECK(Imported(verl_command("trainer.nnodes=$N"), {"cluster.pools.main.nodes=2"}).pool("nodes") == "2");
   CHECK(import_refusal(steps()) == Containing{"neither verl's command nor its config"});
 }
 

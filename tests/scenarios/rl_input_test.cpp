@@ -8,7 +8,7 @@
 namespace rehearse::test {
 namespace {
 
-std::string notes_of(const Settings& settings) {
+std::string rl_notes_of(const Settings& settings) {
   return fmt::format("{}", fmt::join(small_rl(settings).notes(), "\n"));
 }
 
@@ -75,10 +75,10 @@ TEST_CASE("a key that changes nothing gets a note") {
            {{"train.sequence_parallel=true"}, "rl.train.sequence_parallel"},
            {agent({"agent.timeout_ends_episode=true"}), "rl.agent.timeout_ends_episode"},
        }) {
-    CHECK(notes_of(settings) == Containing{key + " has no effect"});
+    CHECK(rl_notes_of(settings) == Containing{key + " has no effect"});
   }
-  CHECK_FALSE(notes_of({"framework=nemo-rl"}) == Containing{"no effect"});
-  CHECK(notes_of({"gpus=8"}) == Containing{"8 of the cluster's 16 GPUs have no role"});
+  CHECK_FALSE(rl_notes_of({"framework=nemo-rl"}) == Containing{"no effect"});
+  CHECK(rl_notes_of({"gpus=8"}) == Containing{"8 of the cluster's 16 GPUs have no role"});
 }
 
 TEST_CASE("the resolved scenario gives the same result") {

@@ -18,7 +18,7 @@ std::string refusal_of_text(const std::string& text) {
   return refusal([&] { Scenario(parse_yaml(text, "s.yaml")); });
 }
 
-std::string notes_of(const Settings& settings) {
+std::string small_notes_of(const Settings& settings) {
   return fmt::format("{}", fmt::join(run_small(settings).notes, "\n"));
 }
 
@@ -94,17 +94,18 @@ TEST_CASE("nesting and aliases have limits") {
 }
 
 TEST_CASE("what has no effect, or no measurements, gets a note") {
-  CHECK(notes_of({"sequence_parallel=true"}) ==
+  CHECK(small_notes_of({"sequence_parallel=true"}) ==
         Containing{"training.sequence_parallel has no effect, because tp is 1."});
-  CHECK_FALSE(notes_of({"framework=megatron-core"}) == Containing{"no effect"});
-  CHECK(notes_of({"schedule=dualpipe"}) == Containing{"training.schedule has no effect, because pp is 1."});
+  CHECK_FALSE(small_notes_of({"framework=megatron-core"}) == Containing{"no effect"});
+  CHECK(small_notes_of({"schedule=dualpipe"}) ==
+        Containing{"training.schedule has no effect, because pp is 1."});
   CHECK(run_small({"schedule=zbv", "virtual_stages=2"})["step_s"] == run_small()["step_s"]);
-  CHECK(notes_of({"profiles=[{gpus: {h100: {sustained: 0.3}}}]"}) ==
+  CHECK(small_notes_of({"profiles=[{gpus: {h100: {sustained: 0.3}}}]"}) ==
         Containing{"entry gpus.h100 matches nothing"});
-  CHECK(notes_of({"profiles=[{gpus: {t4: {sustained: 0.3}}}]"}) ==
+  CHECK(small_notes_of({"profiles=[{gpus: {t4: {sustained: 0.3}}}]"}) ==
         Containing{"The profile changes no constant"});
-  CHECK(notes_of({"model=qwen3-vl-8b"}) == Containing{"only its text model"});
-  CHECK(notes_of({"cluster.pools.main.gpu=t4"}) == Containing{"simulated as fp16"});
+  CHECK(small_notes_of({"model=qwen3-vl-8b"}) == Containing{"only its text model"});
+  CHECK(small_notes_of({"cluster.pools.main.gpu=t4"}) == Containing{"simulated as fp16"});
 
   const Settings known{"framework=megatron-core"};
   const Settings datasheet = with(known, {"cluster.pools.main.gpu={fp16: 989 TFLOP/s, memory: 80 GiB, "
@@ -113,7 +114,7 @@ TEST_CASE("what has no effect, or no measurements, gets a note") {
     const Result result = run_small(settings);
     return result["step_high_s"] / result["step_low_s"];
   };
-  CHECK(notes_of(datasheet) == Containing{"the GPU 'custom'"});
+  CHECK(small_notes_of(datasheet) == Containing{"the GPU 'custom'"});
   CHECK(width(datasheet) > width(known));
   CHECK(width({}) > width(known));
   CHECK(width({"framework=nemo-automodel"}) > 1.05 * width({"framework=pytorch-fsdp"}));

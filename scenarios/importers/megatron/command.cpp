@@ -12,7 +12,6 @@ namespace {
 using shell::is_flag;
 using shell::Words;
 using Setting = SourceSettings::Setting;
-constexpr std::size_t kNone = std::string::npos;
 
 bool is_landmark(const std::string& word) {
   return matches_any(word,
@@ -96,7 +95,7 @@ Words::const_iterator start_of_flags(const Words& words, const std::string& file
 bool is_command(const std::string& text) {
   return std::ranges::any_of(
       Words{"--num-layers", "--hidden-size", "--tensor-model-parallel-size", "--micro-batch-size"},
-      [&](const std::string& flag) { return text.find(flag) != kNone; });
+      [&](const std::string& flag) { return text.find(flag) != std::string::npos; });
 }
 
 SourceSettings read_command(const std::string& text, const std::string& file) {

@@ -8,25 +8,24 @@
 namespace rehearse::megatron {
 namespace {
 
-constexpr std::size_t kNone = std::string::npos;
-
 /// `torch.bfloat16`, `AttnBackend.auto` and `<AttnBackend.auto: 5>` become their last name, and a list of one
 /// word becomes the word.
 std::string plain(std::string value) {
   boost::trim(value);
-  if (value.size() > 3 && value.starts_with("['") && value.ends_with("']") && value.find(',') == kNone)
+  if (value.size() > 3 && value.starts_with("['") && value.ends_with("']") &&
+      value.find(',') == std::string::npos)
     return value.substr(2, value.size() - 4);
-  if (!value.starts_with("torch.") && value.find("AttnBackend.") == kNone) return value;
+  if (!value.starts_with("torch.") && value.find("AttnBackend.") == std::string::npos) return value;
   return value.substr(value.find('.') + 1, value.find(':') - value.find('.') - 1);
 }
 
 /// Reads `name ....... value`, after any prefix of rank or time.
 std::optional<Node> argument_in(const std::string& line) {
   const std::size_t dots = line.find(" ..");
-  if (dots == kNone || dots == 0) return std::nullopt;
+  if (dots == std::string::npos || dots == 0) return std::nullopt;
   const std::size_t start = line.find_last_of(" \t:]", dots - 1) + 1;
   const std::size_t end = line.find_first_not_of('.', dots + 1);
-  if (start == dots || end == kNone || line[end] != ' ') return std::nullopt;
+  if (start == dots || end == std::string::npos || line[end] != ' ') return std::nullopt;
   return Node::scalar(plain(line.substr(end)), {.key = line.substr(start, dots - start)});
 }
 
@@ -34,7 +33,7 @@ std::optional<Node> argument_in(const std::string& line) {
 std::optional<Node> vocabulary_in(const std::string& line) {
   constexpr std::string_view kLabel = "dummy tokens (new size: ";
   const std::size_t label = line.find(kLabel);
-  if (label == kNone) return std::nullopt;
+  if (label == std::string::npos) return std::nullopt;
   const std::size_t start = label + kLabel.size();
   return Node::scalar(line.substr(start, line.find(')', start) - start), {.key = "padded_vocab_size"});
 }
@@ -42,7 +41,7 @@ std::optional<Node> vocabulary_in(const std::string& line) {
 }  // namespace
 
 bool is_log(const std::string& text) {
-  return text.find("hidden_size ..") != kNone || text.find("num_layers ..") != kNone;
+  return text.find("hidden_size ..") != std::string::npos || text.find("num_layers ..") != std::string::npos;
 }
 
 // DeepSpeed prints its own settings in the same form after the dump, and a restarted job prints a second
@@ -55,7 +54,7 @@ SourceSettings read_log(const std::string& text, const std::string& file) {
   bool ended = false;
   for (std::string line; std::getline(lines, line);) {
     ++number;
-    ended = ended || (line.find("- end of arguments -") != kNone && source.has("hidden_size"));
+    ended = ended || (line.find("- end of arguments -") != std::string::npos && source.has("hidden_size"));
     std::optional<Node> value = vocabulary_in(line);
     if (!value) value = argument_in(line);
     if (!value) continue;

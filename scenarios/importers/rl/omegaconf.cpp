@@ -13,7 +13,6 @@ namespace rehearse::omegaconf {
 namespace {
 
 using Text = std::optional<std::string>;
-constexpr std::size_t kNone = std::string::npos;
 
 Text calculated(const std::string& function, const std::string& first, const std::string& second) {
   const std::optional<double> a = parse_number(first);
@@ -48,9 +47,9 @@ class Resolver {
   /// The last `${` is an innermost one.
   Text expanded(std::string text, const std::string& owner, int depth) {
     constexpr std::size_t kLongest = 4096;
-    for (std::size_t start = text.rfind("${"); start != kNone; start = text.rfind("${", start)) {
+    for (std::size_t start = text.rfind("${"); start != std::string::npos; start = text.rfind("${", start)) {
       const std::size_t end = text.find('}', start);
-      if (end == kNone || text.size() > kLongest) return std::nullopt;
+      if (end == std::string::npos || text.size() > kLongest) return std::nullopt;
       const Text value = evaluated(text.substr(start + 2, end - start - 2), owner, depth + 1);
       if (!value) return std::nullopt;
       text.replace(start, end + 1 - start, *value);
@@ -60,9 +59,9 @@ class Resolver {
 
   Text evaluated(const std::string& inside, const std::string& owner, int depth) {
     const std::size_t colon = inside.find(':');
-    if (colon == kNone) return referred(boost::trim_copy(inside), owner, depth);
+    if (colon == std::string::npos) return referred(boost::trim_copy(inside), owner, depth);
     const std::size_t comma = inside.find(',', colon);
-    if (comma == kNone) return std::nullopt;
+    if (comma == std::string::npos) return std::nullopt;
     const std::string function = boost::trim_copy(inside.substr(0, colon));
     const std::string first = boost::trim_copy(inside.substr(colon + 1, comma - colon - 1));
     const std::string second = boost::trim_copy(inside.substr(comma + 1));
@@ -74,7 +73,7 @@ class Resolver {
   Text referred(std::string path, std::string owner, int depth) {
     if (!path.starts_with('.')) return value_of(path, depth);
     for (; path.starts_with('.'); path.erase(0, 1))
-      owner.erase(owner.find('.') != kNone ? owner.rfind('.') : 0);
+      owner.erase(owner.find('.') != std::string::npos ? owner.rfind('.') : 0);
     return value_of(owner.empty() ? path : owner + "." + path, depth);
   }
 

@@ -13,8 +13,6 @@
 namespace rehearse::shell {
 namespace {
 
-constexpr std::size_t kNone = std::string::npos;
-
 /// The flags of launchers get names that a program's own cannot have.
 std::string launcher_name(const std::string& flag, bool of_slurm) {
   const std::string bare = flag.substr(flag.find_first_not_of('-'));
@@ -49,7 +47,8 @@ std::map<std::string, Words> slurm_variables(const SourceSettings& source) {
 
 bool is_flag(const std::string& word) {
   const std::size_t dashes = word.find_first_not_of('-');
-  return dashes != kNone && dashes > 0 && std::isalpha(static_cast<unsigned char>(word[dashes])) != 0;
+  return dashes != std::string::npos && dashes > 0 &&
+         std::isalpha(static_cast<unsigned char>(word[dashes])) != 0;
 }
 
 bool sizes_job(const std::string& word) { return is_flag(word) && !launcher_name(word, false).empty(); }
@@ -58,8 +57,8 @@ Words separated(const Words& words) {
   Words all;
   for (const std::string& word : words) {
     const std::string known = known_start(word);
-    const std::size_t end = is_flag(word) ? known.find_first_of("= ") : kNone;
-    if (end != kNone) {
+    const std::size_t end = is_flag(word) ? known.find_first_of("= ") : std::string::npos;
+    if (end != std::string::npos) {
       all.insert(all.end(), {word.substr(0, end), word.substr(end + 1)});
     } else if (word.starts_with("-N") && word.size() > 2) {
       all.insert(all.end(), {"-N", word.substr(2)});

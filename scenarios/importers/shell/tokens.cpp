@@ -6,7 +6,6 @@
 namespace rehearse::shell {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
 constexpr int kDeepest = 32;
 
 /// The place after `closer`, passing over what is nested before it.
@@ -20,7 +19,7 @@ std::size_t end_of_group(std::string_view text, std::size_t at, char closer, int
       at = closer == '"' && letter == '\'' ? at + 1 : end_of_part(text, at, depth + 1);
     }
   }
-  return kNone;
+  return std::string::npos;
 }
 
 class Lexer {
@@ -44,7 +43,9 @@ class Lexer {
 
  private:
   [[nodiscard]] std::string_view rest() const { return text_.substr(at_); }
-  [[nodiscard]] bool ends_word() const { return std::string_view(" \t\n;&|()<>").find(text_[at_]) != kNone; }
+  [[nodiscard]] bool ends_word() const {
+    return std::string_view(" \t\n;&|()<>").find(text_[at_]) != std::string::npos;
+  }
 
   std::string_view take_until(std::size_t end) {
     const std::string_view taken = text_.substr(at_, end - at_);
@@ -60,7 +61,7 @@ class Lexer {
       if (rest().starts_with('#')) take_until(text_.find('\n', at_));
       if (!rest().starts_with('\\')) return;
       const std::size_t next = text_.find_first_not_of(" \t", at_ + 1);
-      if (next != kNone && text_[next] != '\n' && (text_[next] != '#' || next == at_ + 1)) return;
+      if (next != std::string::npos && text_[next] != '\n' && (text_[next] != '#' || next == at_ + 1)) return;
       take_until(text_.find('\n', at_));
       take_until(at_ + 1);
     }
@@ -96,7 +97,7 @@ class Lexer {
     Token token{.line = place_.line};
     while (at_ < text_.size() && !ends_word()) {
       const std::size_t end = end_of_part(text_, at_);
-      if (end == kNone)
+      if (end == std::string::npos)
         throw InputError(place_, "a quote or bracket is never closed, or is nested too deeply; close it");
       token.text += take_until(end);
     }
@@ -125,7 +126,7 @@ std::size_t end_of_part(std::string_view text, std::size_t at, int depth) {
   if (rest.starts_with("${")) return end_of_group(text, at + 2, '}', depth);
   if (!rest.starts_with('\'') && !rest.starts_with('`')) return at + 1;
   const std::size_t closer = text.find(rest.front(), at + 1);
-  return closer == kNone ? kNone : closer + 1;
+  return closer == std::string::npos ? std::string::npos : closer + 1;
 }
 
 std::vector<Token> tokenize(std::string_view text, const Place& start) {

@@ -17,7 +17,6 @@ namespace {
 
 using omegaconf::Leaves;
 using shell::Words;
-constexpr std::size_t kNone = std::string::npos;
 constexpr std::string_view kWorkers = "actor_rollout_ref.";
 constexpr std::string_view kNameLetters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.@/";
@@ -26,9 +25,9 @@ constexpr std::string_view kNameLetters =
 std::string name_in(const std::string& word) {
   const std::size_t start = word.find_first_not_of("+ ");
   const std::size_t end = word.find_first_not_of(kNameLetters, start);
-  if (end == kNone || word[end] != '=') return "";
+  if (end == std::string::npos || word[end] != '=') return "";
   const std::string name = word.substr(start, end - start);
-  return name.find('.') != kNone || name == "model_engine" ? name : "";
+  return name.find('.') != std::string::npos || name == "model_engine" ? name : "";
 }
 
 bool is_program(const std::string& word) {
@@ -67,7 +66,7 @@ std::map<std::string, int> lines_of_names(const std::string& text, int stop) {
   for (std::string line; std::getline(lines, line);) {
     if (++number == stop) break;
     if (boost::trim_left_copy(line).starts_with('#')) continue;
-    for (std::size_t end = line.find('=', 1); end != kNone; end = line.find('=', end + 1)) {
+    for (std::size_t end = line.find('=', 1); end != std::string::npos; end = line.find('=', end + 1)) {
       const std::size_t start = line.find_last_not_of(kNameLetters, end - 1) + 1;
       found[line.substr(start, end - start)] = number;
     }
@@ -116,7 +115,7 @@ std::string short_name(const std::string& name) {
 std::map<std::string, Words> environment_of(const std::string& text, const std::string& file) {
   SourceSettings directives;
   std::map<std::string, Words> variables = shell::read_directives(text, file, directives);
-  if (text.find("import torch_npu") != kNone) variables["DEVICE"] = {"gpu"};
+  if (text.find("import torch_npu") != std::string::npos) variables["DEVICE"] = {"gpu"};
   return variables;
 }
 
@@ -130,7 +129,7 @@ std::string with_straight_quotes(std::string text) {
 }  // namespace
 
 bool is_command(const std::string& text) {
-  return text.find(kWorkers) != kNone || text.find("verl.trainer.main_ppo") != kNone;
+  return text.find(kWorkers) != std::string::npos || text.find("verl.trainer.main_ppo") != std::string::npos;
 }
 
 Leaves read_overrides(const std::string& script, const Place& start, SourceSettings& source) {

@@ -12,7 +12,6 @@ namespace rehearse::verl {
 namespace {
 
 using omegaconf::Leaves;
-constexpr std::size_t kNone = std::string::npos;
 constexpr std::string_view kDumpStart = "'actor_rollout_ref': {";
 
 std::size_t start_of_line(std::string_view text, std::size_t at) { return text.rfind('\n', at) + 1; }
@@ -26,11 +25,12 @@ int line_at(std::string_view text, std::size_t at) {
 
 /// The first Python command with overrides, as a shell or Ray echoed it, and the lines that continue it.
 std::string_view echoed_command(std::string_view text) {
-  for (std::size_t at = text.find("python"); at != kNone; at = text.find("python", at)) {
+  for (std::size_t at = text.find("python"); at != std::string::npos; at = text.find("python", at)) {
     std::size_t end = end_of_line(text, at);
     while (end < text.size() && text[end - 1] == '\\') end = end_of_line(text, end + 1);
     const std::string_view command = text.substr(at, end - at);
-    if (command.find("actor_rollout_ref.") != kNone && command.find('=') != kNone) return command;
+    if (command.find("actor_rollout_ref.") != std::string::npos && command.find('=') != std::string::npos)
+      return command;
     at = end;
   }
   return {};
@@ -41,17 +41,17 @@ class Margin {
  public:
   explicit Margin(std::string_view first) : width_(first.size()) {
     const std::size_t pid = first.rfind(" pid=");
-    if (pid != kNone)
+    if (pid != std::string::npos)
       process_ = first.substr(pid, std::min(first.find(')', pid), first.size() - 1) + 1 - pid);
   }
 
   /// Empty for the lines that other output puts between those of the dump.
   [[nodiscard]] std::string_view dump_in(std::string_view line) const {
     const std::size_t process = line.find(process_);
-    if (process == kNone) return {};
+    if (process == std::string::npos) return {};
     line.remove_prefix(process_.empty() ? std::min(width_, line.size()) : process + process_.size());
     const std::size_t first = line.find_first_not_of(" \t");
-    if (first == kNone) return {};
+    if (first == std::string::npos) return {};
     constexpr std::size_t kIndentOfItems = 8;
     return line[first] == '\'' || line[first] == '"' || first >= kIndentOfItems ? line : "";
   }
@@ -85,10 +85,10 @@ std::vector<double> numbers_after(std::string_view text, std::string_view label,
   constexpr std::size_t kMost = 4;
   constexpr std::size_t kReach = 24;
   std::vector<double> numbers;
-  for (std::size_t at = text.find(label); at != kNone && numbers.size() < kMost;
+  for (std::size_t at = text.find(label); at != std::string::npos && numbers.size() < kMost;
        at = text.find(label, at + 1)) {
     std::string_view rest = text.substr(at + label.size(), kReach);
-    if (rest.find(then) == kNone) continue;
+    if (rest.find(then) == std::string::npos) continue;
     rest.remove_prefix(rest.find(then) + then.size());
     double number = 0;
     if (std::from_chars(rest.data(), rest.data() + rest.size(), number).ec == std::errc())
@@ -164,18 +164,19 @@ void observe_setup(std::string_view text, const std::string& file, SourceSetting
 }  // namespace
 
 bool is_log(const std::string& text) {
-  if (text.find(kDumpStart) != kNone || text.find("response_length/mean:") != kNone) return true;
+  if (text.find(kDumpStart) != std::string::npos || text.find("response_length/mean:") != std::string::npos)
+    return true;
   const std::string_view command = echoed_command(text);
   if (command.empty()) return false;
   const bool traced = text[start_of_line(text, command.data() - text.data())] == '+';
-  return traced || text.find("Running entrypoint for job") != kNone;
+  return traced || text.find("Running entrypoint for job") != std::string::npos;
 }
 
 SourceSettings read_log(const std::string& text, const std::string& file) {
   SourceSettings source;
   const std::string_view command = echoed_command(text);
   const std::size_t dump = text.find(kDumpStart);
-  if (command.empty() && dump == kNone) {
+  if (command.empty() && dump == std::string::npos) {
     throw InputError({.file = file},
                      "this log has neither verl's command nor its config; paste the command, with "
                      "its values written out, above the first line");
@@ -184,8 +185,8 @@ SourceSettings read_log(const std::string& text, const std::string& file) {
   if (!command.empty())
     leaves =
         read_overrides(std::string(command), {file, line_at(text, command.data() - text.data())}, source);
-  source.has_defaults = dump != kNone;
-  if (dump != kNone && !read_dump(text, dump, file, leaves)) {
+  source.has_defaults = dump != std::string::npos;
+  if (dump != std::string::npos && !read_dump(text, dump, file, leaves)) {
     source.assumed.push_back(
         fmt::format("The config that starts on line {} is cut off. The rest is from the command if "
                     "the log has it, and else verl's defaults.",

@@ -10,7 +10,6 @@
 namespace rehearse::verl {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
 constexpr std::string_view kSeparator = " - ";
 
 /// The numbers of one line. Timers are apart, since their prefix differs between releases.
@@ -49,7 +48,8 @@ std::optional<double> number_in(std::string_view text) {
 
 void add_field(std::string_view field, Metrics& metrics) {
   const std::size_t colon = field.find(':');
-  const std::optional<double> number = colon != kNone ? number_in(field.substr(colon + 1)) : std::nullopt;
+  const std::optional<double> number =
+      colon != std::string::npos ? number_in(field.substr(colon + 1)) : std::nullopt;
   if (!number) return;
   const std::string_view name = field.substr(0, colon);
   const std::string_view family = name.substr(0, name.find('/') + 1);
@@ -64,7 +64,7 @@ void add_field(std::string_view field, Metrics& metrics) {
 std::optional<Metrics> metrics_in(std::string_view line) {
   constexpr std::string_view kLabel = "step:";
   const std::size_t label = line.find(kLabel);
-  if (label == kNone || (label > 0 && line[label - 1] == '_')) return std::nullopt;
+  if (label == std::string::npos || (label > 0 && line[label - 1] == '_')) return std::nullopt;
   line.remove_prefix(label + kLabel.size());
   Metrics metrics;
   const auto result = std::from_chars(line.data(), line.data() + line.size(), metrics.step);
