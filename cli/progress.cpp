@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <cstdio>
 #include <cstdlib>
 #include <iostream>
 #include <utility>
@@ -18,6 +19,9 @@ std::string clear_line() {
   const char* const plain = std::getenv("NO_COLOR");
   return plain != nullptr && *plain != '\0' ? "\r" + std::string(79, ' ') + "\r" : "\r\x1b[K";
 }
+
+/// Not through `std::cerr`, which spells control characters out.
+void redraw_line(const std::string& line) { (void)std::fputs((clear_line() + line).c_str(), stderr); }
 
 }  // namespace
 
@@ -38,7 +42,7 @@ std::string progress_line(const SweepProgress& progress, Seconds elapsed) {
 ProgressBar::ProgressBar() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 ProgressBar::~ProgressBar() {
-  if (on_terminal_ && started_) std::cerr << clear_line();
+  if (on_terminal_ && started_) redraw_line("");
 }
 
 void ProgressBar::show(const SweepProgress& progress) {
@@ -49,9 +53,7 @@ void ProgressBar::show(const SweepProgress& progress) {
   }
   if (!on_terminal_ || now - drawn_ < std::chrono::milliseconds(100)) return;
   drawn_ = now;
-  std::cerr << clear_line()
-            << progress_line(progress, Seconds(std::chrono::duration<double>(now - start_).count()))
-            << std::flush;
+  redraw_line(progress_line(progress, Seconds(std::chrono::duration<double>(now - start_).count())));
 }
 
 }  // namespace rehearse

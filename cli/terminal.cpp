@@ -7,6 +7,7 @@
 #include <cmath>
 #include <sstream>
 
+#include "cli/printable.hpp"
 #include "sim/quantity_text.hpp"
 
 namespace rehearse {
@@ -122,9 +123,21 @@ bool looks_numeric(const std::string& cell) {
          cell.find(" x ") == std::string::npos;
 }
 
+Listing with_printable_cells(Listing rows) {
+  for (std::vector<std::string>& row : rows) {
+    for (std::string& cell : row) {
+      std::ranges::replace_if(
+          cell, [](char letter) { return letter == '\n' || letter == '\t'; }, ' ');
+      cell = printable(cell);
+    }
+  }
+  return rows;
+}
+
 }  // namespace
 
-std::string aligned(const Listing& rows, const std::string& indent) {
+std::string aligned(const Listing& listing, const std::string& indent) {
+  const Listing rows = with_printable_cells(listing);
   std::vector<std::size_t> widths;
   std::vector<bool> numeric;
   for (const std::vector<std::string>& row : rows) {
@@ -159,7 +172,7 @@ std::string to_text(const Result& result) {
   for (const Table& table : result.tables) text += table_lines(table);
   if (!result.notes.empty()) text += "\nNotes\n";
   for (const std::string& note : result.notes) text += wrapped(note, "  - ", "    ");
-  return text;
+  return printable(text);
 }
 
 }  // namespace rehearse

@@ -8,7 +8,7 @@
 namespace rehearse {
 
 /// Columns of text to the left and of numbers to the right, with every line starting with `indent`.
-std::string aligned(const Listing& rows, const std::string& indent = "");
+std::string aligned(const Listing& listing, const std::string& indent = "");
 
 /// A result for people to read.
 std::string to_text(const Result& result);

@@ -3,6 +3,8 @@
 #include <sstream>
 
 #include "cli/exit_code.hpp"
+#include "cli/printable.hpp"
+#include "cli/terminal.hpp"
 #include "scenarios/files/text_file.hpp"
 #include "scenarios/reference.hpp"
 #include "tests/support/files.hpp"
@@ -18,7 +20,7 @@ struct WithScenario : Scratch {
   /// Debian's Python, which has its h5py.
   Outcome python(const std::string& program) {
     write("check.py", program);
-    return run("/usr/bin/python3 check.py");
+    return run("/usr/bin/python3 check.py < /dev/null");
   }
 };
 
@@ -177,6 +179,22 @@ TEST_CASE_FIXTURE(Scratch, "the README's commands run, and its output and the re
     ++commands;
   }
   CHECK(commands >= 4);
+}
+
+TEST_CASE("control characters are spelled out, and other text stays") {
+  CHECK(printable("\x1b[31mred\r\a\x7f\u009b") == R"(\x1b[31mred\x0d\x07\x7f\x9b)");
+  CHECK(printable("a\tb\n\u00a0\u00b5s \u4e16\xc2") == "a\tb\n\u00a0\u00b5s \u4e16\xc2");
+  CHECK(aligned({{"name", "n"}, {"a\nb\a", "1"}}) == "name     n\na b\\x07  1\n");
+}
+
+TEST_CASE_FIXTURE(WithScenario, "colour codes in input reach files and pipes, but not the terminal") {
+  CHECK(run(R"(rehearse run s.yaml --set 'model.name="\e[31m"')").out.starts_with(R"(\x1b[31m on 16 x)"));
+  CHECK(run(R"(rehearse run s.yaml --set 'training.tp="\e[31m"')").err == Containing{R"(got '\x1b[31m')"});
+
+  write("runs.csv", "model,gpu,gpus,seq_len,global_batch,id\ngpt2,l4,1,512,8,a\x1b[31mb\n");
+  CHECK(run("rehearse predict runs.csv").out == Containing{"a\x1b[31mb"});
+  CHECK(python("import pty; pty.spawn(['rehearse', 'predict', 'runs.csv'])").out ==
+        Containing{R"(a\x1b[31mb)"});
 }
 
 }  // namespace rehearse::test
