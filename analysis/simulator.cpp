@@ -42,6 +42,10 @@ void with_threads(int count, const std::function<void()>& work) {
   tbb::task_arena(count).execute(work);
 }
 
+void for_each_on_threads(int threads, std::size_t count, const std::function<void(std::size_t)>& work) {
+  with_threads(threads, [&] { tbb::parallel_for(std::size_t{0}, count, work, tbb::simple_partitioner()); });
+}
+
 Point Simulated::point() const {
   return result ? point_of(*result) : Point{.status = status, .reason = reason};
 }
@@ -62,7 +66,7 @@ Simulated Simulator::simulate(const Node& document, const std::vector<std::strin
 }
 
 void Simulator::for_each(std::size_t count, const std::function<void(std::size_t)>& work) const {
-  with_threads(jobs(), [&] { tbb::parallel_for(std::size_t{0}, count, work, tbb::simple_partitioner()); });
+  for_each_on_threads(jobs(), count, work);
 }
 
 }  // namespace rehearse

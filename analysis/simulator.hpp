@@ -45,4 +45,7 @@ int worker_count(int jobs);
 /// Runs `work` with TBB limited to, and allowed, so many threads.
 void with_threads(int count, const std::function<void()>& work);
 
+/// Calls `work` for each index below `count`, on so many threads.
+void for_each_on_threads(int threads, std::size_t count, const std::function<void(std::size_t)>& work);
+
 }  // namespace rehearse

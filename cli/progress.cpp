@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <array>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -25,7 +26,7 @@ void redraw_line(const std::string& line) { (void)std::fputs((clear_line() + lin
 
 }  // namespace
 
-std::string progress_line(const SweepProgress& progress, Seconds elapsed) {
+std::string progress_line(const Progress& progress, Seconds elapsed, std::string_view noun) {
   constexpr double kWidth = 30;
   const auto [reused, done, all] =
       std::array{static_cast<double>(progress.reused), static_cast<double>(progress.done),
@@ -36,24 +37,25 @@ std::string progress_line(const SweepProgress& progress, Seconds elapsed) {
           ? fmt::format(", {} left",
                         readable(Seconds(std::ceil(elapsed.value() * (all - done) / (done - reused)))))
           : "";
-  return fmt::format("[{:<30}] {} of {} points{}", bar, readable(done), readable(all), left);
+  return fmt::format("[{:<30}] {} of {} {}{}", bar, readable(done), readable(all), noun, left);
 }
 
-ProgressBar::ProgressBar() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
+ProgressBar::ProgressBar(std::string noun)
+    : noun_(std::move(noun)), on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 ProgressBar::~ProgressBar() {
   if (on_terminal_ && started_) redraw_line("");
 }
 
-void ProgressBar::show(const SweepProgress& progress) {
+void ProgressBar::show(const Progress& progress) {
   const Clock::time_point now = Clock::now();
   if (!std::exchange(started_, true)) {
     start_ = now;
-    if (progress.reused > 0) std::cerr << "reused " << progress.reused << " points\n";
+    if (progress.reused > 0) std::cerr << "reused " << progress.reused << ' ' << noun_ << '\n';
   }
   if (!on_terminal_ || now - drawn_ < std::chrono::milliseconds(100)) return;
   drawn_ = now;
-  redraw_line(progress_line(progress, Seconds(std::chrono::duration<double>(now - start_).count())));
+  redraw_line(progress_line(progress, Seconds(std::chrono::duration<double>(now - start_).count()), noun_));
 }
 
 }  // namespace rehearse

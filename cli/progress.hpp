@@ -2,27 +2,31 @@
 
 #include <chrono>
 #include <string>
+#include <string_view>
 
-#include "analysis/sweep/sweep.hpp"
+#include "analysis/progress.hpp"
+#include "sim/units.hpp"
 
 namespace rehearse {
 
 /// "[#####     ] 512 of 1,024 points, 12 s left". Time left goes by the points that were not reused.
-std::string progress_line(const SweepProgress& progress, Seconds elapsed);
+std::string progress_line(const Progress& progress, Seconds elapsed, std::string_view noun);
 
 /// Says how many points were reused, and redraws that line if standard error is a terminal.
 class ProgressBar {
  public:
-  ProgressBar();
+  /// `noun` is what it counts, in the plural.
+  explicit ProgressBar(std::string noun);
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
 
-  void show(const SweepProgress& progress);
+  void show(const Progress& progress);
 
  private:
   using Clock = std::chrono::steady_clock;
 
+  std::string noun_;
   bool on_terminal_;
   bool started_ = false;
   Clock::time_point start_;

@@ -9,6 +9,7 @@
 #include "analysis/results/replacing.hpp"
 #include "analysis/sweep/fingerprint.hpp"
 #include "analysis/sweep/slurm.hpp"
+#include "analysis/sweep/sweep.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
 #include "cli/terminal.hpp"
@@ -105,8 +106,8 @@ ExitCode sweep_command(const Arguments& arguments) {
   const OutputFile out("--out", arguments.out.value(), in_use);
   if (arguments.slurm) return submit(arguments, request, out);
   const auto run = [&] {
-    ProgressBar bar;
-    return sweep(request, out, [&bar](const SweepProgress& progress) {
+    ProgressBar bar("points");
+    return sweep(request, out, [&bar](const Progress& progress) {
       if (progress.done == progress.reused)
         (void)std::signal(SIGINT, say_how_to_resume);  // After the workers' fork.
       bar.show(progress);

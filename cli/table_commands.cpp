@@ -8,6 +8,7 @@
 #include "analysis/output/output_file.hpp"
 #include "analysis/runs/prediction_table.hpp"
 #include "cli/commands.hpp"
+#include "cli/progress.hpp"
 #include "cli/terminal.hpp"
 #include "scenarios/files/yaml.hpp"
 #include "scenarios/importers/run_table.hpp"
@@ -64,14 +65,25 @@ std::string report_of(const Calibration& calibration) {
   return text + "Constants that the data determine\n" + aligned(calibration.moves, "  ");
 }
 
+/// The bar is gone when the result is there to be printed.
+template <class Work>
+auto with_progress(const char* noun, const Work& work) {
+  ProgressBar bar(noun);
+  return work([&bar](const Progress& progress) { bar.show(progress); });
+}
+
 }  // namespace
 
 ExitCode predict_command(const Arguments& arguments) {
   const Profile profile = profile_of(arguments);
   const DataTable table = DataTable::read(arguments.input, run_table_landmarks());
-  Predictor predictor(Catalogue::standard(), arguments.jobs);
-  const std::vector<Run> runs = read_runs(table, Catalogue::standard());
-  const std::vector<Prediction> predictions = predictor.predict(addresses_of(runs), profile);
+  std::vector<Run> runs;
+  const std::vector<Prediction> predictions = with_progress("rows", [&](const ProgressReport& report) {
+    // Forked while this process is small, which makes their forks cheap.
+    Predictor predictor(Catalogue::standard(), arguments.jobs, report);
+    runs = read_runs(table, Catalogue::standard());
+    return predictor.predict(addresses_of(runs), profile);
+  });
   std::cout << with_predictions(table, predictions);
 
   print_each("note", note_unused_columns(table));
@@ -85,15 +97,17 @@ ExitCode calibrate_command(const Arguments& arguments) {
   std::vector<std::string> in_use = arguments.inputs;
   const std::optional<OutputFile> out = claim_output("--out", arguments.out, in_use);
   const std::optional<OutputFile> held_out = claim_output("--predictions", arguments.predictions, in_use);
-  const Calibration calibration =
-      calibrate({.files = arguments.inputs,
-                 .settings = arguments.settings,
-                 .profile = profile_of(arguments),
-                 .nic = arguments.nic ? std::optional(nic_keys().read(parse_yaml(*arguments.nic, "--nic")))
-                                      : std::nullopt,
-                 .hold_out = arguments.hold_out,
-                 .from_priors = arguments.from_priors,
-                 .jobs = arguments.jobs});
+  const CalibrationRequest request{
+      .files = arguments.inputs,
+      .settings = arguments.settings,
+      .profile = profile_of(arguments),
+      .nic =
+          arguments.nic ? std::optional(nic_keys().read(parse_yaml(*arguments.nic, "--nic"))) : std::nullopt,
+      .hold_out = arguments.hold_out,
+      .from_priors = arguments.from_priors,
+      .jobs = arguments.jobs};
+  const Calibration calibration = with_progress(
+      "simulations", [&request](const ProgressReport& report) { return calibrate(request, report); });
   if (out)
     out->write("# Constants fitted by rehearse calibrate.\n" + to_yaml(write_profile(calibration.profile)));
   if (held_out) held_out->write(held_out_predictions(calibration));

@@ -19,6 +19,15 @@ struct Measurements {
   std::vector<Run> runs;
 };
 
+Reach reach_of(const CalibrationRequest& request) {
+  return request.from_priors ? Reach::ancestors : Reach::own_entries;
+}
+
+/// An empty column stands for single runs.
+std::vector<std::string> hold_outs_of(const CalibrationRequest& request) {
+  return request.hold_out.empty() ? std::vector<std::string>{""} : request.hold_out;
+}
+
 void read_file(const std::string& file, const CalibrationRequest& request, const Catalogue& catalogue,
                Measurements& measured, Notes& notes) {
   const auto add = [&](Benchmarks benchmarks) {
@@ -109,12 +118,10 @@ void fit_runs(const CalibrationRequest& request, const std::vector<const Run*>& 
               const Profile& base, Calibration& calibration) {
   if (runs.empty()) return;
   check_hold_out(request, runs);
-  const RunFit fit(predictor, runs, base, calibration.profile,
-                   request.from_priors ? Reach::ancestors : Reach::own_entries);
+  const RunFit fit(predictor, runs, base, calibration.profile, reach_of(request));
   calibration.profile = fit.profile();
   const std::size_t earlier = calibration.after.size();
-  for (const std::string& column :
-       request.hold_out.empty() ? std::vector<std::string>{""} : request.hold_out) {
+  for (const std::string& column : hold_outs_of(request)) {
     const std::vector<Prediction> predictions = fit.cross_validate(column);
     if (calibration.after.size() == earlier) warn_of_outliers(runs, predictions, calibration.warnings);
     calibration.after.push_back(
@@ -153,11 +160,11 @@ std::string held_out_predictions(const Calibration& calibration) {
   return text;
 }
 
-Calibration calibrate(const CalibrationRequest& request) {
+Calibration calibrate(const CalibrationRequest& request, const ProgressReport& report) {
   const Catalogue catalogue =
       request.from_priors ? Catalogue::standard().uncalibrated() : Catalogue::standard();
-  Predictor predictor(catalogue,
-                      request.jobs);  // Forked while this process is small, which makes their forks cheap.
+  // Forked while this process is small, which makes their forks cheap.
+  Predictor predictor(catalogue, request.jobs, report);
   Calibration calibration{.profile = request.profile};
   Measurements measured;
   for (const std::string& file : request.files)
@@ -167,7 +174,10 @@ Calibration calibrate(const CalibrationRequest& request) {
       std::ranges::none_of(measured.runs, [](const Run& run) { return run.from_log; }))
     throw InputError({.file = "--set"}, "changes the scenarios of verl logs, and there is none; remove it");
 
+  const std::size_t passes = RunFit::most_passes(reach_of(request)) + hold_outs_of(request).size();
+  predictor.expect((1 + passes) * measured.runs.size());
   const std::vector<const Run*> runs = usable_runs(measured.runs, predictor, request.profile, calibration);
+  predictor.expect(passes * runs.size());
   if (runs.empty() && measured.benchmarks.empty()) {
     throw InputError(
         {.file = request.files.front()},
@@ -177,8 +187,7 @@ Calibration calibrate(const CalibrationRequest& request) {
   }
 
   BenchmarkFit benchmarks =
-      fit_benchmarks(measured.benchmarks, overlaid(catalogue.profile(), request.profile),
-                     request.from_priors ? Reach::ancestors : Reach::own_entries);
+      fit_benchmarks(measured.benchmarks, overlaid(catalogue.profile(), request.profile), reach_of(request));
   calibration.profile = overlaid(request.profile, benchmarks.changes);
   calibration.benchmarks = std::move(benchmarks.errors);
   for (const BenchmarkErrors& errors : calibration.benchmarks) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/calibration/benchmark_fit.hpp"
+#include "analysis/progress.hpp"
 #include "analysis/runs/accuracy.hpp"
 
 namespace rehearse {
@@ -37,7 +38,8 @@ struct Calibration {
 };
 
 /// Fits kernels and collectives first, and then the runs. Forks workers, so call it before starting threads.
-Calibration calibrate(const CalibrationRequest& request);
+/// `report` counts simulations of runs. Their total falls when a fit settles early.
+Calibration calibrate(const CalibrationRequest& request, const ProgressReport& report);
 
 /// Every cross-validated prediction, as CSV.
 std::string held_out_predictions(const Calibration& calibration);

@@ -3,6 +3,7 @@
 #include <nlopt.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <utility>
@@ -218,8 +219,10 @@ Profile solve(const FitRules& rules, const Linearisation& linearisation, double 
 Linearisation fit(const FitRules& rules,
                   const std::function<std::vector<Observation>(const Profile& changes)>& observe) {
   constexpr double kSettled = 0.005;
+  constexpr std::array kTrusts{0.5, 0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05};
+  static_assert(kTrusts.size() + 1 == kMostObservingPasses);
   Linearisation latest{{}, observe({})};
-  for (const double trust : {0.5, 0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05}) {
+  for (const double trust : kTrusts) {
     const Profile changes = solve(rules, latest, trust);
     Linearisation next{changes, observe(changes)};
     const bool settled = distance(latest.observations, next.observations) < kSettled;

@@ -48,6 +48,9 @@ struct Linearisation {
 /// factor of exp(`trust`) from where the observations were made.
 Profile solve(const FitRules& rules, const Linearisation& linearisation, double trust);
 
+/// How often `fit` observes, at most.
+inline constexpr std::size_t kMostObservingPasses = 9;
+
 /// Observes and solves in turn until the constants settle, and returns the last observations.
 Linearisation fit(const FitRules& rules,
                   const std::function<std::vector<Observation>(const Profile& changes)>& observe);

@@ -55,6 +55,13 @@ std::vector<int> folds_of(const std::vector<const Run*>& runs, const std::string
   return folds;
 }
 
+/// A user's runs come from one site, so leaving runs out shows their error. The built-in constants meet new
+/// models and new sites, and must also say what an unknown framework costs.
+std::vector<std::string> error_columns(Reach reach) {
+  if (reach == Reach::ancestors) return {"model", "source", "framework"};
+  return {""};
+}
+
 /// Errors of held-out runs, each over its run's difficulty, by source.
 class ErrorSample {
  public:
@@ -95,9 +102,16 @@ RunFit::RunFit(Predictor& predictor, std::vector<const Run*> runs, const Profile
       changes_(std::move(changes)),
       start_(overlaid(base, changes_)),
       rules_(rules_for(start_, reach, runs_.front()->is_rl())) {
-  fitted_ = fit(rules_, [this](const Profile& trial) { return observe(trial); });
+  std::size_t passes = 0;
+  fitted_ = fit(rules_, [&](const Profile& trial) {
+    ++passes;
+    return observe(trial);
+  });
+  predictor_.forgo((kMostObservingPasses - passes) * runs_.size());
   runs_.front()->is_rl() ? fit_rl_errors() : fit_errors();
 }
+
+std::size_t RunFit::most_passes(Reach reach) { return kMostObservingPasses + error_columns(reach).size(); }
 
 std::vector<Observation> RunFit::observe(const Profile& changes) {
   latest_ = predictor_.predict(
@@ -122,14 +136,10 @@ std::vector<Observation> RunFit::observe(const Profile& changes) {
   return all;
 }
 
-// A user's runs come from one site, so leaving runs out shows their error. The built-in constants meet new
-// models and new sites, and must also say what an unknown framework costs.
 void RunFit::fit_errors() {
   ErrorSample known;
   ErrorSample unknown;
-  const bool shared = rules_.reach == Reach::ancestors;
-  for (const std::string& column :
-       shared ? std::vector<std::string>{"model", "source", "framework"} : std::vector<std::string>{""}) {
+  for (const std::string& column : error_columns(rules_.reach)) {
     const std::vector<Prediction> held_out = cross_validate(column);
     for (std::size_t index = 0; index < runs_.size(); ++index) {
       const Run& run = *runs_[index];

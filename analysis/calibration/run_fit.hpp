@@ -15,6 +15,9 @@ class RunFit {
   RunFit(Predictor& predictor, std::vector<const Run*> runs, const Profile& base, Profile changes,
          Reach reach);
 
+  /// How often the constructor predicts each run, at most.
+  [[nodiscard]] static std::size_t most_passes(Reach reach);
+
   /// On top of the catalogue's constants.
   [[nodiscard]] Profile profile() const;
 

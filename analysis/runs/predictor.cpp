@@ -1,8 +1,7 @@
 #include "analysis/runs/predictor.hpp"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
+#include <mutex>
 
 #include "analysis/simulator.hpp"
 #include "scenarios/document.hpp"
@@ -74,19 +73,25 @@ Prediction predict_on(WorkerPool& workers, const Run& run, const Profile& profil
 
 }  // namespace
 
-Predictor::Predictor(const Catalogue& catalogue, int jobs)
-    : workers_(worker_count(jobs), [&catalogue](const std::string& request) {
-        return pack(predict_here(unpack<Request>(request), catalogue));
-      }) {}
+Predictor::Predictor(const Catalogue& catalogue, int jobs, ProgressReport report)
+    : workers_(worker_count(jobs),
+               [&catalogue](const std::string& request) {
+                 return pack(predict_here(unpack<Request>(request), catalogue));
+               }),
+      report_(std::move(report)) {}
 
 std::vector<Prediction> Predictor::predict(const std::vector<const Run*>& runs, const Profile& profile,
                                            Detail detail) {
+  if (runs.empty()) return {};
+  progress_.all = std::max(progress_.all, progress_.done + runs.size());
+  report_(progress_);
   std::vector<Prediction> predictions(runs.size());
-  with_threads(workers_.size(), [&] {
-    tbb::parallel_for(
-        std::size_t{0}, runs.size(),
-        [&](std::size_t index) { predictions[index] = predict_on(workers_, *runs[index], profile, detail); },
-        tbb::simple_partitioner());
+  std::mutex reporting;
+  for_each_on_threads(workers_.size(), runs.size(), [&](std::size_t index) {
+    predictions[index] = predict_on(workers_, *runs[index], profile, detail);
+    const std::scoped_lock lock(reporting);
+    ++progress_.done;
+    report_(progress_);
   });
   return predictions;
 }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
+#include "analysis/progress.hpp"
 #include "analysis/runs/prediction.hpp"
 #include "sim/isolation.hpp"
 
@@ -12,14 +14,21 @@ namespace rehearse {
 class Predictor {
  public:
   /// Forks the workers, so create it before any thread. 0 jobs means one for each core.
-  Predictor(const Catalogue& catalogue, int jobs);
+  Predictor(const Catalogue& catalogue, int jobs, ProgressReport report);
 
   /// `profile` goes on top of the catalogue's constants.
   std::vector<Prediction> predict(const std::vector<const Run*>& runs, const Profile& profile,
                                   Detail detail = Detail::values);
 
+  /// For the report: so many runs are still to be predicted, at most.
+  void expect(std::size_t runs) { progress_.all = progress_.done + runs; }
+  /// So many of those turn out not to be needed.
+  void forgo(std::size_t runs) { progress_.all -= std::min(runs, progress_.all - progress_.done); }
+
  private:
   WorkerPool workers_;
+  ProgressReport report_;
+  Progress progress_;
 };
 
 std::vector<const Run*> addresses_of(const std::vector<Run>& runs);

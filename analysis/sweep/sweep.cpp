@@ -49,8 +49,8 @@ bool resume_from(ResultReader& earlier, Journal& journal) {
 }
 
 // Points go to the journal as they end, in any order, so that none waits behind a slow one.
-void simulate_rest(const SweepRequest& request, Simulator& simulator, Journal& journal,
-                   SweepProgress progress, const std::function<void(const SweepProgress&)>& report) {
+void simulate_rest(const SweepRequest& request, Simulator& simulator, Journal& journal, Progress progress,
+                   const ProgressReport& report) {
   std::vector<bool> finished(progress.all);
   for (std::size_t row = 0; row < progress.all; ++row) finished[row] = journal.is_finished(row);
   std::size_t next = 0;
@@ -156,8 +156,7 @@ Study write_sweep(const OutputFile& out, Study study, std::size_t rows, const Po
   return study;
 }
 
-Study sweep(const SweepRequest& request, const OutputFile& out,
-            const std::function<void(const SweepProgress&)>& report) {
+Study sweep(const SweepRequest& request, const OutputFile& out, const ProgressReport& report) {
   check_sweep(request);
   Simulator simulator(request.jobs, request.timeout);
   Study study = study_of(request);
@@ -174,7 +173,7 @@ Study sweep(const SweepRequest& request, const OutputFile& out,
   }
   if (request.overwrite) std::filesystem::remove(out.path());  // Or it would stand in the way of resuming.
 
-  const SweepProgress progress{journal.finished(), journal.finished(), rows};
+  const Progress progress{journal.finished(), journal.finished(), rows};
   report(progress);
   simulate_rest(request, simulator, journal, progress, report);
   study.notes = journal.notes();

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <functional>
-
+#include "analysis/progress.hpp"
 #include "analysis/results/result_file.hpp"
 #include "analysis/sweep/axes.hpp"
 
@@ -16,22 +15,15 @@ struct SweepRequest {
   bool overwrite = false;
 };
 
-struct SweepProgress {
-  std::size_t reused = 0;
-  std::size_t done = 0;  ///< With the reused.
-  std::size_t all = 0;
-};
-
 /// The points of a shard: every `count`th, so that shards are alike in cost.
 std::size_t rows_of(Shard shard, std::int64_t points);
 
 /// Refuses a grid that cannot be applied to the scenario, before any point is simulated.
 void check_sweep(const SweepRequest& request);
 
-/// Simulates the points that neither `out` nor its journal has, and writes `out`. `report` is called first
-/// and after each point, from one thread at a time. It forks workers, so call it before starting threads.
-Study sweep(const SweepRequest& request, const OutputFile& out,
-            const std::function<void(const SweepProgress&)>& report);
+/// Simulates the points that neither `out` nor its journal has, and writes `out`. It forks workers, so
+/// call it before starting threads.
+Study sweep(const SweepRequest& request, const OutputFile& out, const ProgressReport& report);
 
 /// Writes a sweep's file, with findings that depend only on its points. Returns the study with them.
 Study write_sweep(const OutputFile& out, Study study, std::size_t rows, const PointSource& source);

@@ -1,3 +1,5 @@
+#include "analysis/calibration/calibrate.hpp"
+
 #include <fmt/format.h>
 
 #include <cmath>
@@ -100,6 +102,21 @@ TEST_CASE_FIXTURE(Scratch, "a log of a slow network slows the scenarios on that 
   CHECK(read_profile(read_yaml(path("p.yaml"))).at("links.infiniband").at("efficiency") == near(0.2, 0.03));
   CHECK(run_small({"zero=3", "profiles=" + path("p.yaml").string()})["step_s"] >
         1.1 * run_small({"zero=3"})["step_s"]);
+}
+
+TEST_CASE_FIXTURE(Scratch,
+                  "calibrate counts its simulations up to their total, and draws that on a terminal") {
+  const std::string runs = write(
+      "runs.csv", "model,gpu,gpus,seq_len,global_batch,step_s\ngpt2,l4,1,512,8,0.2\ngpt2,l4,1,512,16,0.4\n");
+  const auto [first_total, left] = isolated([&] {
+    std::vector<Progress> reports;
+    calibrate({.files = {runs}, .jobs = 2}, [&reports](const Progress& now) { reports.push_back(now); });
+    return std::pair(reports.front().all, reports.back().all - reports.back().done);
+  });
+  CHECK(first_total == 2 * (1 + 9 + 2));  // Before the fit, in it, and two cross-validations.
+  CHECK(left == 0);
+  write("terminal.py", "import pty; pty.spawn('rehearse calibrate runs.csv --out p.yaml'.split())");
+  CHECK(run("/usr/bin/python3 terminal.py < /dev/null").out == Containing{"] 0 of 24 simulations"});
 }
 
 }  // namespace rehearse::test

@@ -53,7 +53,7 @@ TEST_CASE("the last axis moves fastest, joined keys move together, and a sample 
 }
 
 TEST_CASE("time left goes by the points that were simulated") {
-  CHECK(progress_line({.reused = 500, .done = 600, .all = 1200}, Seconds(2)) ==
+  CHECK(progress_line({.reused = 500, .done = 600, .all = 1200}, Seconds(2), "points") ==
         "[###############               ] 600 of 1,200 points, 12 s left");
 }
 
