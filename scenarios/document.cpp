@@ -152,6 +152,10 @@ Node with_settings(Node document, const std::vector<std::string>& settings) {
   return document;
 }
 
+void put_number(Node& block, const std::string& key, double number) {
+  block.put(key, Node::scalar(fmt::format("{}", number), block.place));
+}
+
 void add_profile(Node& document, Node profile) {
   Node* profiles = document.find("profiles");
   if (profiles == nullptr) profiles = &document.put("profiles", Node::list());

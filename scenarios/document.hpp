@@ -31,6 +31,9 @@ Node load_document(const std::string& path);
 void apply_setting(Node& document, const std::string& setting);
 Node with_settings(Node document, const std::vector<std::string>& settings);
 
+/// Sets a key of a block. Errors about the value point at the block.
+void put_number(Node& block, const std::string& key, double number);
+
 /// Adds a profile, or the path of one, after those that the scenario names.
 void add_profile(Node& document, Node profile);
 

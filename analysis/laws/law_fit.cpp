@@ -7,6 +7,7 @@
 #include <functional>
 #include <set>
 
+#include "analysis/statistics.hpp"
 #include "sim/distributions.hpp"
 
 namespace rehearse {
@@ -49,13 +50,6 @@ Vector minimise(Misfit misfit, const std::vector<Vector>& starts, const Vector& 
     }
   }
   return best.second;
-}
-
-template <class Point, class Of>
-double mean_of(const std::vector<Point>& points, const Of& value_of) {
-  double sum = 0;
-  for (const Point& point : points) sum += value_of(point);
-  return sum / static_cast<double>(points.size());
 }
 
 template <class Point, class Of>

@@ -6,6 +6,7 @@
 
 #include "analysis/plan/question.hpp"
 #include "platforms/prices.hpp"
+#include "scenarios/document.hpp"
 #include "scenarios/keys/keys.hpp"
 #include "scenarios/references.hpp"
 
@@ -57,10 +58,6 @@ const Section<Terms>& term_keys() {
   return keys;
 }
 // clang-format on
-
-void put_number(Node& block, const char* key, double number) {
-  block.put(key, Node::scalar(fmt::format("{}", number), block.place));
-}
 
 Pool read_pool(const Node& scenario, const Node& written) {
   Node document = with_pools(Node::block(), {written}, {});

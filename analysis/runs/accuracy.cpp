@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
+
+#include "analysis/statistics.hpp"
 
 namespace rehearse {
 namespace {
@@ -16,15 +19,12 @@ struct Compared {
 
 /// The mean of `of(item)` over the items for which it has a value.
 template <class Items, class Of>
-std::optional<double> mean_of(const Items& items, const Of& of) {
-  double sum = 0;
-  int count = 0;
+std::optional<double> mean_of_known(const Items& items, const Of& of) {
+  std::vector<double> known;
   for (const auto& item : items) {
-    const std::optional<double> value = std::invoke(of, item);
-    sum += value.value_or(0);
-    count += value ? 1 : 0;
+    if (const std::optional<double> value = std::invoke(of, item)) known.push_back(*value);
   }
-  return count > 0 ? std::optional(sum / count) : std::nullopt;
+  return known.empty() ? std::nullopt : std::optional(mean_of(known, std::identity()));
 }
 
 std::optional<double> step_error(const Compared& row) {
@@ -51,7 +51,7 @@ std::optional<double> regret_of(const std::vector<Compared>& rows) {
   const auto preference = [](const Compared& row) {
     return std::pair(row.prediction->status, row.prediction->step_s.value);
   };
-  return mean_of(tasks, [&](const auto& task) -> std::optional<double> {
+  return mean_of_known(tasks, [&](const auto& task) -> std::optional<double> {
     const std::vector<Compared>& layouts = task.second;
     if (layouts.size() < 2) return std::nullopt;
     return measured(std::ranges::min(layouts, {}, preference)) /
@@ -81,12 +81,12 @@ Accuracy accuracy_of(const std::string& source, const std::vector<Compared>& row
   };
   return {source,
           static_cast<int>(rows.size()),
-          mean_of(rows, absolute_error),
-          mean_of(rows, step_error),
-          mean_of(rows, covered),
+          mean_of_known(rows, absolute_error),
+          mean_of_known(rows, step_error),
+          mean_of_known(rows, covered),
           regret_of(rows),
-          mean_of(rows, memory_error),
-          mean_of(rows, fit_right)};
+          mean_of_known(rows, memory_error),
+          mean_of_known(rows, fit_right)};
 }
 
 constexpr std::array kFigures{&Accuracy::error,  &Accuracy::bias,         &Accuracy::coverage,
@@ -105,7 +105,7 @@ AccuracyReport accuracy_of(const std::vector<const Run*>& runs, const std::vecto
   AccuracyReport report{.mean = {"mean of sources"}, .unsound = accuracy_of("tier C, apart", unsound)};
   for (const auto& [source, rows] : by_source)
     report.mean.runs += report.sources.emplace_back(accuracy_of(source, rows)).runs;
-  for (const auto figure : kFigures) report.mean.*figure = mean_of(report.sources, figure);
+  for (const auto figure : kFigures) report.mean.*figure = mean_of_known(report.sources, figure);
   return report;
 }
 

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <span>
 
+#include "analysis/statistics.hpp"
 #include "scenarios/document.hpp"
 #include "scenarios/importers/import.hpp"
 #include "scenarios/importers/verl/logged_steps.hpp"
@@ -51,14 +52,11 @@ std::map<Stage, double> scatter_of(Steps steps) {
 
 /// Empty unless every step has the value.
 template <class Value, class Member>
-std::optional<Value> mean_of(Steps steps, Member LoggedStep::*member) {
-  Value sum{};
-  for (const LoggedStep& step : steps) {
-    const std::optional<Value> value = step.*member;
-    if (!value) return std::nullopt;
-    sum += *value;
-  }
-  return sum / static_cast<double>(steps.size());
+std::optional<Value> logged_mean(Steps steps, Member LoggedStep::*member) {
+  const auto value_of = [member](const LoggedStep& step) { return std::optional<Value>(step.*member); };
+  if (!std::ranges::all_of(steps, [&](const LoggedStep& step) { return value_of(step).has_value(); }))
+    return std::nullopt;
+  return mean_of(steps, [&](const LoggedStep& step) { return value_of(step).value(); });
 }
 
 Node scenario_for(Node document, Steps steps) {
@@ -72,25 +70,25 @@ Node scenario_for(Node document, Steps steps) {
   };
   const Node* mode = rl.find("mode");
   set("steps", mode == nullptr || mode->text == "sync" ? 2 : 8);
-  set("prompt_tokens", mean_of<double>(steps, &LoggedStep::prompt_mean));
-  set("response_tokens.mean", mean_of<double>(steps, &LoggedStep::response_mean));
-  set("response_tokens.longest", mean_of<double>(steps, &LoggedStep::response_max));
-  set("response_tokens.capped_share", mean_of<double>(steps, &LoggedStep::clip_ratio));
+  set("prompt_tokens", logged_mean<double>(steps, &LoggedStep::prompt_mean));
+  set("response_tokens.mean", logged_mean<double>(steps, &LoggedStep::response_mean));
+  set("response_tokens.longest", logged_mean<double>(steps, &LoggedStep::response_max));
+  set("response_tokens.capped_share", logged_mean<double>(steps, &LoggedStep::clip_ratio));
   return document;
 }
 
 Run run_of(const Node& document, const std::string& file, Steps steps) {
   Run run{.document = scenario_for(document, steps), .cells = {{"source", file}}, .from_log = true};
   run.document.place = {file, steps.front().line};
-  run.measured.step = mean_of<Seconds>(steps, &LoggedStep::total);
+  run.measured.step = logged_mean<Seconds>(steps, &LoggedStep::total);
   for (const auto& [stage, member] : kStages) {
-    const std::optional<Seconds> time = mean_of<Seconds>(steps, member);
+    const std::optional<Seconds> time = logged_mean<Seconds>(steps, member);
     if (time > Seconds()) run.measured.stages[stage] = *time;
   }
   // Newer releases time the sync apart, but tables count it in colocated generation.
   const auto generation = run.measured.stages.find(Stage::generation);
   if (generation != run.measured.stages.end() && find_path(document, "rl.train.gpus") == nullptr)
-    generation->second += mean_of<Seconds>(steps, &LoggedStep::weight_sync).value_or(Seconds());
+    generation->second += logged_mean<Seconds>(steps, &LoggedStep::weight_sync).value_or(Seconds());
   // An asynchronous trainer logs its wait as generation.
   const Node* mode = find_path(document, "rl.mode");
   if (mode != nullptr && mode->text != "sync") run.measured.stages.erase(Stage::generation);

@@ -7,6 +7,7 @@
 
 #include "models/reliability/checkpoint.hpp"
 #include "models/training/side_by_side.hpp"
+#include "scenarios/document.hpp"
 #include "scenarios/whole_run/reader.hpp"
 #include "scenarios/whole_run/runs.hpp"
 #include "sim/isolated.hpp"
@@ -35,17 +36,14 @@ auto under_key(const std::string& key, const Work& work) {
   }
 }
 
-void put_number(Node& block, const char* key, long number) {
-  block.put(key, Node::scalar(std::to_string(number), block.place));
-}
-
 /// RL lays out its roles over a whole cluster, so it gets one of just its own GPUs.
 void shrink_cluster(Node& document, const Pool& pool, int index, int gpus) {
   Node& cluster = *document.find("cluster");
   Node own = cluster.find("pools")->children.at(index);
   const int per_node =
       gpus % pool.gpus_per_node == 0 ? pool.gpus_per_node : std::gcd(gpus, pool.gpus_per_node);
-  put_number(own, "nodes", gpus / per_node);
+  const int nodes = gpus / per_node;
+  put_number(own, "nodes", nodes);
   put_number(own, "gpus_per_node", per_node);
   cluster.find("pools")->children = {own};
   for (const char* key : {"slow", "bandwidth_matrix", "wan", "facility"}) cluster.erase(key);
@@ -73,7 +71,8 @@ Scenario workload_on(const JobTraits& job, const std::string& key, const Node& d
       const Recipe recipe = read_workload(job, key, document, catalogue).training.value();
       const long round = std::max(1L, gpus / (1L * recipe.tp * recipe.pp * recipe.cp)) * recipe.micro_batch;
       training->erase("dp");
-      put_number(*training, "global_batch", (recipe.global_batch + round - 1) / round * round);
+      const long batch = (recipe.global_batch + round - 1) / round * round;
+      put_number(*training, "global_batch", static_cast<double>(batch));
     }
   }
   return under_key(key, [&] { return Scenario(std::move(own), catalogue); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,10 @@ inline constexpr auto kEngineWorkLabels = std::to_array<const char*>(
 
 inline Seconds busy(const GpuSeconds& uses) {
   return uses[Use::rollout] + uses[Use::update] + uses[Use::reward];
+}
+
+inline double per_rollout(const RolloutSums& sums, double RolloutSums::*part) {
+  return sums.*part / std::max(1.0, sums.rollouts);
 }
 
 std::vector<Split> rl_splits(const RlFacts& facts);

@@ -131,7 +131,7 @@ std::optional<std::string> describe_first_preemption(const RlFacts& facts) {
     return std::nullopt;
   return fmt::format("The KV cache first preempts in step {}, whose responses average {} tokens.",
                      first - steps.begin() + 1,
-                     readable(std::round(first->trained.generated / std::max(1.0, first->trained.rollouts))));
+                     readable(std::round(per_rollout(first->trained, &RolloutSums::generated))));
 }
 
 std::string describe_overflow(const RlFacts& facts) {

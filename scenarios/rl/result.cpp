@@ -52,10 +52,6 @@ double mean_staleness(const RlOutcome& outcome) {
   return sum / std::max(1.0, outcome.trained.rollouts);
 }
 
-double mean_of(const RolloutSums& sums, double RolloutSums::*part) {
-  return sums.*part / std::max(1.0, sums.rollouts);
-}
-
 Value per_episode(const RlFacts& facts, Seconds EnvironmentTimes::*time) {
   const EnvironmentTimes& times = facts.outcome.environment;
   return facts.job.recipe.agent ? Value((times.*time).value() / times.episodes) : Value();
@@ -105,13 +101,13 @@ const std::vector<Declared<RlFacts>>& declared_metrics() {
     {{"rollouts_in_flight", "  still in flight", Unit::count}, unless_zero, "Those that were running or queued when the run ended.",
      [](F f) -> Value { return f.outcome.in_flight; }},
     {{"mean_response_tokens", "Mean response", Unit::ratio}, never, "Generated tokens of a trained rollout.",
-     [](F f) -> Value { return mean_of(f.outcome.trained, &RolloutSums::generated); }},
+     [](F f) -> Value { return per_rollout(f.outcome.trained, &RolloutSums::generated); }},
     {{"truncated_share", "Truncated", Unit::share}, unless_zero, "Finished rollouts that `truncate_at`, a timeout, or a file's or an agent's `cap` cut short. They count as wrong.",
      [](F f) -> Value { return f.outcome.rollouts.truncated / f.outcome.rollouts.finished; }},
     {{"length_bias", "Length bias", Unit::share}, unless_zero, "The mean response over that of all started rollouts, had they been left to end, less 1.",
-     [](F f) -> Value { return f.outcome.trained.rollouts == 0 ? 0 : mean_of(f.outcome.trained, &RolloutSums::generated) / mean_of(f.outcome.rollouts.started, &RolloutSums::generated) - 1; }},
+     [](F f) -> Value { return f.outcome.trained.rollouts == 0 ? 0 : per_rollout(f.outcome.trained, &RolloutSums::generated) / per_rollout(f.outcome.rollouts.started, &RolloutSums::generated) - 1; }},
     {{"pass_rate_bias", "Pass-rate bias", Unit::share}, unless_zero, "The share of right answers among trained rollouts, less that among started ones, had they been left to end.",
-     [](F f) -> Value { return f.outcome.trained.rollouts == 0 ? 0 : mean_of(f.outcome.trained, &RolloutSums::correct) - mean_of(f.outcome.rollouts.started, &RolloutSums::correct); }},
+     [](F f) -> Value { return f.outcome.trained.rollouts == 0 ? 0 : per_rollout(f.outcome.trained, &RolloutSums::correct) - per_rollout(f.outcome.rollouts.started, &RolloutSums::correct); }},
     {{"mixed_group_share", "Mixed groups", Unit::share}, always, "Generated groups with both right and wrong answers.",
      [](F f) -> Value { return f.outcome.budget.mixed_groups / f.outcome.budget.groups; }},
     {{"useful_groups", "Useful groups", Unit::count}, never, "Mixed groups that were trained on.",

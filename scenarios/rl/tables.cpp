@@ -96,8 +96,7 @@ Table step_table(const RlFacts& facts) {
   for (const StepRecord& step : facts.outcome.steps) {
     table.rows.push_back({static_cast<double>(table.rows.size() + 1), step.time.value(),
                           step.phases[Phase::rollout].value(), step.phases[Phase::update].value(),
-                          step.trained.generated / std::max(1.0, step.trained.rollouts),
-                          step.preempted_tokens});
+                          per_rollout(step.trained, &RolloutSums::generated), step.preempted_tokens});
     if (step.pass_rate) table.rows.back().push_back(*step.pass_rate);
   }
   if (facts.outcome.first_pass_rate)
