@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "analysis/statistics.hpp"
 #include "models/generation/iteration_costs.hpp"
 
 namespace rehearse {
@@ -106,14 +107,12 @@ Profile fit_family(const Family& family, const Profile& start, Reach reach) {
 }
 
 double mean_error(const Family& family, const Profile& profile) {
-  double sum = 0;
-  for (const BenchmarkSeries& series : family) {
-    const std::vector<Seconds> times = predict_series(series, profile);
-    for (std::size_t index = 0; index < times.size(); ++index) {
-      sum += std::abs(times[index] / series.points[index].time - 1) / static_cast<double>(times.size());
-    }
-  }
-  return sum / static_cast<double>(family.size());
+  return mean_of(family, [&profile](const BenchmarkSeries& series) {
+    const System system(series, profile);
+    return mean_of(series.points, [&system](const Timed& point) {
+      return std::abs(system.time_of(point) / point.time - 1);
+    });
+  });
 }
 
 /// Every second point of each series; a series of one point is in both halves.
@@ -139,14 +138,6 @@ BenchmarkErrors cross_validate(const Family& family, const Profile& start, Reach
 }
 
 }  // namespace
-
-std::vector<Seconds> predict_series(const BenchmarkSeries& series, const Profile& profile) {
-  const System system(series, profile);
-  std::vector<Seconds> times;
-  times.reserve(series.points.size());
-  for (const Timed& point : series.points) times.push_back(system.time_of(point));
-  return times;
-}
 
 // The kinds share no constant, so each is fitted alone. Decoding is made of the others, and comes last.
 BenchmarkFit fit_benchmarks(const std::vector<BenchmarkSeries>& all, const Profile& start, Reach reach) {

@@ -23,7 +23,4 @@ struct BenchmarkFit {
 /// Fits the constants of kernels and collectives.
 BenchmarkFit fit_benchmarks(const std::vector<BenchmarkSeries>& all, const Profile& start, Reach reach);
 
-/// The predicted time of each point.
-std::vector<Seconds> predict_series(const BenchmarkSeries& series, const Profile& profile);
-
 }  // namespace rehearse

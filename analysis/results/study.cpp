@@ -5,16 +5,7 @@
 #include <algorithm>
 
 namespace rehearse {
-
-std::string text_of(const Cell& cell) {
-  return std::visit([](const auto& value) { return fmt::format("{}", value); }, cell);
-}
-
-const Reading* Point::find(std::string_view name) const {
-  const auto found =
-      std::ranges::find_if(readings, [name](const Reading& each) { return each.info.name == name; });
-  return found != readings.end() ? &*found : nullptr;
-}
+namespace {
 
 std::vector<Reading> readings_of(const Result& result) {
   std::vector<Reading> readings{{{"fits", "Fits", Unit::count}, "", result.fits() ? 1.0 : 0.0, true}};
@@ -25,6 +16,18 @@ std::vector<Reading> readings_of(const Result& result) {
           {{split.info.name + "." + info.name, info.label, info.unit}, split.info.label, value, split.minor});
   }
   return readings;
+}
+
+}  // namespace
+
+std::string text_of(const Cell& cell) {
+  return std::visit([](const auto& value) { return fmt::format("{}", value); }, cell);
+}
+
+const Reading* Point::find(std::string_view name) const {
+  const auto found =
+      std::ranges::find_if(readings, [name](const Reading& each) { return each.info.name == name; });
+  return found != readings.end() ? &*found : nullptr;
 }
 
 Point point_of(const Result& result) {

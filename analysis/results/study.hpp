@@ -51,8 +51,6 @@ inline constexpr auto kRankedBy = std::to_array<std::string_view>({"mean_jct_s",
 /// Of a point that has results.
 const Reading& headline_of(const Point& point);
 
-std::vector<Reading> readings_of(const Result& result);
-
 /// With its status, reason and readings.
 Point point_of(const Result& result);
 

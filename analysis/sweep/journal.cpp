@@ -23,13 +23,14 @@ constexpr std::string_view kSignature = "rehearse-journal ";
 
 std::string line_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
-}  // namespace
-
+/// Adds notes to a set that keeps the same few hundred, in whatever order they come.
 void keep_notes(const Notes& notes, std::set<std::string>& kept) {
   constexpr std::size_t kMost = 300;
   kept.insert(notes.begin(), notes.end());
   while (kept.size() > kMost) kept.erase(std::prev(kept.end()));
 }
+
+}  // namespace
 
 std::filesystem::path Journal::path_for(const std::filesystem::path& results) {
   return results.string() + ".journal";

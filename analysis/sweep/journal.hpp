@@ -12,9 +12,6 @@
 
 namespace rehearse {
 
-/// Adds notes to a set that keeps the same few hundred, in whatever order they come.
-void keep_notes(const Notes& notes, std::set<std::string>& kept);
-
 /// The finished points of a sweep, appended to a file as lines of JSON. However its writer ends, all whole
 /// lines stay good. Holding the journal is what makes a process the one writer of its result file.
 class Journal {
