@@ -4,19 +4,18 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <set>
 
 #include "analysis/search/layouts.hpp"
+#include "analysis/search/rl_placements.hpp"
 #include "models/rl/prompts.hpp"
 #include "scenarios/document.hpp"
-#include "scenarios/files/yaml.hpp"
-#include "sim/append.hpp"
 
 namespace rehearse {
 namespace {
 
 using Settings = std::vector<std::string>;
 
-constexpr int kMostSplits = 15;
 constexpr int kTrainersToTry = 3;
 constexpr std::size_t kPlacementsToRefine = 4;
 constexpr int kMostStepsOfATrial = 18;
@@ -53,12 +52,15 @@ class RlSearch {
   // Every arrangement meets every kind of replica. Only the best few then meet every trainer.
   SearchOutcome run() && {
     std::vector<Arrangement> arrangements;
-    for (Settings& settings : placements()) arrangements.push_back({std::move(settings)});
+    const std::vector<Settings> placements = rl_placements(blocks_, freedom_);
+    arrangements.reserve(placements.size());
+    for (const Settings& settings : placements) arrangements.push_back({settings});
     simulator_.for_each(arrangements.size(), [&](std::size_t index) { complete(arrangements[index]); });
     std::erase_if(arrangements, [](const Arrangement& each) { return each.replicas.empty(); });
     if (arrangements.empty())
       (void)Scenario(with_settings(
-          request_.document, with(with(placements().front(), replica_settings().back()), frugal_trainer())));
+          request_.document,
+          followed_by(followed_by(placements.front(), replica_settings().back()), frugal_trainer())));
 
     std::vector<Trial> trials;
     for (const Arrangement& each : arrangements) {
@@ -87,91 +89,6 @@ class RlSearch {
     const Settings* trainer;
   };
 
-  static Settings with(Settings settings, Settings more) {
-    append(settings, std::move(more));
-    return settings;
-  }
-
-  void remove(const std::string& key, Settings& settings) const {
-    if (freedom_.written(key)) settings.push_back(fmt::format("rl.{}=null", key));
-  }
-
-  [[nodiscard]] bool chooses_pools() const {
-    return blocks_.cluster.pools.size() > 1 && !recipe_.train.pool && !recipe_.rollout.front().pool &&
-           !recipe_.gpus;
-  }
-
-  static std::string trainer_in(const Pool& pool) {
-    return "rl.train.pool=" + to_yaml_line(Node::scalar(pool.name));
-  }
-
-  /// A part of one pool trains, and all other GPUs generate, or only the rest of that pool.
-  [[nodiscard]] std::vector<Settings> splits_by_pool() const {
-    constexpr int kMostSizes = 4;
-    std::vector<Settings> found;
-    for (const Pool& pool : blocks_.cluster.pools) {
-      int step = pool.nodes > 1 ? pool.gpus_per_node : 1;
-      while (pool.gpus() / step > kMostSizes) step *= 2;
-      for (int train = step; train < pool.gpus() + step; train += step) {
-        found.push_back({trainer_in(pool), fmt::format("rl.train.gpus={}", std::min(train, pool.gpus()))});
-        if (!freedom_.written("dispatch")) found.back().emplace_back("rl.dispatch=by-speed");
-        remove("rollout.gpus", found.back());
-        if (train < pool.gpus())
-          found.push_back(with(found.back(), {"rl.rollout.pool=" + to_yaml_line(Node::scalar(pool.name))}));
-      }
-    }
-    return found;
-  }
-
-  [[nodiscard]] std::vector<Settings> splits() const {
-    const bool named = freedom_.named("train.gpus") || freedom_.named("rollout.gpus");
-    const bool given = freedom_.written("train.gpus") || freedom_.written("rollout.gpus");
-    if ((given && !named) || recipe_.allocation || recipe_.rollout.size() > 1 ||
-        recipe_.train.pool != recipe_.rollout.front().pool)
-      return {{}};
-    if (chooses_pools()) return splits_by_pool();
-    const GpuRange all = select_gpus(blocks_.cluster, {.pool = recipe_.train.pool}, "rl.train");
-    int count = all.count -
-                (recipe_.agent && recipe_.agent->gpu_environment ? recipe_.agent->gpu_environment->gpus : 0);
-    for (const auto* role : {&recipe_.reference, &recipe_.critic, &recipe_.reward_model})
-      count -= *role ? (*role)->gpus.value_or(0) : 0;
-    const int per_node = blocks_.cluster.pool_with(all.first).gpus_per_node;
-    int step = count >= 4 * per_node ? per_node : 1;
-    while (count / step > kMostSplits + 1) step *= 2;
-    std::vector<Settings> found;
-    for (int train = step; train < count; train += step)
-      found.push_back(
-          {fmt::format("rl.train.gpus={}", train), fmt::format("rl.rollout.gpus={}", count - train)});
-    return found;
-  }
-
-  // Colocated training is synchronous, and so never staler than what the scenario allows.
-  [[nodiscard]] std::vector<Settings> shared_placements() const {
-    Settings shared{"rl.placement=colocated", "rl.mode=sync"};
-    for (const char* key : {"train.gpus", "rollout.gpus", "train_on"}) remove(key, shared);
-    std::vector<Settings> all{shared};
-    for (const Pool& pool : blocks_.cluster.pools) {
-      if (chooses_pools()) all.push_back(with(shared, {trainer_in(pool)}));
-    }
-    return all;
-  }
-
-  [[nodiscard]] std::vector<Settings> placements() const {
-    const bool colocated = recipe_.colocated() && !recipe_.allocation;
-    const bool given =
-        freedom_.written("placement") || freedom_.written("train.gpus") || freedom_.written("rollout.gpus");
-    const bool either = !recipe_.allocation && (freedom_.named("placement") || !given);
-    std::vector<Settings> all = either || colocated ? shared_placements() : std::vector<Settings>();
-    for (const Settings& split : either || !colocated ? splits() : std::vector<Settings>()) {
-      const RlMode mode = freedom_.is_free("mode") && recipe_.oversample == 1 ? RlMode::async : recipe_.mode;
-      all.push_back(with({"rl.placement=disaggregated", fmt::format("rl.mode={}", name_of(mode))}, split));
-      remove("gpus", all.back());
-    }
-    if (all.empty()) refuse("rl.placement", "there are too few GPUs to split; use colocated");
-    for (Settings& settings : all) append(settings, freedom_.removals("train."));
-    return all;
-  }
-
   [[nodiscard]] std::vector<Settings> replica_settings() const {
     const Serving& serving = recipe_.rollout.front();
     const bool tp_free = recipe_.rollout.size() == 1 && freedom_.is_free("rollout.tp");
@@ -183,7 +100,7 @@ class RlSearch {
       const Settings own = tp_free ? Settings{fmt::format("rl.rollout.tp={}", tp)} : Settings();
       if (!ep_free) all.push_back(own);
       for (const int ep : ep_free ? std::set{1, std::max(tp, 8)} : std::set<int>())
-        all.push_back(with(own, {fmt::format("rl.rollout.ep={}", ep)}));
+        all.push_back(followed_by(own, {fmt::format("rl.rollout.ep={}", ep)}));
     }
     return all;
   }
@@ -227,8 +144,8 @@ class RlSearch {
   void complete(Arrangement& arrangement) const {
     for (const Settings& replicas : replica_settings()) {
       try {
-        const Scenario scenario(
-            with_settings(request_.document, with(with(arrangement.settings, replicas), frugal_trainer())));
+        const Scenario scenario(with_settings(
+            request_.document, followed_by(followed_by(arrangement.settings, replicas), frugal_trainer())));
         if (arrangement.replicas.empty()) arrangement.trainers = fast_trainers(scenario.rl());
         arrangement.replicas.push_back(replicas);
       } catch (const InputError&) {
@@ -243,7 +160,7 @@ class RlSearch {
   std::vector<double> simulate_all(const std::vector<Found>& layouts, const Settings& more) {
     std::vector<Simulated> all(layouts.size());
     simulator_.for_each(all.size(), [&](std::size_t index) {
-      all[index] = simulator_.simulate(request_.document, with(layouts[index].change.settings, more));
+      all[index] = simulator_.simulate(request_.document, followed_by(layouts[index].change.settings, more));
     });
     std::vector<double> objectives(all.size(), std::numeric_limits<double>::infinity());
     for (std::size_t index = 0; index < all.size(); ++index) {
@@ -268,8 +185,8 @@ class RlSearch {
   std::multimap<double, Trial> simulate(const std::vector<Trial>& trials) {
     std::vector<Found> layouts(trials.size());
     std::ranges::transform(trials, layouts.begin(), [](const Trial& trial) {
-      const Change family{with(trial.arrangement->settings, *trial.replicas)};
-      return Found{{with(family.settings, *trial.trainer)}, family.arguments()};
+      const Change family{followed_by(trial.arrangement->settings, *trial.replicas)};
+      return Found{{followed_by(family.settings, *trial.trainer)}, family.arguments()};
     });
     outcome_.candidates += std::ssize(trials);
     const std::vector<double> objectives = simulate_all(layouts, shortening_);

@@ -52,6 +52,9 @@ std::vector<Table> exclusion_tables(const JobsFacts& facts);
 Table per_job_table(const JobsFacts& facts);
 Split wait_percentiles(const JobsFacts& facts);
 
+/// What was assumed, and the keys that have no effect on these jobs.
+void note_replay(const JobsFacts& facts, Notes& notes);
+
 /// For the first jobs that ran.
 std::vector<Track> jobs_timeline(const JobsFacts& facts);
 

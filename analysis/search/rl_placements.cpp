@@ -1,0 +1,115 @@
+#include "analysis/search/rl_placements.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "scenarios/files/yaml.hpp"
+
+namespace rehearse {
+namespace {
+
+class PlacementLister {
+ public:
+  using Settings = std::vector<std::string>;
+
+  PlacementLister(const Blocks& blocks, const Freedom& freedom)
+      : blocks_(blocks), recipe_(*blocks.rl), freedom_(freedom) {}
+
+  [[nodiscard]] std::vector<Settings> list() const {
+    const bool colocated = recipe_.colocated() && !recipe_.allocation;
+    const bool given =
+        freedom_.written("placement") || freedom_.written("train.gpus") || freedom_.written("rollout.gpus");
+    const bool either = !recipe_.allocation && (freedom_.named("placement") || !given);
+    std::vector<Settings> all = either || colocated ? shared_placements() : std::vector<Settings>();
+    for (const Settings& split : either || !colocated ? splits() : std::vector<Settings>()) {
+      const RlMode mode = freedom_.is_free("mode") && recipe_.oversample == 1 ? RlMode::async : recipe_.mode;
+      all.push_back(
+          followed_by({"rl.placement=disaggregated", fmt::format("rl.mode={}", name_of(mode))}, split));
+      remove("gpus", all.back());
+    }
+    if (all.empty()) refuse("rl.placement", "there are too few GPUs to split; use colocated");
+    for (Settings& settings : all) append(settings, freedom_.removals("train."));
+    return all;
+  }
+
+ private:
+  static constexpr int kMostSplits = 15;
+
+  void remove(const std::string& key, Settings& settings) const {
+    if (freedom_.written(key)) settings.push_back(fmt::format("rl.{}=null", key));
+  }
+
+  [[nodiscard]] bool chooses_pools() const {
+    return blocks_.cluster.pools.size() > 1 && !recipe_.train.pool && !recipe_.rollout.front().pool &&
+           !recipe_.gpus;
+  }
+
+  static std::string trainer_in(const Pool& pool) {
+    return "rl.train.pool=" + to_yaml_line(Node::scalar(pool.name));
+  }
+
+  /// A part of one pool trains, and all other GPUs generate, or only the rest of that pool.
+  [[nodiscard]] std::vector<Settings> splits_by_pool() const {
+    constexpr int kMostSizes = 4;
+    std::vector<Settings> found;
+    for (const Pool& pool : blocks_.cluster.pools) {
+      int step = pool.nodes > 1 ? pool.gpus_per_node : 1;
+      while (pool.gpus() / step > kMostSizes) step *= 2;
+      for (int train = step; train < pool.gpus() + step; train += step) {
+        found.push_back({trainer_in(pool), fmt::format("rl.train.gpus={}", std::min(train, pool.gpus()))});
+        if (!freedom_.written("dispatch")) found.back().emplace_back("rl.dispatch=by-speed");
+        remove("rollout.gpus", found.back());
+        if (train < pool.gpus())
+          found.push_back(
+              followed_by(found.back(), {"rl.rollout.pool=" + to_yaml_line(Node::scalar(pool.name))}));
+      }
+    }
+    return found;
+  }
+
+  [[nodiscard]] std::vector<Settings> splits() const {
+    const bool named = freedom_.named("train.gpus") || freedom_.named("rollout.gpus");
+    const bool given = freedom_.written("train.gpus") || freedom_.written("rollout.gpus");
+    if ((given && !named) || recipe_.allocation || recipe_.rollout.size() > 1 ||
+        recipe_.train.pool != recipe_.rollout.front().pool)
+      return {{}};
+    if (chooses_pools()) return splits_by_pool();
+    const GpuRange all = select_gpus(blocks_.cluster, {.pool = recipe_.train.pool}, "rl.train");
+    int count = all.count -
+                (recipe_.agent && recipe_.agent->gpu_environment ? recipe_.agent->gpu_environment->gpus : 0);
+    for (const auto* role : {&recipe_.reference, &recipe_.critic, &recipe_.reward_model})
+      count -= *role ? (*role)->gpus.value_or(0) : 0;
+    const int per_node = blocks_.cluster.pool_with(all.first).gpus_per_node;
+    int step = count >= 4 * per_node ? per_node : 1;
+    while (count / step > kMostSplits + 1) step *= 2;
+    std::vector<Settings> found;
+    for (int train = step; train < count; train += step)
+      found.push_back(
+          {fmt::format("rl.train.gpus={}", train), fmt::format("rl.rollout.gpus={}", count - train)});
+    return found;
+  }
+
+  // Colocated training is synchronous, and so never staler than what the scenario allows.
+  [[nodiscard]] std::vector<Settings> shared_placements() const {
+    Settings shared{"rl.placement=colocated", "rl.mode=sync"};
+    for (const char* key : {"train.gpus", "rollout.gpus", "train_on"}) remove(key, shared);
+    std::vector<Settings> all{shared};
+    for (const Pool& pool : blocks_.cluster.pools) {
+      if (chooses_pools()) all.push_back(followed_by(shared, {trainer_in(pool)}));
+    }
+    return all;
+  }
+
+  const Blocks& blocks_;
+  const RlRecipe& recipe_;
+  const Freedom& freedom_;
+};
+
+}  // namespace
+
+std::vector<std::vector<std::string>> rl_placements(const Blocks& blocks, const Freedom& freedom) {
+  return PlacementLister(blocks, freedom).list();
+}
+
+}  // namespace rehearse
