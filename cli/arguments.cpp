@@ -44,6 +44,7 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? ExitCode::done : ExitCode::bad_input;
     }
+    if (arguments_.allow_exec) allow_programs();
     return commands_.at(app_.get_subcommands().front()->get_name())(arguments_);
   }
 
@@ -82,8 +83,8 @@ class CommandLine {
     command.add_option("--profile", arguments_.profiles, "Use the constants of this profile")
         ->type_name("P.yaml")
         ->allow_extra_args(false);
-    command.add_flag_callback("--allow-exec", allow_programs,
-                              "Let scenarios start programs, such as your own policy");
+    command.add_flag("--allow-exec", arguments_.allow_exec,
+                     "Let scenarios start programs, such as your own policy");
   }
 
   void simulates_many(CLI::App& command) {

@@ -18,6 +18,7 @@ struct Arguments {
   std::vector<std::string> profiles;
   bool json = false;
   bool no_fold = false;
+  bool allow_exec = false;
   std::optional<std::string> out;
   std::optional<std::string> trace;
   std::optional<std::string> per_job;

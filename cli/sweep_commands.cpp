@@ -56,6 +56,7 @@ std::vector<std::string> command_of(const Arguments& arguments) {
   if (arguments.sample) add("--sample", {std::to_string(*arguments.sample)});
   add("--sample-seed", {std::to_string(arguments.sample_seed)});
   if (arguments.jobs > 0) add("--jobs", {std::to_string(arguments.jobs)});
+  if (arguments.allow_exec) words.emplace_back("--allow-exec");
   return words;
 }
 

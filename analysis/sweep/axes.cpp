@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "scenarios/files/yaml.hpp"
 #include "scenarios/keys/keys.hpp"
@@ -80,6 +81,40 @@ std::vector<std::string> expand_range(const std::string& item, const Place& plac
   return values;
 }
 
+/// Whether the step after a key that accepts this is an item's name or index, or a name of the user's own.
+bool is_free_name(std::string_view accepts, const std::string& step, const std::vector<KeyInfo>& keys) {
+  if (accepts.starts_with("a list") || accepts.find("such as {") != std::string_view::npos) return true;
+  return accepts.find("a list") != std::string_view::npos &&
+         std::ranges::count(keys, step, &KeyInfo::name) == 0;
+}
+
+/// Refuses a dotted path that no scenario can have, and suggests the nearest. `option` is where it was named.
+void check_key_exists(const std::string& key, const std::string& option) {
+  std::vector<std::string> steps;
+  boost::split(steps, key, [](char letter) { return letter == '.'; });
+  const std::vector<KeyInfo>& top_level = scenario_keys().keys();
+  const std::vector<KeyInfo>* keys = &top_level;
+  std::string_view accepts;
+  for (const std::string& step : steps) {
+    if (is_free_name(std::exchange(accepts, {}), step, *keys)) {
+      if (keys->empty()) return;
+      continue;
+    }
+    auto found = std::ranges::find(*keys, step, &KeyInfo::name);
+    if (found == keys->end()) {
+      std::vector<std::string> names(keys->size());
+      std::ranges::transform(*keys, names.begin(), &KeyInfo::name);
+      throw InputError({.file = option, .key = key},
+                       fmt::format("unknown key '{}'; {}", step,
+                                   names.empty() ? "the one before has no keys" : suggest(step, names)));
+    }
+    if (found->accepts.ends_with("as at the top level"))
+      found = std::ranges::find(top_level, step, &KeyInfo::name);
+    accepts = found->accepts;
+    keys = &found->nested;
+  }
+}
+
 VariedKey varied_key(const std::string& key, const std::vector<std::string>& items, const Place& place) {
   check_key_exists(key, place.file);
   VariedKey varied{key, {}};
@@ -127,28 +162,6 @@ VariedKey varied_key_of(const Node& entry) {
 }
 
 }  // namespace
-
-// The step after a list's key is an item's name or index.
-void check_key_exists(const std::string& key, const std::string& option) {
-  std::vector<std::string> steps;
-  boost::split(steps, key, [](char letter) { return letter == '.'; });
-  const std::vector<KeyInfo>* keys = &scenario_keys().keys();
-  bool in_list = false;
-  for (const std::string& step : steps) {
-    const auto found = std::ranges::find(*keys, step, &KeyInfo::name);
-    if (found != keys->end()) {
-      in_list = found->accepts.find("a list") != std::string::npos;
-      keys = &found->nested;
-      if (in_list && keys->empty()) return;
-    } else if (!std::exchange(in_list, false)) {
-      std::vector<std::string> names(keys->size());
-      std::ranges::transform(*keys, names.begin(), &KeyInfo::name);
-      throw InputError({.file = option, .key = key},
-                       fmt::format("unknown key '{}'; {}", step,
-                                   names.empty() ? "the one before has no keys" : suggest(step, names)));
-    }
-  }
-}
 
 Axis parse_axis(const std::string& text) {
   Axis axis;

@@ -58,7 +58,4 @@ class Grid {
   int sample_seed_;
 };
 
-/// Refuses a dotted path that no scenario can have, and suggests the nearest. `option` is where it was named.
-void check_key_exists(const std::string& key, const std::string& option);
-
 }  // namespace rehearse

@@ -171,7 +171,8 @@ Study sweep(const SweepRequest& request, const OutputFile& out, const ProgressRe
     report({rows, rows, rows});
     return earlier->study();
   }
-  if (request.overwrite) std::filesystem::remove(out.path());  // Or it would stand in the way of resuming.
+  // An earlier file would stand in the way of resuming. A pipe or a device stays.
+  if (request.overwrite && std::filesystem::is_regular_file(out.path())) std::filesystem::remove(out.path());
 
   const Progress progress{journal.finished(), journal.finished(), rows};
   report(progress);

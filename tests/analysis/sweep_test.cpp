@@ -176,4 +176,30 @@ TEST_CASE_FIXTURE(WithSweep, "names stay text in a spreadsheet") {
   CHECK(run("rehearse export r.h5").out == Containing{"\n'=cmd(),"});
 }
 
+TEST_CASE("every key that --set reaches can be varied") {
+  for (const std::string key :
+       {"cluster.pools.gpu.nodes", "jobs.list.a.training.tp", "jobs.classes.a.rl.rollout.tp",
+        "jobs.list.a.model.layers", "jobs.speeds.new", "jobs.generate.sizes.8", "rl.rollout.fast.tp"})
+    CHECK(refusal([&] { parse_axis(key + "=1,2"); }) == "(accepted)");
+  CHECK(refusal([] { parse_axis("jobs.list.a.training.tpp=1"); }) == Containing{"did you mean 'tp'"});
+  CHECK(refusal([] { parse_axis("cluster.pools.gpu.nodez=1"); }) == Containing{"unknown key 'nodez'"});
+}
+
+TEST_CASE_FIXTURE(WithSweep, "--overwrite writes into a pipe, and does not remove it") {
+  const Outcome outcome = run(R"(mkfifo pipe; timeout 20 cat pipe > r.h5 &
+    rehearse sweep s.yaml --vary training.tp=1,2 --out pipe --overwrite; wait; test -p pipe)");
+  CHECK_MESSAGE(outcome.exit_code == 0, outcome.err);
+  CHECK(column_of(run("rehearse export r.h5").out, "training.tp") == Column{"1", "2"});
+}
+
+TEST_CASE_FIXTURE(WithSweep, "shards on Slurm may start programs only if the sweep may") {
+  write("bin/sbatch", "#!/bin/sh\necho 7\n");
+  write("bin/scontrol", "#!/bin/sh\n");
+  const std::string submit = "chmod +x bin/*; PATH=\"$PWD/bin:$PATH\" " + sweep + " --slurm --out r.h5";
+  REQUIRE(run(submit).exit_code == 0);
+  CHECK_FALSE(read("r.h5.shards/shard.sh") == Containing{"--allow-exec"});
+  REQUIRE(run(submit + " --allow-exec").exit_code == 0);
+  CHECK(read("r.h5.shards/shard.sh") == Containing{"--allow-exec"});
+}
+
 }  // namespace rehearse::test
