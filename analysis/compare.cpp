@@ -171,11 +171,8 @@ class Trials {
 };
 
 std::vector<Alternative> at_gamma(std::vector<Alternative> alternatives, double gamma) {
-  for (Alternative& alternative : alternatives) {
-    const Node& learning = *alternative.document.find("rl")->find("learning");
-    if (!learning.is_block()) alternative.document.find("rl")->put("learning", Node::block(learning.place));
+  for (Alternative& alternative : alternatives)
     apply_setting(alternative.document, fmt::format("rl.learning.gamma={}", gamma));
-  }
   return alternatives;
 }
 

@@ -23,28 +23,18 @@ void set_places(Node& node, const Place& place) {
 
 /// Makes a block of a value that abbreviates one, so that a setting can change another of its keys.
 void spell_out(Node& value) {
-  static const std::multimap<std::string, std::string> meanings{{"model", "base"},
-                                                                {"gpu", "base"},
-                                                                {"pass_rate", "rate"},
-                                                                {"prompt_tokens", "mean"},
-                                                                {"response_tokens", "mean"},
-                                                                {"response_tokens", "cap"},
-                                                                {"turns", "mean"},
-                                                                {"tool_time", "mean"},
-                                                                {"tool_tokens", "mean"},
-                                                                {"cold_start", "mean"},
-                                                                {"warm_start", "mean"},
-                                                                {"time", "mean"},
-                                                                {"repair", "mean"},
-                                                                {"trace", "file"},
-                                                                {"spot", "file"},
-                                                                {"estimates", "time"},
-                                                                {"preemption", "by"}};
+  static const std::multimap<std::string, std::string> meanings{
+      {"model", "base"},          {"gpu", "base"},           {"pass_rate", "rate"},
+      {"budget", "policy"},       {"prompt_tokens", "mean"}, {"response_tokens", "mean"},
+      {"response_tokens", "cap"}, {"turns", "mean"},         {"tool_time", "mean"},
+      {"tool_tokens", "mean"},    {"cold_start", "mean"},    {"warm_start", "mean"},
+      {"time", "mean"},           {"repair", "mean"},        {"trace", "file"},
+      {"spot", "file"},           {"estimates", "time"},     {"preemption", "by"}};
   Node block = Node::block(value.place);
   block.name = value.name;
   const auto [first, end] = meanings.equal_range(value.name);
   for (auto meaning = first; meaning != end; ++meaning) block.put(meaning->second, value);
-  if (first != end) value = std::move(block);
+  if (first != end || (value.name == "learning" && codec::Flag::read(value))) value = std::move(block);
 }
 
 /// The child to go into on the way to a setting's key; it is made if a block lacks it.
@@ -58,8 +48,10 @@ Node& step_into(Node& parent, const std::string& step, const Place& place) {
                      fmt::format("{} is a single value, with no key '{}' inside", parent.place.key, step));
   std::vector<std::string> items;
   items.reserve(parent.children.size());
-  for (const Node& item : parent.children)
-    items.push_back(item.place.key.substr(parent.place.key.size() + 1));
+  for (const Node& item : parent.children) {
+    const Node* name = item.is_block() ? item.find("name") : nullptr;
+    items.push_back(name != nullptr ? name->text : std::to_string(items.size()));
+  }
   throw InputError(place,
                    fmt::format("{} has no item '{}'; {}", parent.place.key, step, suggest(step, items)));
 }

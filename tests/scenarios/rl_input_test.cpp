@@ -153,4 +153,15 @@ TEST_CASE_FIXTURE(Scratch, "explain says what bounds an RL step, and its changes
         Containing{readable(Seconds(run_rl()["step_s"]))});
 }
 
+TEST_CASE("a setting reaches inside a budget or learning that is given in short") {
+  const Scenario scenario = small_rl(
+      {"budget=dapo", "budget.max_rounds=7", "dataset_prompts=64", "learning=true", "learning.gamma=1"});
+  const RlRecipe& recipe = scenario.rl().job.recipe;
+  CHECK(recipe.budget.policy.name == "dapo");
+  CHECK(recipe.budget.max_rounds == 7);
+  CHECK(recipe.learning.on);
+  CHECK(recipe.learning.gamma == 1);
+  CHECK(refusal([] { small_rl({"learning=false", "learning.gamma=1"}); }) == Containing{"is a single value"});
+}
+
 }  // namespace rehearse::test

@@ -195,4 +195,11 @@ TEST_CASE("a whole run is its steps, at the pool's price") {
   CHECK(result["cost_usd"] == near(result["duration_s"] / 3600 * 16 * 2.5));
 }
 
+TEST_CASE("a setting that misses the items of --profile is refused") {
+  Node document = small().document();
+  add_profile(document, Node::scalar("p.yaml"));
+  CHECK(refusal([&] { apply_setting(document, "profiles.last=q.yaml"); }) ==
+        Containing{"has no item 'last'"});
+}
+
 }  // namespace rehearse::test
