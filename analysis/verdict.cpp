@@ -109,7 +109,9 @@ void give_verdict(const std::vector<Sample>& fitting, const MetricInfo& metric, 
 
 }  // namespace
 
-Interval Sample::interval() const { return mean_interval(values, kConfidence); }
+Interval Sample::interval() const {
+  return values.empty() ? Interval{NAN, NAN, NAN} : mean_interval(values, kConfidence);
+}
 
 Judgement judge(const Measure& measure) {
   Judgement judgement;

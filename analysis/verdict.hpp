@@ -16,6 +16,7 @@ struct Sample {
   std::vector<double> values;  ///< None if some seed cannot finish, and so has none.
   std::optional<std::string> misfit;
 
+  /// NaN without values.
   [[nodiscard]] Interval interval() const;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,19 @@ class Freedom {
   std::string block_;
   const Node& written_;
   std::vector<std::string> named_;
+};
+
+/// Why the layouts that were simulated were of no use.
+struct Obstacles {
+  std::optional<std::string> first_refusal;
+  std::optional<std::string> last_misfit;
+
+  /// Throws if the simulation crashed.
+  void add(const Change& change, const Simulated& simulated);
+
+  /// For a search that found nothing: the start of a sentence that says so. If no layout was even valid,
+  /// throws the scenario's mistake, which must not pass for a lack of memory.
+  [[nodiscard]] std::string verdict(std::int64_t candidates) const;
 };
 
 /// Seconds, or for cost the price of those seconds; GPU-seconds unless every pool has a price.

@@ -72,8 +72,8 @@ class RlSearch {
     refine(simulate(trials));
     if (!shortening_.empty()) rerun_finalists();
     if (outcome_.ranked.empty())
-      outcome_.failure =
-          fmt::format("None of the {} layouts fits in memory. {}", outcome_.candidates, misfit_);
+      outcome_.failure = obstacles_.verdict(outcome_.candidates) +
+                         (obstacles_.last_misfit ? ". In the last: " + *obstacles_.last_misfit : ".");
     outcome_.notes.emplace_back(
         "The search for RL is not exhaustive: it tries a few layouts of the trainer for each split.");
     if (request_.objective == Objective::cost)
@@ -164,10 +164,7 @@ class RlSearch {
     });
     std::vector<double> objectives(all.size(), std::numeric_limits<double>::infinity());
     for (std::size_t index = 0; index < all.size(); ++index) {
-      if (all[index].status == Status::error)
-        throw SimulationError(
-            fmt::format("with {}: {}", layouts[index].change.arguments(), all[index].reason));
-      if (all[index].status == Status::does_not_fit) misfit_ = "In the last: " + all[index].reason;
+      obstacles_.add(layouts[index].change, all[index]);
       if (all[index].status != Status::ok) continue;
       const Point point = all[index].point();
       const bool priced = std::ranges::all_of(
@@ -227,7 +224,7 @@ class RlSearch {
   Simulator& simulator_;
   Settings trainer_keys_;
   Settings shortening_;
-  std::string misfit_;
+  Obstacles obstacles_;
   SearchOutcome outcome_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/search/freedom.hpp"
+#include "sim/quantity_text.hpp"
 
 namespace rehearse {
 
@@ -34,6 +35,19 @@ std::vector<std::string> Freedom::removals(const std::string& prefix) const {
   remove("stages", {"stages"});
   if (prefix.empty()) remove("allocation", {"allocation", "stages"});
   return settings;
+}
+
+void Obstacles::add(const Change& change, const Simulated& simulated) {
+  if (simulated.status == Status::error)
+    throw SimulationError(fmt::format("with {}: {}", change.arguments(), simulated.reason));
+  if (simulated.status == Status::invalid && !first_refusal) first_refusal = simulated.reason;
+  if (simulated.status == Status::does_not_fit) last_misfit = simulated.reason;
+}
+
+std::string Obstacles::verdict(std::int64_t candidates) const {
+  if (first_refusal && !last_misfit) throw InputError({}, *first_refusal);
+  return fmt::format("None of the {} layouts fits in memory{}", readable(static_cast<double>(candidates)),
+                     is_dead_end(last_misfit) ? " and can finish" : "");
 }
 
 double objective_of(Objective objective, const Cluster& cluster, GpuRange gpus, Seconds step) {

@@ -6,7 +6,6 @@
 #include "models/training/recipe_checks.hpp"
 #include "scenarios/files/yaml.hpp"
 #include "sim/append.hpp"
-#include "sim/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -54,6 +53,14 @@ LayoutSpace space_of(const SearchRequest& request, const Unplanned& scenario, co
   return space;
 }
 
+std::string describe_no_layout(const Obstacles& obstacles, std::int64_t candidates, bool offloaded) {
+  const std::string verdict = obstacles.verdict(candidates);
+  if (is_dead_end(obstacles.last_misfit))
+    return fmt::format("{}. In the last: {}", verdict, obstacles.last_misfit.value());
+  return fmt::format("{}{}. Add GPUs, or let more keys be searched with --free.", verdict,
+                     offloaded ? ", even with offloading" : "");
+}
+
 class TrainingSearch {
  public:
   TrainingSearch(const SearchRequest& request, Simulator& simulator)
@@ -65,6 +72,7 @@ class TrainingSearch {
   }
 
   SearchOutcome outcome;
+  Obstacles obstacles;
 
  private:
   void search_even(const LayoutSpace& space, const std::vector<std::string>& fixed,
@@ -151,23 +159,19 @@ class TrainingSearch {
   }
 
   std::vector<std::optional<double>> simulate(const LayoutSpace& space, const std::vector<Proposal>& round) {
-    std::vector<std::optional<Found>> found(round.size());
+    std::vector<Simulated> all(round.size());
     simulator_.for_each(round.size(), [&](std::size_t index) {
-      const Change change{round[index].settings};
-      const Simulated simulated = simulator_.simulate(request_.document, change.settings);
-      if (simulated.status == Status::error)
-        throw SimulationError(fmt::format("with {}: {}", change.arguments(), simulated.reason));
-      if (simulated.status != Status::ok) return;
-      found[index] = {change, round[index].family,
-                      objective_of(space.objective, space.job.cluster, round[index].gpus,
-                                   Seconds((*simulated.result)["step_s"])),
-                      simulated.point()};
+      all[index] = simulator_.simulate(request_.document, round[index].settings);
     });
     outcome.simulated += std::ssize(round);
-    std::vector<std::optional<double>> objectives;
-    for (std::optional<Found>& each : found) {
-      objectives.push_back(each ? std::optional(each->objective) : std::nullopt);
-      if (each) outcome.ranked.push_back(std::move(*each));
+    std::vector<std::optional<double>> objectives(round.size());
+    for (std::size_t index = 0; index < round.size(); ++index) {
+      const Change change{round[index].settings};
+      obstacles.add(change, all[index]);
+      if (all[index].status != Status::ok) continue;
+      objectives[index] = objective_of(space.objective, space.job.cluster, round[index].gpus,
+                                       Seconds((*all[index].result)["step_s"]));
+      outcome.ranked.push_back({change, round[index].family, *objectives[index], all[index].point()});
     }
     return objectives;
   }
@@ -207,12 +211,8 @@ SearchOutcome search_training(const SearchRequest& request, const Unplanned& sce
         "The search over stages is not exhaustive: it follows an estimate to the layouts that it simulates.");
   if (space.job.recipe.offload.any() && freedom.is_free("offload") && !outcome.ranked.empty())
     outcome.notes.emplace_back("Nothing fits without offloading.");
-  if (outcome.ranked.empty()) {
-    outcome.failure = fmt::format(
-        "None of the {} layouts fits in memory{}. Add GPUs, or let more keys be searched with --free.",
-        readable(static_cast<double>(outcome.candidates)),
-        freedom.is_free("offload") ? ", even with offloading" : "");
-  }
+  if (outcome.ranked.empty())
+    outcome.failure = describe_no_layout(search.obstacles, outcome.candidates, freedom.is_free("offload"));
   return std::move(outcome);
 }
 

@@ -2,10 +2,12 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include <cmath>
 #include <map>
 
 #include "analysis/compare.hpp"
 #include "analysis/statistics.hpp"
+#include "analysis/verdict.hpp"
 #include "models/training/bounds.hpp"
 #include "models/training/memory.hpp"
 #include "tests/support/files.hpp"
@@ -180,6 +182,27 @@ TEST_CASE_FIXTURE(Scratch, "what does not fit cannot win, unless its best layout
   CHECK(run(query(sizes + " --best-layout --out c.h5", "r['winner']")).out == "a.yaml");
   CHECK(run("rehearse export c.h5 | wc -l").out == "5\n");
   CHECK(run("rehearse compare a.yaml").err == Containing{"there is one alternative"});
+}
+
+TEST_CASE_FIXTURE(Scratch, "search does not blame memory for a mistake, or for a run that cannot finish") {
+  write("t.yaml", std::string(kSmallScenario) +
+                      "  tp: 2\n  pp: 1\n  cp: 1\n  micro_batch: 1\n  recompute: none\n  offload: {}\n");
+  const Outcome invalid = run("rehearse search t.yaml --set reliability.seeds=2");
+  CHECK(invalid.exit_code == 2);
+  CHECK(invalid.err == Containing{"reliability: needs a whole run"});
+  const Outcome endless =
+      run("rehearse search t.yaml --set training.tokens=1e10 --set 'reliability={seeds: 2, "
+          "failures_per_1000_node_days: 1e6, restart: 1 h}'");
+  CHECK(endless.exit_code == 3);
+  CHECK(endless.out == Containing{"fits in memory and can finish. In the last: The run cannot finish"});
+}
+
+TEST_CASE("an alternative without values keeps its row in a table of measures") {
+  const Measure measure{{"duration_s"}, {{"a", {1, 3}}, {"b", {}, std::string(kCannotFinish)}}};
+  const Table table = side_by_side("t", "", {{{"x"}, measure}});
+  CHECK(table.rows.at(0).at(0) == 2);
+  CHECK(std::isnan(table.rows.at(1).at(0)));
+  CHECK(table.rows.at(1).at(2) == 2);
 }
 
 }  // namespace rehearse::test
