@@ -16,7 +16,7 @@ namespace rehearse {
 namespace {
 
 Node plan_of(const Arguments& arguments) {
-  Node plan = with_settings(load_plan(arguments.input), arguments.settings);
+  Node plan = load_plan(arguments.input, arguments.settings);
   Node* scenario = plan.find("scenario");
   for (const std::string& profile : arguments.profiles) {
     if (scenario != nullptr && scenario->is_block())
@@ -50,9 +50,8 @@ ExitCode plan_command(const Arguments& arguments) {
   std::vector<std::string> in_use{arguments.input};
   const std::optional<OutputFile> out = claim_results(arguments, "plan", in_use);
   Simulator simulator(arguments.jobs);
-  Advice advice = advise(plan, simulator);
-  Result& result = advice.result;
-  if (result.misfit) result.findings.insert(result.findings.begin(), *result.misfit);
+  const Advice advice = advise(plan, simulator);
+  const Result& result = advice.result;
   std::cout << (arguments.json ? to_json(advice)
                                : to_text({.title = result.title,
                                           .findings = result.findings,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "analysis/plan/question.hpp"
 #include "scenarios/document.hpp"
@@ -57,7 +58,7 @@ class Sizing {
   }
 
   [[nodiscard]] bool adds() const {
-    return !request_->from_scratch && context_->scenario.find("cluster") != nullptr;
+    return !request_->from_scratch && find_path(context_->scenario, "cluster.pools") != nullptr;
   }
   [[nodiscard]] Seconds wait_at(int count) const {
     return results.at(count).fits() ? Seconds(results.at(count)[request_->statistic + "_wait_s"]) : kNever;
@@ -76,7 +77,7 @@ class Sizing {
     const auto same = std::ranges::find_if(pools, [this](const Node& pool) {
       return pool.find("name") != nullptr && pool.find("name")->text == offer->pool.name;
     });
-    if (same != pools.end() && offer->written.find("name") != nullptr) {
+    if (same != pools.end() && same->find("nodes") != nullptr && offer->written.find("name") != nullptr) {
       same->put("nodes", Count::write(Count().read(*same->find("nodes")) + count));
     } else if (count > 0) {
       pools.push_back(offer->pool_of(count * offer->pool.gpus_per_node, offer->hardware));
@@ -146,7 +147,7 @@ void add_tables(const std::vector<Sizing>& sizings, const SizeRequest& request, 
 Node with_fixed_demand(const PlanContext& context) {
   const Node* generate = find_path(context.scenario, "jobs.generate");
   if (generate == nullptr || generate->find("of_gpus") != nullptr) return context.scenario;
-  if (context.scenario.find("cluster") == nullptr) context.needs("jobs.generate.of_gpus");
+  if (find_path(context.scenario, "cluster.pools") == nullptr) context.needs("jobs.generate.of_gpus");
   return with_settings(context.scenario, {fmt::format("jobs.generate.of_gpus={}",
                                                       Scenario(context.scenario).cluster().gpus())});
 }
@@ -171,6 +172,8 @@ Advice answer(const PlanContext& given, const Node& block) {
   for (HardwareOffer& offer : offers)
     offer.usd_per_gpu_hour *= offer.busy_share;  // Here all hours are paid for.
   std::erase_if(result.notes, [](const std::string& note) { return note.starts_with("Bought, "); });
+  if (std::set(request.growth.begin(), request.growth.end()).size() < request.growth.size())
+    refuse("cluster_size.growth", "has a value twice; give each once");
   std::vector<Sizing> sizings;
   for (const HardwareOffer& offer : offers) {
     for (const double growth : request.growth) sizings.emplace_back(context, request, offer, growth);

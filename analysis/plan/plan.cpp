@@ -50,6 +50,18 @@ const NamedQuestion& question_of(const Node& plan) {
   return *asked;
 }
 
+void bring_in_scenario(Node& plan) {
+  if (const Node* scenario = plan.find("scenario"); scenario != nullptr && scenario->is_scalar()) {
+    const std::filesystem::path file = path_named_by(*scenario);
+    std::error_code ignored;
+    plan.put("scenario",
+             load_document(std::filesystem::exists(file, ignored) ? file.string() : scenario->text));
+  }
+  if (Node* scenario = plan.find("scenario"); scenario != nullptr && scenario->is_block())
+    settle_cluster(*scenario);
+  assign_paths(plan, "");
+}
+
 }  // namespace
 
 const std::vector<KeyInfo>& plan_keys() {
@@ -67,18 +79,14 @@ const std::vector<KeyInfo>& plan_keys() {
   return keys;
 }
 
-Node load_plan(const std::string& path) {
+Node load_plan(const std::string& path, const std::vector<std::string>& settings) {
   Node plan = load_example_or_file(path, examples("plans"));
   if (!plan.is_block()) codec::refuse_value(plan, "a plan: a block with scenario and a question");
-  if (const Node* scenario = plan.find("scenario"); scenario != nullptr && scenario->is_scalar()) {
-    const std::filesystem::path file = path_named_by(*scenario);
-    std::error_code ignored;
-    plan.put("scenario",
-             load_document(std::filesystem::exists(file, ignored) ? file.string() : scenario->text));
+  bring_in_scenario(plan);
+  for (const std::string& setting : settings) {
+    apply_setting(plan, setting);
+    bring_in_scenario(plan);
   }
-  if (Node* scenario = plan.find("scenario"); scenario != nullptr && scenario->is_block())
-    settle_cluster(*scenario);
-  assign_paths(plan, "");
   return plan;
 }
 
@@ -91,7 +99,10 @@ Advice advise(const Node& plan, Simulator& simulator) {
   static_cast<void>(context.when(Seconds()));  // Refuses a start that is no date.
   Node block = *plan.find(question.name);
   if (block.kind == Node::Kind::empty) block.kind = Node::Kind::block;
-  return locating_errors(plan, [&] { return question.make().answer(context, block); });
+  Advice advice = locating_errors(plan, [&] { return question.make().answer(context, block); });
+  Result& result = advice.result;
+  if (result.misfit) result.findings.insert(result.findings.begin(), *result.misfit);
+  return advice;
 }
 
 }  // namespace rehearse

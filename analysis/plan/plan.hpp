@@ -16,14 +16,14 @@ struct SavedOption {
 };
 
 struct Advice {
-  Result
-      result;  ///< Its first finding is the answer. If nothing is feasible, `misfit` says which limit binds.
+  /// Its first finding is the answer. If nothing is feasible, that is `misfit`: which limit binds.
+  Result result;
   std::vector<SavedOption> options;  ///< The recommended one first.
 };
 
 /// A plan file or, if no file has that path, the example of that name. Its scenario is brought in, so that
-/// settings can reach it.
-Node load_plan(const std::string& path);
+/// `settings` can reach it, or name another.
+Node load_plan(const std::string& path, const std::vector<std::string>& settings = {});
 
 /// Throws `InputError` with the file, line and key.
 Advice advise(const Node& plan, Simulator& simulator);

@@ -49,6 +49,11 @@ void PlanContext::needs(const char* block) const {
                      "is missing, and this question needs it; add it");
 }
 
+void PlanContext::needs_one_rl_run() const {
+  if (find_path(scenario, "rl.pipelines") != nullptr)
+    refuse("scenario.rl.pipelines", "this question is about one run; remove this, or use compare or sweep");
+}
+
 std::optional<Node> PlanContext::laid_out(Node document) const {
   Node steps = document;
   steps.erase("reliability");

@@ -23,6 +23,9 @@ struct PlanContext {
   /// Refuses a scenario without this block.
   void needs(const char* block) const;
 
+  /// Refuses a scenario with `rl.pipelines`, whose result has no step of its own.
+  void needs_one_rl_run() const;
+
   /// The fastest layout that fits, as a scenario. Empty if none does; an `InputError` if none is valid.
   [[nodiscard]] std::optional<Node> laid_out(Node document) const;
 

@@ -93,6 +93,7 @@ BudgetSplit split_of(const Node& scenario, const Node& model, const Node& judge,
 
 std::vector<BudgetSplit> splits_of(const PlanContext& context, BudgetRequest request) {
   constexpr std::size_t kMostSplits = 1000;
+  context.needs_one_rl_run();
   const Node& scenario = context.scenario;
   if (request.models.empty()) context.needs("model");
   if (request.prompts_per_step.empty()) context.needs("rl.prompts_per_step");

@@ -87,6 +87,7 @@ Node scenario_of(const Node& scenario, const Mix& mix) {
 std::vector<Mix> mixes_of(const PlanContext& context, const MixRequest& request,
                           const std::vector<HardwareOffer>& offers) {
   constexpr std::size_t kMostMixes = 2000;
+  context.needs_one_rl_run();
   std::vector<Mix> mixes;
   for (const Side& train : sides_of(offers, request.train_gpus)) {
     for (const Side& rollout : sides_of(offers, request.rollout_gpus)) {

@@ -150,6 +150,10 @@ bool evaluate(const PlanContext& context, TrainOption& option) {
 
 std::vector<TrainOption> train_options(const PlanContext& context, const std::vector<HardwareOffer>& offers,
                                        const TrainSpace& space, Notes& notes) {
+  for (const HardwareOffer& offer : offers) {
+    if (space.power_limit && !offer.pool.gpu.tdp)
+      offer.written.refuse("its GPU has no tdp, which train.power_limit needs; add one, such as 700 W");
+  }
   std::vector<TrainOption> options = laid_out_options(context, offers, space, notes);
   evaluate_all(context, options);
   std::vector<TrainOption> capped =

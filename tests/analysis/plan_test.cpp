@@ -167,4 +167,31 @@ TEST_CASE("an RL budget is split exactly, and a user's curves rank the splits") 
   CHECK(plan["gpu_hours"] * (1 + 1 / plan["steps"]) > 2000);
 }
 
+TEST_CASE("a plan refuses what its question cannot answer") {
+  for (const char* name : {"rl-mix", "rl-budget"})
+    CHECK(refusal([&] { planned(name, {"scenario.rl.pipelines=[{name: a}, {name: b}]"}); }) ==
+          Containing{"scenario.rl.pipelines: this question is about one run"});
+  CHECK(refusal([] { planned("cluster-size", {"cluster_size.growth=[1, 2, 2]"}); }) ==
+        Containing{"cluster_size.growth: has a value twice"});
+  CHECK(refusal([] {
+          planned("", {"offers.h.gpu={fp16: 500 TFLOP/s, memory: 80 GiB, memory_bandwidth: 2 TB/s}",
+                       "train.power_limit=1 MW"});
+        }) == Containing{"offers.h: its GPU has no tdp"});
+}
+
+TEST_CASE("a cluster without pools is sized from scratch, and one without nodes is refused") {
+  const Settings few{"cluster_size={wait: 1 h}", "scenario.jobs.generate={count: 100, of_gpus: 64}",
+                     "offers=[{name: A100, node: dgx-a100, nodes: 16}]"};
+  CHECK(planned("cluster-size", with(few, {"scenario.cluster={facility: {pue: 1.2}}"}))["nodes"] ==
+        planned("cluster-size", with(few, {"cluster_size.from_scratch=true"}))["nodes"]);
+  CHECK(refusal([&] { planned("cluster-size", with(few, {"scenario.cluster.pools.A100.nodes=null"})); }) ==
+        Containing{"nodes"});
+}
+
+TEST_CASE("a setting can name another scenario for a plan, and the next can change it") {
+  const Node plan = load_plan("retrain", {"scenario=whole-run", "scenario.training.tokens=1e9"});
+  CHECK(find_path(plan, "scenario.model")->text == load_document("whole-run").find("model")->text);
+  CHECK(find_path(plan, "scenario.training.tokens")->text == "1e9");
+}
+
 }  // namespace rehearse::test
