@@ -108,6 +108,8 @@ ExitCode calibrate_command(const Arguments& arguments) {
       .jobs = arguments.jobs};
   const Calibration calibration = with_progress(
       "simulations", [&request](const ProgressReport& report) { return calibrate(request, report); });
+  if (held_out && calibration.after.empty())
+    throw InputError({.file = "--predictions"}, "predicts runs, and these files have none; remove it");
   if (out)
     out->write("# Constants fitted by rehearse calibrate.\n" + to_yaml(write_profile(calibration.profile)));
   if (held_out) held_out->write(held_out_predictions(calibration));

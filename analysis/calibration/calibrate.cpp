@@ -17,6 +17,7 @@ namespace {
 struct Measurements {
   std::vector<BenchmarkSeries> benchmarks;
   std::vector<Run> runs;
+  bool has_nccl_log = false;
 };
 
 Reach reach_of(const CalibrationRequest& request) {
@@ -35,7 +36,10 @@ void read_file(const std::string& file, const CalibrationRequest& request, const
     append(notes, std::move(benchmarks.notes));
   };
   const std::string text = read_text(file, 256 * kMegabyte);
-  if (is_nccl_tests_log(text)) return add(read_nccl_tests_log(text, file, request.nic, catalogue));
+  if (is_nccl_tests_log(text)) {
+    measured.has_nccl_log = true;
+    return add(read_nccl_tests_log(text, file, request.nic, catalogue));
+  }
   if (std::vector<Run> steps = read_logged_runs(file, text, request.settings, notes); !steps.empty())
     return append(measured.runs, std::move(steps));
   std::vector<std::string> landmarks = run_table_landmarks();
@@ -45,6 +49,17 @@ void read_file(const std::string& file, const CalibrationRequest& request, const
     return add(read_benchmark_table(table, catalogue));
   append(measured.runs, read_runs(table, catalogue));
   append(notes, note_unused_columns(table));
+}
+
+void check_options_apply(const CalibrationRequest& request, const Measurements& measured) {
+  if (!request.settings.empty() &&
+      std::ranges::none_of(measured.runs, [](const Run& run) { return run.from_log; }))
+    throw InputError({.file = "--set"}, "changes the scenarios of verl logs, and there is none; remove it");
+  if (request.nic && !measured.has_nccl_log)
+    throw InputError({.file = "--nic"},
+                     "describes the nodes of nccl-tests logs, and there is none; remove it");
+  if (!request.hold_out.empty() && measured.runs.empty())
+    throw InputError({.file = "--hold-out"}, "leaves runs out, and these files have none; remove it");
 }
 
 /// The runs that have a measurement, are sound and can be simulated, with their predictions before the fit.
@@ -170,10 +185,7 @@ Calibration calibrate(const CalibrationRequest& request, const ProgressReport& r
   for (const std::string& file : request.files)
     read_file(file, request, catalogue, measured, calibration.notes);
 
-  if (!request.settings.empty() &&
-      std::ranges::none_of(measured.runs, [](const Run& run) { return run.from_log; }))
-    throw InputError({.file = "--set"}, "changes the scenarios of verl logs, and there is none; remove it");
-
+  check_options_apply(request, measured);
   const std::size_t passes = RunFit::most_passes(reach_of(request)) + hold_outs_of(request).size();
   predictor.expect((1 + passes) * measured.runs.size());
   const std::vector<const Run*> runs = usable_runs(measured.runs, predictor, request.profile, calibration);

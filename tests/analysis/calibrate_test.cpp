@@ -83,6 +83,8 @@ TEST_CASE_FIXTURE(WithRuns, "a constant that has to become implausible gets a wa
   CHECK(run("rehearse calibrate layouts.csv --out q.yaml").err == Containing{"there is nothing to fit"});
   CHECK(run("rehearse calibrate runs.csv --out runs.csv").exit_code == 2);
   CHECK(run("rehearse calibrate runs.csv --out q.yaml --hold-out gpu").exit_code == 2);
+  CHECK(run("rehearse calibrate runs.csv --out q.yaml --nic '{kind: roce, rate: 100 Gb/s}'").err ==
+        Containing{"error: --nic: describes the nodes of nccl-tests logs"});
 }
 
 TEST_CASE_FIXTURE(Scratch, "a log of a slow network slows the scenarios on that network") {
@@ -96,6 +98,9 @@ TEST_CASE_FIXTURE(Scratch, "a log of a slow network slows the scenarios on that 
                        bytes / microseconds / 1e3, bytes / microseconds / 2e3);
   }
   write("slow.log", log);
+  for (const std::string option : {"--hold-out", "--predictions"})
+    CHECK(run("rehearse calibrate slow.log --out p.yaml " + option + " x").err ==
+          Containing{"error: " + option});
   REQUIRE(
       run("rehearse calibrate slow.log --nic '{kind: infiniband, rate: 400 Gb/s}' --out p.yaml").exit_code ==
       0);
