@@ -8,6 +8,7 @@
 #include "analysis/plan/question.hpp"
 #include "scenarios/document.hpp"
 #include "scenarios/files/text_file.hpp"
+#include "scenarios/keys/keys.hpp"
 #include "sim/quantity_text.hpp"
 
 namespace rehearse {
@@ -120,6 +121,15 @@ std::vector<BudgetSplit> splits_of(const PlanContext& context, BudgetRequest req
   return splits;
 }
 
+std::string why_unusable(const BudgetSplit& split) {
+  if (split.simulated.status != Status::ok) return split.simulated.reason;
+  if (split.steps > kMostRlSteps)
+    return fmt::format("the budget buys {} steps, and a run may have {}; give more prompts_per_step.",
+                       readable(split.steps), readable(1.0 * kMostRlSteps));
+  return fmt::format("one step takes {:.3g} GPU-hours and {:.3g} FLOP, which is more than the budget.",
+                     split.per_step("gpu_hours"), split.flops());
+}
+
 /// The scenario's own steps are the sample from which each split's steps follow.
 void simulate_splits(const PlanContext& context, const BudgetRequest& request,
                      std::vector<BudgetSplit>& splits, Notes& notes) {
@@ -135,15 +145,13 @@ void simulate_splits(const PlanContext& context, const BudgetRequest& request,
   if (std::ranges::all_of(splits,
                           [](const BudgetSplit& split) { return split.simulated.status == Status::invalid; }))
     throw InputError({}, splits.back().simulated.reason);
-  const auto unusable = [](const BudgetSplit& split) { return split.steps < 1; };
+  const auto unusable = [](const BudgetSplit& split) {
+    return split.steps < 1 || split.steps > kMostRlSteps;
+  };
   if (const auto first = std::ranges::find_if(splits, unusable); first != splits.end())
-    notes.push_back(fmt::format(
-        "{} of {} splits are infeasible, such as {}: {}", std::ranges::count_if(splits, unusable),
-        splits.size(), first->name(),
-        first->simulated.status != Status::ok
-            ? first->simulated.reason
-            : fmt::format("one step takes {:.3g} GPU-hours and {:.3g} FLOP, which is more than the budget.",
-                          first->per_step("gpu_hours"), first->flops())));
+    notes.push_back(fmt::format("{} of {} splits are infeasible, such as {}: {}",
+                                std::ranges::count_if(splits, unusable), splits.size(), first->name(),
+                                why_unusable(*first)));
   std::erase_if(splits, unusable);
 }
 

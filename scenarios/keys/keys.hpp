@@ -10,6 +10,8 @@
 // docs/keys.md all come from these declarations.
 namespace rehearse {
 
+inline constexpr int kMostRlSteps = 1 << 20;
+
 /// The top level of a scenario. It has one of `training`, `rl` and `jobs`.
 struct Blocks {
   Transformer model;

@@ -98,7 +98,7 @@ Section<PipelineRecipe> pipeline_keys() {
   return Section<P>({
     required_key("name", &P::name, Text{}, "For `--set` and results."),
     key("model", &P::model, model_keys(), "As `model`. This and the other keys default to the scenario's."),
-    key("steps", &P::steps, Count{1, 1 << 20}, "As `rl.steps`."),
+    key("steps", &P::steps, Count{1, kMostRlSteps}, "As `rl.steps`."),
     key("prompts_per_step", &P::prompts_per_step, kPrompts, "As `rl.prompts_per_step`."),
     key("rollouts_per_prompt", &P::rollouts_per_prompt, Count{1, 4096}, "As `rl.rollouts_per_prompt`."),
     key("mini_batch", &P::mini_batch, kPrompts, "As `rl.mini_batch`."),
@@ -223,7 +223,7 @@ const Section<RlRecipe>& rl_keys() {
     key("framework", &R::framework, Text{}, "`verl`, `nemo-rl`, or a name from a profile. It supplies constants, and may change the defaults below. It is also the default of `train.framework`."),
     key("framework_version", &R::framework_version, Text{"a release such as 0.6"}, "Selects that release's constants, where runs of it were measured."),
     key("algorithm", &R::algorithm, names_in(algorithms()), "It decides whether there is a critic, and by default whether there is a reference model."),
-    key("steps", &R::steps, Count{1, 1 << 20}, "RL steps: each trains on one batch of prompts, and ends with a weight sync."),
+    key("steps", &R::steps, Count{1, kMostRlSteps}, "RL steps: each trains on one batch of prompts, and ends with a weight sync."),
     required_key("prompts_per_step", &R::prompts_per_step, kPrompts, "The batch."),
     key("rollouts_per_prompt", &R::rollouts_per_prompt, Count{1, 4096}, "The size of a prompt's group."),
     key("mini_batch", &R::mini_batch, kPrompts, "Prompts in one optimizer step. Default: the batch."),

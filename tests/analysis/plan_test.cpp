@@ -194,4 +194,12 @@ TEST_CASE("a setting can name another scenario for a plan, and the next can chan
   CHECK(find_path(plan, "scenario.training.tokens")->text == "1e9");
 }
 
+TEST_CASE("a split with more steps than a run may have is not recommended") {
+  const Result plan = planned(
+      "rl-budget",
+      {"rl_budget={gpu_hours: 1e7, models: [qwen2.5-7b], prompts_per_step: [32], rollouts_per_prompt: [8]}"});
+  CHECK(plan.findings.front() == Containing{"steps, and a run may have 1,048,576"});
+  CHECK_FALSE(plan.fits());
+}
+
 }  // namespace rehearse::test

@@ -170,6 +170,7 @@ function rankingCharts(parent, table) {
         rank: ranks[at],
         colour: alternativeColour(name),
       }))
+      .filter((row) => row.value !== null)
       .sort((a, b) => a.rank - b.rank);
     const yields = table.name === "yields";
     const holder = figure(parent, `${yields ? "Useful groups for" : "The surrogate at"} ${column.label}`);
