@@ -53,7 +53,7 @@ TEST_CASE("the last axis moves fastest, joined keys move together, and a sample 
 }
 
 TEST_CASE("time left goes by the points that were simulated") {
-  CHECK(progress_line({.reused = 500, .done = 600, .all = 1200}, Seconds(2)) ==
+  CHECK(progress_line({.reused = 500, .done = 600, .all = 1200}, Seconds(2), "points") ==
         "[###############               ] 600 of 1,200 points, 12 s left");
 }
 
@@ -174,6 +174,32 @@ with h5py.File('new.h5', 'r+') as file: file.attrs['format_version'] = 2")")
 TEST_CASE_FIXTURE(WithSweep, "names stay text in a spreadsheet") {
   REQUIRE(run("rehearse sweep s.yaml --vary 'cluster.pools.0.name==cmd(),b' --out r.h5").exit_code == 0);
   CHECK(run("rehearse export r.h5").out == Containing{"\n'=cmd(),"});
+}
+
+TEST_CASE("every key that --set reaches can be varied") {
+  for (const std::string key :
+       {"cluster.pools.gpu.nodes", "jobs.list.a.training.tp", "jobs.classes.a.rl.rollout.tp",
+        "jobs.list.a.model.layers", "jobs.speeds.new", "jobs.generate.sizes.8", "rl.rollout.fast.tp"})
+    CHECK(refusal([&] { parse_axis(key + "=1,2"); }) == "(accepted)");
+  CHECK(refusal([] { parse_axis("jobs.list.a.training.tpp=1"); }) == Containing{"did you mean 'tp'"});
+  CHECK(refusal([] { parse_axis("cluster.pools.gpu.nodez=1"); }) == Containing{"unknown key 'nodez'"});
+}
+
+TEST_CASE_FIXTURE(WithSweep, "--overwrite writes into a pipe, and does not remove it") {
+  const Outcome outcome = run(R"(mkfifo pipe; timeout 20 cat pipe > r.h5 &
+    rehearse sweep s.yaml --vary training.tp=1,2 --out pipe --overwrite; wait; test -p pipe)");
+  CHECK_MESSAGE(outcome.exit_code == 0, outcome.err);
+  CHECK(column_of(run("rehearse export r.h5").out, "training.tp") == Column{"1", "2"});
+}
+
+TEST_CASE_FIXTURE(WithSweep, "shards on Slurm may start programs only if the sweep may") {
+  write("bin/sbatch", "#!/bin/sh\necho 7\n");
+  write("bin/scontrol", "#!/bin/sh\n");
+  const std::string submit = "chmod +x bin/*; PATH=\"$PWD/bin:$PATH\" " + sweep + " --slurm --out r.h5";
+  REQUIRE(run(submit).exit_code == 0);
+  CHECK_FALSE(read("r.h5.shards/shard.sh") == Containing{"--allow-exec"});
+  REQUIRE(run(submit + " --allow-exec").exit_code == 0);
+  CHECK(read("r.h5.shards/shard.sh") == Containing{"--allow-exec"});
 }
 
 }  // namespace rehearse::test
