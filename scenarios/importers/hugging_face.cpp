@@ -48,7 +48,11 @@ class Config {
   const Node& node_;
 };
 
-Transformer llama(const Config& config) {
+void add_model_note(Transformer& model, const std::string& sentence) {
+  model.note = model.note ? *model.note + " " + sentence : sentence;
+}
+
+Transformer without_biases(const Config& config) {
   return {.layers = config.count("num_hidden_layers"),
           .hidden = config.count("hidden_size"),
           .ffn_hidden = config.count("intermediate_size"),
@@ -57,10 +61,19 @@ Transformer llama(const Config& config) {
           .head_dim = config.maybe("head_dim"),
           .vocab = config.count("vocab_size"),
           .gated_mlp = true,
-          .tied_embeddings = config.flag("tie_word_embeddings"),
-          .qkv_bias = config.flag("attention_bias"),
-          .output_bias = config.flag("attention_bias"),
-          .mlp_bias = config.flag("mlp_bias")};
+          .tied_embeddings = config.flag("tie_word_embeddings")};
+}
+
+Transformer with_attention_biases(const Config& config, bool usual = false) {
+  Transformer model = without_biases(config);
+  model.qkv_bias = model.output_bias = config.flag("attention_bias", usual);
+  return model;
+}
+
+Transformer llama(const Config& config) {
+  Transformer model = with_attention_biases(config);
+  model.mlp_bias = config.flag("mlp_bias");
+  return model;
 }
 
 /// `layer_types` lists the sliding layers in newer files; older ones imply `usual` of them.
@@ -79,7 +92,7 @@ void add_window(const Config& config, int usual, Transformer& model) {
 }
 
 Transformer mistral(const Config& config) {
-  Transformer model = llama(config);
+  Transformer model = without_biases(config);
   add_window(config, model.layers, model);
   return model;
 }
@@ -95,7 +108,7 @@ int window_layers(const Config& config) { return config.maybe("max_window_layers
 
 /// Later layers slide, unless the family says how many do.
 Transformer qwen(const Config& config, std::optional<int> sliding = std::nullopt) {
-  Transformer model = llama(config);
+  Transformer model = with_attention_biases(config);
   if (config.flag("use_sliding_window"))
     add_window(config, sliding.value_or(model.layers - window_layers(config)), model);
   return model;
@@ -144,7 +157,10 @@ Transformer qwen3_moe(const Config& config) {
 }
 
 Transformer gemma(const Config& config) {
-  Transformer model = llama(config);
+  config.require("use_bidirectional_attention", "false");
+  Transformer model = with_attention_biases(config);
+  if (config.find("attn_logit_softcapping") != nullptr || config.find("final_logit_softcapping") != nullptr)
+    add_model_note(model, "The time and memory of soft-capping logits are not simulated.");
   model.head_dim = model.head_dim.value_or(256);
   model.tied_embeddings = config.flag("tie_word_embeddings", true);
   return model;
@@ -180,10 +196,11 @@ Transformer gpt2(const Config& config) {
 }
 
 Transformer gpt_neox(const Config& config) {
-  Transformer model = llama(config);
+  Transformer model = with_attention_biases(config, true);
   model.gated_mlp = false;
-  model.qkv_bias = model.output_bias = config.flag("attention_bias", true);
   model.mlp_bias = true;
+  if (config.flag("use_parallel_residual", true))
+    add_model_note(model, "Attention and the MLP share their input; here one follows the other.");
   return model;
 }
 
@@ -196,7 +213,10 @@ Transformer deepseek(const Config& config) {
   model.expert_ffn_hidden = config.count("moe_intermediate_size");
   model.shared_experts = config.maybe("n_shared_experts", 0).value_or(0);
   model.dense_layers = config.maybe("first_k_dense_replace", 0).value_or(0);
-  if (config.maybe("n_group").value_or(1) > 1) model.expert_node_limit = config.maybe("topk_group");
+  const Node* method = config.find("topk_method");
+  const bool grouped = method == nullptr || method->text != "greedy";
+  if (grouped && config.maybe("n_group").value_or(1) > 1)
+    model.expert_node_limit = config.maybe("topk_group");
   return model;
 }
 
@@ -212,7 +232,7 @@ Transformer deepseek_v2(const Config& config) {
 Transformer deepseek_v3(const Config& config) {
   Transformer model = deepseek_v2(config);
   model.router_bias = model.experts > 0;
-  if (config.maybe("num_nextn_predict_layers", 0).value_or(0) > 0) {
+  if (config.maybe("num_nextn_predict_layers", 0) > 0 || config.maybe("num_mtp_layers", 0) > 0) {
     model.note =
         "The multi-token prediction layer is not counted, and is trained only if training.mtp says so.";
   }
@@ -220,11 +240,10 @@ Transformer deepseek_v3(const Config& config) {
 }
 
 Transformer gpt_oss(const Config& config) {
-  Transformer model = llama(config);
+  Transformer model = with_attention_biases(config, true);
   model.experts = config.count("num_local_experts");
   model.top_k = config.count(config.find("num_experts_per_tok") != nullptr ? "num_experts_per_tok"
                                                                            : "experts_per_token");
-  model.qkv_bias = model.output_bias = config.flag("attention_bias", true);
   model.mlp_bias = model.router_bias = model.attention_sinks = true;
   add_window(config, (model.layers + 1) / 2, model);
   return model;
@@ -263,18 +282,26 @@ Node absent_fields(const std::string& family) {
   static const std::map<std::string, std::string> by_type{
       {"mistral", "{num_key_value_heads: 8, sliding_window: 4096}"},
       {"mixtral", "{num_key_value_heads: 8}"},
+      {"qwen2", "{num_key_value_heads: 32, sliding_window: 4096}"},
+      {"qwen2_vl", "{num_key_value_heads: 8, sliding_window: 4096, max_window_layers: 80}"},
+      {"qwen2_5_vl", "{num_key_value_heads: 8, sliding_window: 4096, max_window_layers: 80}"},
       {"qwen2_moe", "{num_key_value_heads: 16, shared_expert_intermediate_size: 5632, sliding_window: 4096}"},
       {"qwen3", "{num_key_value_heads: 32, sliding_window: 4096}"},
       {"qwen3_moe", "{num_key_value_heads: 4, sliding_window: 4096}"},
-      {"gemma2", "{num_key_value_heads: 4, sliding_window: 4096}"},
+      {"qwen3_vl", "{num_key_value_heads: 32}"},
+      {"qwen3_vl_moe", "{num_key_value_heads: 16}"},
+      {"gemma", "{num_key_value_heads: 16}"},
+      {"gemma2", "{num_key_value_heads: 4, sliding_window: 4096, final_logit_softcapping: 30}"},
       {"gemma3",
        "{num_hidden_layers: 26, hidden_size: 2304, intermediate_size: 9216, num_attention_heads: 8, "
        "num_key_value_heads: 4, vocab_size: 262208, sliding_window: 4096}"},
+      {"deepseek_v2", "{n_routed_experts: 64, n_shared_experts: 2, topk_method: greedy, q_lora_rank: 1536}"},
       {"deepseek_v3",
        "{n_routed_experts: 256, n_shared_experts: 1, first_k_dense_replace: 3, n_group: 8, topk_group: 4, "
        "q_lora_rank: 1536}"},
       {"gpt_oss", "{num_key_value_heads: 8, head_dim: 64, sliding_window: 128}"}};
-  return by_type.contains(family) ? parse_yaml(by_type.at(family), "") : Node::block();
+  const auto fields = by_type.find(family == "kimi_k2" ? "deepseek_v3" : family);
+  return fields != by_type.end() ? parse_yaml(fields->second, "") : Node::block();
 }
 
 std::string family_name(const Node& type) {
@@ -310,9 +337,13 @@ Transformer from_hugging_face(const Node& config) {
     if (text.find(field.name) == nullptr) text.put(field.name, field);
   }
   Transformer model = family_of(*text.find("model_type"))(Config(text));
-  if (text_config != nullptr || config.find("vision_config") != nullptr) {
-    model.note = "The model is multimodal; only its text model is counted and simulated.";
-  }
+  // The head belongs to the outer model, so that may tie it whatever the text model says.
+  if (Config(config).flag("tie_word_embeddings")) model.tied_embeddings = true;
+  if (text_config != nullptr || config.find("vision_config") != nullptr)
+    add_model_note(model, "The model is multimodal; only its text model is counted and simulated.");
+  if (Config(config).find("quantization_config") != nullptr ||
+      Config(text).find("quantization_config") != nullptr)
+    add_model_note(model, "The checkpoint is quantised, but only the scenario sets the precision.");
   return model;
 }
 

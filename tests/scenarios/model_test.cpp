@@ -82,6 +82,57 @@ TEST_CASE("an absent field has its family's default") {
   CHECK(from_config("mistral").sliding_window == 4096);
 }
 
+TEST_CASE("the groups of heads and the experts that a file leaves out are its family's") {
+  const auto bare = [](const std::string& type) {
+    return from_hugging_face(
+        parse_yaml("{num_hidden_layers: 6, hidden_size: 64, intermediate_size: 16, num_attention_heads: 64, "
+                   "vocab_size: 100, "
+                   "num_experts: 4, num_experts_per_tok: 2, moe_intermediate_size: 8, kv_lora_rank: 8, "
+                   "qk_nope_head_dim: 8, "
+                   "qk_rope_head_dim: 4, v_head_dim: 8, model_type: " +
+                       type + "}",
+                   "config.json"));
+  };
+  CHECK(bare("qwen2").kv_heads == 32);
+  CHECK(bare("qwen2_vl_text").kv_heads == 8);
+  CHECK(bare("qwen2_5_vl_text").kv_heads == 8);
+  CHECK(bare("qwen3_vl_text").kv_heads == 32);
+  CHECK(bare("qwen3_vl_moe_text").kv_heads == 16);
+  CHECK(bare("gemma").kv_heads == 16);
+  CHECK(bare("deepseek_v2").experts == 64);
+  CHECK(bare("deepseek_v2").shared_experts == 2);
+  CHECK(bare("deepseek_v2").mla->q_rank == 1536);
+  CHECK(bare("kimi_k2").dense_layers == 3);
+  CHECK(!bare("deepseek_v2, n_group: 8, topk_group: 3").expert_node_limit);
+  CHECK(bare("deepseek_v2, n_group: 8, topk_group: 3, topk_method: group_limited_greedy").expert_node_limit ==
+        3);
+}
+
+TEST_CASE("a family has only the biases that its code reads") {
+  const std::string biases = R"(, "attention_bias": true, "mlp_bias": true)";
+  CHECK(from_config("llama", biases).mlp_bias);
+  CHECK(from_config("qwen3", biases).qkv_bias);
+  CHECK(!from_config("qwen3", biases).mlp_bias);
+  CHECK(!from_config("mistral", biases).qkv_bias);
+}
+
+TEST_CASE("a multimodal model may tie the head of its text model") {
+  CHECK(from_hugging_face(
+            parse_yaml(
+                "{model_type: gemma3, tie_word_embeddings: true, text_config: {tie_word_embeddings: false}}",
+                "config.json"))
+            .tied_embeddings);
+}
+
+TEST_CASE("what a config has and the simulation lacks is in the model's note") {
+  CHECK(from_config("gemma2").note.value_or("") == Containing{"soft-capping"});
+  CHECK(from_config("gpt_neox").note.value_or("") == Containing{"one follows the other"});
+  const std::string note =
+      from_config("llama", R"(, "quantization_config": {"bits": 4}, "vision_config": {})").note.value_or("");
+  CHECK(note == Containing{"quantised"});
+  CHECK(note == Containing{"multimodal"});
+}
+
 TEST_CASE("each of Qwen's families slides its own layers") {
   const std::string fields =
       R"(, "use_sliding_window": true, "sliding_window": 10, "max_window_layers": 5, "num_experts": 4,
@@ -98,6 +149,8 @@ TEST_CASE("what cannot be modelled is refused by name") {
         Containing{"'linear_attention'"});
   CHECK(refusal([] { from_config("qwen3_moe", R"(, "decoder_sparse_step": 2)"); }) ==
         Containing{"decoder_sparse_step"});
+  CHECK(refusal([] { from_config("gemma3_text", R"(, "use_bidirectional_attention": true)"); }) ==
+        Containing{"use_bidirectional_attention"});
   CHECK(refusal([] { from_config("mixtral"); }) == Containing{"'num_local_experts' is missing"});
 }
 
