@@ -64,6 +64,22 @@ TEST_CASE("a choice of licences in sacct has bars too") {
   CHECK(trace.jobs.at(0).gpus == 4);
 }
 
+TEST_CASE("sacct's sizes in bytes and petabytes, suspended jobs, and parts of heterogeneous ones") {
+  const JobTrace trace = trace_of(
+      "JobID|Submit|Elapsed|AllocTRES|ReqMem|MaxRSS|State\n"
+      "7+0|2024-01-01T00:00:00|00:01:00|gres/gpu=4|1.50P||SUSPENDED\n"
+      "7+0.0|2024-01-01T00:00:00|00:01:00|gres/gpu=4||1234567|SUSPENDED\n");
+  CHECK(trace.jobs.at(0).requested_memory == 1.5 * 1024 * 1024 * kGiB);
+  CHECK(trace.jobs.at(0).memory == Bytes(1234567));
+  CHECK(trace.notes.at(0) == Containing{"running or suspended"});
+  CHECK(trace.notes.at(1) == Containing{"heterogeneous"});
+}
+
+TEST_CASE("a type of GPU that starts with a digit is not a count") {
+  CHECK(gpus_in_tres("gpu:2080ti") == 1);
+  CHECK(gpus_in_tres("gpu:2080ti:3") == 3);
+}
+
 TEST_CASE("tables are read by their headings or by a mapping, in any order of rows") {
   const JobTrace helios = trace_of(
       "job_id,user,vc,gpu_num,cpu_num,node_num,state,submit_time,start_time,end_time,duration,queue\n"

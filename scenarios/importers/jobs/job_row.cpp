@@ -157,12 +157,14 @@ Bytes JobColumns::size(const DataTable::Row& row, JobField field) const {
     scale = count(row, cell.ends_with('c') ? JobField::cpus : JobField::nodes).value_or(1);
     cell.pop_back();
   }
-  std::size_t power = std::string_view("KMGT").find(cell.empty() ? ' ' : cell.back());
+  std::size_t power = std::string_view("KMGTP").find(cell.empty() ? ' ' : cell.back());
   if (power != std::string_view::npos) cell.pop_back();
   if (power == std::string_view::npos && heading(field).ends_with("ib"))
     power = heading(field).ends_with("mib") ? 1 : 2;
   const std::optional<double> number = parse_number(cell);
   if (number == 0) return {};
+  // sacct gives bytes under `--noconvert`, and where a larger unit would round.
+  if (number > 0 && power == std::string_view::npos && heading(field) == "maxrss") return Bytes(*number);
   if (!number || *number < 0 || power == std::string_view::npos)
     refuse_cell(row, field, "a size with its unit, such as 64 GiB or 4000M");
   return Bytes(*number * scale * std::pow(1024, power + 1));

@@ -164,7 +164,9 @@ class TraceReader {
       if (columns_.has(field)) job.*member = trace.names.number_of(columns_.text(row, field));
     }
     shared_gpus_ += size < 1 || (size == 1 && columns_.count(row, gpu_milli).value_or(1000) < 1000) ? 1 : 0;
-    unfinished_ += boost::to_lower_copy(columns_.text(row, state)) == "running" ? 1 : 0;
+    const std::string status = boost::to_lower_copy(columns_.text(row, state));
+    unfinished_ += status == "running" || status == "suspended" ? 1 : 0;
+    components_ += from_slurm_ && columns_.text(row, id).find('+') != std::string::npos ? 1 : 0;
     return nullptr;
   }
 
@@ -209,10 +211,13 @@ class TraceReader {
       trace.notes.push_back(
           fmt::format("{} jobs shared a GPU. Here each takes a whole one.", readable(shared_gpus_)));
     if (unfinished_ > 0)
-      trace.notes.push_back(
-          fmt::format("{} jobs are marked as running, so their true end is unknown. Here they take the time "
-                      "that is recorded.",
-                      readable(unfinished_)));
+      trace.notes.push_back(fmt::format(
+          "{} jobs are marked as running or suspended, so their true end is unknown. Here they take the time "
+          "that is recorded.",
+          readable(unfinished_)));
+    if (components_ > 0)
+      trace.notes.push_back(fmt::format(
+          "{} records are parts of heterogeneous jobs. Here each starts on its own.", readable(components_)));
   }
 
   const DataTable& table_;
@@ -221,6 +226,7 @@ class TraceReader {
   SizeUnit unit_ = SizeUnit::gpus;
   double shared_gpus_ = 0;
   double unfinished_ = 0;
+  double components_ = 0;
 };
 
 }  // namespace

@@ -152,7 +152,9 @@ int gpus_in_tres(std::string_view tres) {
     if (item != "gpu" && !item.starts_with("gpu=") && !item.starts_with("gpu:")) continue;
     const std::size_t last = item.find_last_of("=:");
     int count = 1;
-    std::from_chars(item.data() + last + 1, item.data() + item.size(), count);
+    // A type may start with a digit, as `2080ti` does.
+    if (item.find_first_not_of("0123456789", last + 1) == std::string::npos)
+      std::from_chars(item.data() + last + 1, item.data() + item.size(), count);
     count = std::clamp(count, 0, kMostGpus);
     if (item.starts_with("gpu=")) total = count;
     typed = std::min(typed + count, kMostGpus);
