@@ -111,6 +111,65 @@ TEST_CASE("Megatron's choice of attention, and Muon's shards") {
   CHECK(logged.yaml == Containing{"gtp_weight_remat_size 2"});
 }
 
+TEST_CASE("Megatron-DeepSpeed's experts are in every second layer, with one for a token, and not split") {
+  const std::string moe = "--deepspeed --tensor-model-parallel-size 2 --moe-expert-parallel-size 4 ";
+  const Imported usual(command(moe + "--num-experts 8"));
+  CHECK(usual.model("experts top_k dense_layers shared_experts") == "8 1 12 0");
+  CHECK(usual.training("framework ep etp") == "megatron-deepspeed 4 1");
+  CHECK(usual.unused.empty());
+  const Imported own(command(moe + "--num-experts 8 8 8 8 --expert-interval 6 --topk 2 --mlp-type residual "
+                                   "--enable-expert-tensor-parallelism"));
+  CHECK(own.model("experts top_k dense_layers shared_experts") == "8 2 20 1");
+  CHECK(own.training("etp") != "1");
+  CHECK(import_refusal(command(moe + "--num-experts 8 16 --expert-interval 12")) ==
+        Containing{"unlike numbers of experts"});
+}
+
+TEST_CASE("Megatron-DeepSpeed's techniques") {
+  const auto fork = [](const std::string& flags) { return Imported(command("--deepspeed " + flags)); };
+  CHECK(fork("--no-pipeline-parallel --ds-sequence-parallel-size 4").training("cp cp_mode dp") ==
+        "4 all-to-all 4");
+  CHECK(fork("--pipeline-model-parallel-size 4 --enable-zbh1-pipeline").training("schedule") == "zb-1p");
+  CHECK(fork("--use-flash-attn").training("attention") == "flash1");
+  CHECK(fork("--use-flash-attn-triton").training("attention") == "flash2");
+  CHECK(fork("--zero-stage 2").yaml == Containing{"is not read; 2 is assumed"});
+  CHECK(Imported(command("--use-flash-attn-v2")).training("framework attention") == "megatron-lm flash2");
+}
+
+TEST_CASE("Megatron-DeepSpeed accepts recomputation that it does not do") {
+  const auto recompute = [](const std::string& flags) {
+    return Imported(command("--deepspeed " + flags)).training("recompute recompute_layers");
+  };
+  const std::string block = "--recompute-granularity full --recompute-method block --recompute-num-layers 5";
+  CHECK(recompute(block) == "none -");
+  CHECK(recompute(block + " --no-pipeline-parallel") == "full 5");
+  CHECK(recompute("--checkpoint-activations") == "full -");
+  CHECK(recompute("--recompute-activations") == "selective -");
+  CHECK(recompute("--recompute-activations --use-flash-attn-v2") == "none -");
+}
+
+TEST_CASE("a Megatron-DeepSpeed log has a list of experts, and DeepSpeed's stage after the dump") {
+  const Imported job(R"(
+  bf16 ....................... True
+  deepspeed .................. True
+  hidden_size ................ 2048
+  micro_batch_size ........... 1
+  num_attention_heads ........ 16
+  num_experts ................ [8]
+  num_layers ................. 24
+  padded_vocab_size .......... 50304
+  random_ltd ................. True
+  seq_length ................. 2048
+  world_size ................. 8
+  zero_stage ................. 1.0
+-------------------- end of arguments ---------------------
+[INFO] [config.py:1013:print]   zero_optimization_stage ...... 2
+)");
+  CHECK(job.model("experts top_k") == "8 1");
+  CHECK(job.training("zero") == "2");
+  CHECK(job.unused == Notes{"random_ltd True (line 10): every sequence is simulated at its full length."});
+}
+
 TEST_CASE("a script is followed without being run") {
   const Imported job(R"sh(#!/bin/bash
 #SBATCH --nodes=4
@@ -145,6 +204,27 @@ TEST_CASE("Slurm counts the tasks of all nodes, and a range of nodes gives its m
   const Imported job("#SBATCH -N1-2\n#SBATCH --ntasks-per-node=8\n" +
                      command("--global-batch-size $((2 * SLURM_NTASKS))", "srun"));
   CHECK(job.training("dp global_batch") == "16 32");
+}
+
+TEST_CASE("Slurm's ways to ask for GPUs") {
+  const auto size = [](const std::string& options) {
+    return Imported("#SBATCH " + options + "\n" + command("--global-batch-size 416", "srun"))
+        .pool("nodes gpus_per_node");
+  };
+  CHECK(size("-N2 --gres=gpu:4,scratch:100") == "2 4");
+  CHECK(size("-N2 --gres=scratch:100,gpu:a100") == "2 1");
+  CHECK(size("-N2 --gpus-per-node=volta:3,kepler:1") == "2 4");
+  CHECK(size("-N2 --gpus=8") == "2 4");
+  CHECK(size("-N2 --ntasks=8") == "2 4");
+  CHECK(size("-N2 --ntasks-per-node=1 --gpus-per-task=4") == "2 4");
+  CHECK(size("--ntasks=2 --gpus-per-task=8") == "2 8");
+  CHECK(size("--nodes=1-15:4") == "13 8");
+}
+
+TEST_CASE("Slurm reads no directive after the first command") {
+  const Imported job("#!/bin/sh\n\n#SBATCH -N2\nset -e\n#SBATCH -N4\n" + command("", "srun"));
+  CHECK(job.pool("nodes") == "2");
+  CHECK(job.unused == Notes{"#SBATCH (from line 5): Slurm reads none after the first command."});
 }
 
 TEST_CASE("what a script does not settle is refused where it matters, unless --set gives it") {

@@ -39,6 +39,10 @@ std::optional<Node> vocabulary_in(const std::string& line) {
   return Node::scalar(line.substr(start, line.find(')', start) - start), {.key = "padded_vocab_size"});
 }
 
+bool is_wanted_late(const std::string& name) {
+  return name == "padded_vocab_size" || name == "zero_optimization_stage";
+}
+
 }  // namespace
 
 bool is_log(const std::string& text) {
@@ -62,7 +66,7 @@ SourceSettings read_log(const std::string& text, const std::string& file) {
     const std::string name = value->place.key;
     value->place = {file, number, name};
     const bool late_vocabulary = name == "padded_vocab_size" && source.peek(name) == "None";
-    if (late_vocabulary || (!source.has(name) && (!ended || name == "padded_vocab_size"))) {
+    if (late_vocabulary || (!source.has(name) && (!ended || is_wanted_late(name)))) {
       source.put(name, {.value = std::move(*value)});
     } else if (matches_any(name, "world_size hidden_size *_parallel_size *_batch_size seq_length") &&
                source.assumed.empty() && source.has(name) && source.peek(name) != value->text) {

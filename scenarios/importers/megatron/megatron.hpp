@@ -22,6 +22,13 @@ void translate_pipeline(Draft& draft);
 void translate_techniques(Draft& draft, int dp, bool transformer_engine);
 void list_unused(SourceSettings& source);
 
+// Megatron-DeepSpeed is a fork with flags and defaults of its own. `settle_fork` restates those that it can
+// under Megatron's names, and `is_fork` holds after it.
+void settle_fork(Draft& draft);
+bool is_fork(const SourceSettings& source);
+void add_fork_experts(Draft& draft, int layers);
+void finish_fork(Draft& draft);
+
 /// Puts `stage_layers` in `block`, and returns true, if either setting gives the layers of a pipeline's end.
 /// The other stages share the rest.
 bool put_uneven_ends(Draft& draft, const std::string& block, const std::string& of_first,

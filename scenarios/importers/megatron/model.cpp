@@ -129,7 +129,7 @@ void add_shared_experts(Draft& draft, int expert_width) {
 
 void add_experts(Draft& draft, int layers, int ffn_hidden) {
   SourceSettings& source = draft.source;
-  // Megatron-DeepSpeed writes a dense model as one expert.
+  if (is_fork(source)) return add_fork_experts(draft, layers);
   const bool dense_model = matches_any(source.peek("num_experts"), "0 1 [[]1]");
   if (dense_model || !draft.copy("model.experts", "num_experts")) return source.skip("num_experts moe_*");
   draft.copy_or("model.top_k", "moe_router_topk", 2);

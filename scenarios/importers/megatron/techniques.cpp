@@ -152,7 +152,8 @@ void add_routing(Draft& draft) {
   SourceSettings& source = draft.source;
   if (source.count("mtp_num_layers", 0) > 0) draft.copy("training.mtp", "mtp_num_layers");
   if (draft.count("training.ep") == 1) return;
-  const std::string dispatcher = source.text("moe_token_dispatcher_type", "allgather");
+  const std::string dispatcher =
+      source.text("moe_token_dispatcher_type", is_fork(source) ? "alltoall" : "allgather");
   const bool deepep = source.flag("moe_enable_deepep") || dispatcher == "flex";
   draft.put_text("training.dispatch", deepep ? "deepep" : "all-to-all");
   if (dispatcher == "allgather") draft.assume("Megatron's allgather dispatcher is simulated as all-to-all.");

@@ -29,7 +29,6 @@ constexpr auto kAliases = std::to_array<std::pair<const char*, const char*>>({
     {"activations_checkpoint_method", "recompute_method"},
     {"activations_checkpoint_num_layers", "recompute_num_layers"},
     {"moe_router_topk_limited_devices", "moe_router_group_topk"},
-    {"moe_expert_parallel_size", "expert_model_parallel_size"},
 });
 
 std::string framework_of(SourceSettings& source) {
@@ -66,18 +65,38 @@ std::optional<int> first_count(Draft& draft, std::initializer_list<const char*> 
   return std::nullopt;
 }
 
+/// What Slurm's other counts imply for each of so many nodes. Tasks that share a node have a GPU each.
+std::optional<int> implied_per_node(Draft& draft, std::optional<int> nodes) {
+  const auto of_node = [&](const char* name) -> std::optional<int> {
+    const std::optional<int> all = nodes ? first_count(draft, {name}, "gpus_per_node") : std::nullopt;
+    return all ? std::optional((*all + *nodes - 1) / *nodes) : std::nullopt;
+  };
+  if (const std::optional<int> gpus = of_node("slurm.gpus")) return gpus;
+  std::optional<int> tasks = first_count(draft, {"slurm.ntasks-per-node"}, "gpus_per_node");
+  if (!tasks) tasks = of_node("slurm.tasks");
+  const std::optional<int> each = first_count(draft, {"slurm.gpus-per-task"}, "gpus_per_node");
+  if (tasks && each) return checked_product("cluster.pools.main.gpus_per_node", {*tasks, *each});
+  return tasks > 1 ? tasks : std::nullopt;
+}
+
+std::optional<int> gpus_of_tasks(Draft& draft) {
+  const std::optional<int> tasks = first_count(draft, {"slurm.tasks"}, "nodes");
+  if (!tasks) return std::nullopt;
+  return checked_product("training.gpus",
+                         {*tasks, first_count(draft, {"slurm.gpus-per-task"}, "nodes").value_or(1)});
+}
+
 JobSize size_of_job(Draft& draft) {
   SourceSettings& source = draft.source;
   JobSize size{.gpus = source.count("world_size")};
   size.nodes = first_count(draft, {"launch.nodes", "slurm.nodes"}, "nodes");
   size.gpus_per_node = first_count(draft, {"launch.per_node", "slurm.gpus-per-node"}, "gpus_per_node");
-  const std::optional<int> tasks_per_node = first_count(draft, {"slurm.ntasks-per-node"}, "gpus_per_node");
-  if (!size.gpus_per_node && tasks_per_node > 1) size.gpus_per_node = tasks_per_node;
+  if (!size.gpus_per_node) size.gpus_per_node = implied_per_node(draft, size.nodes);
   if (!size.gpus && !size.nodes) {
     size.gpus = first_count(draft, {"launch.ranks", "slurm.gpus"}, "nodes");
     if (!size.gpus && source.has("launch.per_node"))
       size.nodes = first_count(draft, {"slurm.tasks"}, "nodes").value_or(1);
-    if (!size.gpus && !size.nodes) size.gpus = first_count(draft, {"slurm.tasks"}, "nodes");
+    if (!size.gpus && !size.nodes) size.gpus = gpus_of_tasks(draft);
   }
   return size;
 }
@@ -102,12 +121,14 @@ void add_batch(Draft& draft, int dp) {
 
 void translate(Draft& draft) {
   for (const auto& [from, to] : kAliases) draft.source.alias(from, to);
+  settle_fork(draft);
   const std::string framework = framework_of(draft.source);
   draft.put_text("training.framework", framework);
   draft.copy_required("training.seq_len", "seq_length");
   draft.copy_required("training.micro_batch", "micro_batch_size");
   add_degrees(draft);
   translate_model(draft);
+  if (is_fork(draft.source)) finish_fork(draft);
   translate_pipeline(draft);
   const int dp = place_job(draft, size_of_job(draft));
   add_batch(draft, dp);

@@ -17,7 +17,6 @@ constexpr auto kUnmodelled = std::to_array<Unmodelled>({
     {"attention is simulated over whole sequences",
      "reset_attention_mask sft dataloader_inter_document_masking hybrid_context_parallel"},
     {"only training steps of the whole model are simulated", "skip_train perform_rl_step freeze_all_layers"},
-    {"DeepSpeed's own settings are not read", "deepspeed_config"},
     {"this choice of number format is not modelled",
      "fp8_recipe=delayed fp8_param_gather fp4_param_gather fp4_param fp8_wgrad=True first_last_layers_bf16 "
      "fp32_residual_connection fp16_lm_cross_entropy use_precision_aware_optimizer "
@@ -31,7 +30,7 @@ constexpr auto kUnmodelled = std::to_array<Unmodelled>({
     {"whole passes are simulated as graphs", "cuda_graph_scope=full cuda_graph_modules=full"},
     {"this saving of memory is not modelled",
      "distribute_saved_activations moe_layer_recompute fine_grained_activation_offloading offload_modules "
-     "empty_unused_memory_level partition_activations checkpoint_in_cpu moe_paged_stash "
+     "empty_unused_memory_level moe_paged_stash "
      "mlp_chunks_for_training=1"},
     {"these shards of the weights are simulated as replicas",
      "gtp_weight_remat_size=1 expert_gtp_weight_remat_size=1"},
@@ -48,8 +47,7 @@ constexpr auto kUnmodelled = std::to_array<Unmodelled>({
      "tp_comm_overlap_rs=True tp_comm_overlap_rs_dgrad tp_comm_bulk_dgrad=True tp_comm_bulk_wgrad=True "
      "nccl_communicator_config_path hierarchical_context_parallel_sizes fsdp_double_buffer "
      "fsdp_manual_registration enable_full_sharding_in_hsdp outer_dp_sharding_strategy=no_shard "
-     "moe_extended_tp moe_flex_dispatcher_backend=deepep moe_deepep_num_sms=20 distributed_backend=nccl "
-     "ds_sequence_parallel_size=1"},
+     "moe_extended_tp moe_flex_dispatcher_backend=deepep moe_deepep_num_sms=20 distributed_backend=nccl"},
 });
 
 // Megatron derives these from other settings, so in a log they are not the user's choice.
@@ -98,7 +96,7 @@ constexpr std::string_view kConditional =
 void list_unused(SourceSettings& source) {
   const bool experts =
       source.has("num_experts") && !matches_any(source.peek("num_experts"), "None 0 1 [[]1]");
-  if (!source.flag("moe_grouped_gemm") && experts)
+  if (!source.flag("moe_grouped_gemm") && experts && !is_fork(source))
     source.assumed.emplace_back(
         "Experts are simulated with grouped GEMMs, though --moe-grouped-gemm is off.");
   source.leave_out(kUnmodelled);

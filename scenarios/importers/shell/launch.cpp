@@ -1,5 +1,6 @@
 #include "scenarios/importers/shell/launch.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 
@@ -8,6 +9,7 @@
 #include <iterator>
 #include <sstream>
 
+#include "scenarios/importers/jobs/job_trace.hpp"
 #include "scenarios/importers/shell/arithmetic.hpp"
 
 namespace rehearse::shell {
@@ -24,7 +26,31 @@ std::string launcher_name(const std::string& flag, bool of_slurm) {
   if (flag == "-N" || flag == "--nodes") return "slurm.nodes";
   if (flag == "-n" || flag == "--ntasks") return of_slurm ? "slurm.tasks" : "launch.ranks";
   if (flag == "-G") return "slurm.gpus";
-  return matches_any(bare, "gpus gpus-per-node gres ntasks-per-node") ? "slurm." + bare : "";
+  return matches_any(bare, "gpus gpus-per-node gpus-per-task gres ntasks-per-node") ? "slurm." + bare : "";
+}
+
+/// The most that Slurm's `1,5,9`, `2-4` or `1-15:4` allows.
+std::string most_nodes(const std::string& sizes) {
+  const std::string last = sizes.substr(sizes.rfind(',') + 1);
+  std::istringstream stream(last);
+  int least = 0;
+  int most = 0;
+  int step = 0;
+  char mark = 0;
+  if (stream >> least >> mark >> most >> mark >> step && step > 0 && least >= 0 && most >= least)
+    return std::to_string(most - (most - least) % step);
+  return last.substr(last.find_last_of(":-") + 1);
+}
+
+/// The count in a launcher's value. One that makes no sense is left for the reader to refuse.
+std::string launcher_count(const std::string& name, const std::string& value) {
+  if (value.starts_with('-')) return value;
+  if (name == "slurm.nodes") return most_nodes(value);
+  if (name == "slurm.gres") return std::to_string(gpus_in_tres(value));
+  // A list such as `volta:3,kepler:1` adds up.
+  if (name.starts_with("slurm.gpus") && value.find(',') != kNone)
+    return std::to_string(gpus_in_tres("gpu:" + boost::replace_all_copy(value, ",", ",gpu:")));
+  return value.substr(value.find_last_of(":-") + 1);  // It ends `h100:8`, and the range `2:4`.
 }
 
 std::map<std::string, Words> slurm_variables(const SourceSettings& source) {
@@ -86,10 +112,8 @@ void read_launcher(const Words& words, const Place& place, SourceSettings& sourc
     const std::string name = launcher_name(known_start(words[at]), of_slurm);
     if (name.empty()) continue;
     SourceSettings::Setting setting = setting_of(words[at], {words[at + 1]}, place);
-    // The count ends `gpu:h100:8`, and the ranges `2:4` and `2-4`.
-    std::string& count = setting.value.text;
-    if (setting.doubt.empty() && !count.starts_with('-')) count.erase(0, count.find_last_of(":-") + 1);
-    if (name != "slurm.gres" || words[at + 1].starts_with("gpu"))
+    if (setting.doubt.empty()) setting.value.text = launcher_count(name, setting.value.text);
+    if (name != "slurm.gres" || matches_any(words[at + 1], "gpu gpu[:,]* *,gpu *,gpu[:,]*"))
       source.put(name == "slurm.gres" ? "slurm.gpus-per-node" : name, std::move(setting));
   }
 }
@@ -98,9 +122,17 @@ std::map<std::string, Words> read_directives(const std::string& text, const std:
                                              SourceSettings& source) {
   Place place{.file = file};
   std::istringstream lines(text);
+  bool in_body = false;
   for (std::string line; std::getline(lines, line);) {
     ++place.line;
-    if (!boost::trim_left_copy(line).starts_with("#SBATCH")) continue;
+    boost::trim_left(line);
+    in_body = in_body || (!line.empty() && !line.starts_with('#'));
+    if (!line.starts_with("#SBATCH")) continue;
+    if (in_body) {
+      source.unused.push_back(
+          fmt::format("#SBATCH (from line {}): Slurm reads none after the first command.", place.line));
+      break;
+    }
     std::erase(line, '"');
     std::istringstream stream(line.substr(0, line.find('#', line.find('#') + 1)));
     read_launcher(separated({std::istream_iterator<std::string>(stream), {}}), place, source);
