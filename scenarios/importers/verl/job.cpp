@@ -207,6 +207,8 @@ RoleSizes sizes_of(Draft& draft, bool apart) {
 void translate(Draft& draft) {
   settle_names(draft.source);
   const std::string mode = mode_of(draft.source);
+  const V1Mode v1 = mode == "sync" ? settle_v1_mode(draft.source) : V1Mode::sync;
+  const bool separate = v1 == V1Mode::separate_async;
   put_model(draft, "model", "model.path");
   draft.put_text("rl.framework", "verl");
   put_algorithm(draft);
@@ -214,10 +216,12 @@ void translate(Draft& draft) {
   put_lengths(draft);
   put_run_length(draft, mode == "async");
   put_mode(draft, mode);
+  translate_v1_mode(draft, v1);
   translate_rollout(draft);
-  RoleSizes sizes = sizes_of(draft, mode != "sync");
-  // The fully asynchronous trainer logs sums and means over several updates, which give no peak.
-  if (sizes.train && mode != "async" && !has_own_gpu(draft)) sizes.gpu = infer_gpu(draft, *sizes.train);
+  RoleSizes sizes = sizes_of(draft, mode != "sync" || separate);
+  // These asynchronous trainers log sums and means over several updates, which give no peak.
+  if (sizes.train && mode != "async" && !separate && !has_own_gpu(draft))
+    sizes.gpu = infer_gpu(draft, *sizes.train);
   translate_roles(draft, place_roles(draft, sizes));
   list_unused(draft);
 }

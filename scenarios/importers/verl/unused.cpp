@@ -12,7 +12,6 @@ constexpr auto kUnmodelled = std::to_array<Unmodelled>({
     {"give reliability.checkpoint instead", "trainer.save_freq=-1"},
     {"every step updates the policy here", "trainer.critic_warmup trainer.val_only"},
     {"sequences are always shared evenly between replicas here", "trainer.balance_batch=True"},
-    {"only the recipes' asynchronous modes are read; see rl.mode", "trainer.v1.trainer_mode=sync"},
     {"the engine is simulated without it",
      "rollout.pipeline_model_parallel_size=1 rollout.data_parallel_size=1 rollout.over_sample_rate "
      "rollout.layered_summon rollout.multi_stage_wake_up rollout.skip_rollout "

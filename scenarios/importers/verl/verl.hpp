@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "scenarios/importers/draft.hpp"
@@ -25,6 +26,12 @@ void put_leaves(omegaconf::Leaves leaves, SourceSettings& source);
 void translate_rollout(Draft& draft);
 void translate_roles(Draft& draft, int gpus);
 void list_unused(Draft& draft);
+
+enum class V1Mode : std::uint8_t { sync, colocate_async, separate_async };
+
+/// Reads `trainer.v1.trainer_mode`. Generation's own nodes become `generators`, as in the recipes.
+V1Mode settle_v1_mode(SourceSettings& source);
+void translate_v1_mode(Draft& draft, V1Mode mode);
 
 /// The GPU whose peak verl divided by when it logged its MFU, for a trainer with so many.
 std::optional<std::string> infer_gpu(Draft& draft, int gpus);
