@@ -47,6 +47,11 @@ void SourceSettings::alias(const std::string& from, const std::string& to) {
   settings_.erase(from);
 }
 
+bool SourceSettings::has_block(const std::string& name) const {
+  const auto first = settings_.lower_bound(name + ".");
+  return first != settings_.end() && first->first.starts_with(name + ".");
+}
+
 Place SourceSettings::place_of(const std::string& name) const {
   return has(name) ? settings_.at(name).value.place : Place();
 }

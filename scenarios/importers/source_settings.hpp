@@ -36,6 +36,7 @@ class SourceSettings {
   void alias(const std::string& from, const std::string& to);
 
   [[nodiscard]] bool has(const std::string& name) const { return settings_.contains(name); }
+  [[nodiscard]] bool has_block(const std::string& name) const;
   [[nodiscard]] Place place_of(const std::string& name) const;
 
   /// Null if it is absent or `None`. Refuses an unknown value, and offers `--set` for `key` if there is one.

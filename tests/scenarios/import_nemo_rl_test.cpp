@@ -77,6 +77,25 @@ TEST_CASE("NeMo RL's asynchronous GRPO") {
   CHECK(Child(text + "cluster: {num_nodes: 3}\n").rl("train", "gpus") == "16");
 }
 
+TEST_CASE("the samplers of NeMo RL's single controller") {
+  const auto job = [](const std::string& settings) {
+    return Child(", async_grpo: null}\nasync_rl: {" + settings +
+                 "}\n"
+                 "policy: {train_global_batch_size: 512, generation: {colocated: {enabled: false, resources: "
+                 "{gpus_per_node: 2}}}}\n");
+  };
+  const std::string bounds = "mode staleness lookahead on_stale";
+  const Child gated = job("sampler: {max_lookahead_versions: 2}, min_groups_for_streaming_train: 64");
+  CHECK(gated.rl("", bounds) == "async 2 - wait");
+  CHECK(gated.rl("", "train_on partial_rollout in_flight_updates") == "batch true true");
+  CHECK(gated.yaml == Containing{"lets 32 prompts generate at once; here up to 192 may"});
+  CHECK(job("sampler: {name: ready_first, max_staleness_versions: 3}").rl("", bounds) == "async - 3 wait");
+  CHECK(job("sampler: {name: windowed}, max_buffered_rollouts: 160").rl("", bounds) == "async 1 1.5 drop");
+  CHECK(job("recompute_kv_cache_after_weight_updates: true").rl("", "train_on in_flight_updates") ==
+        "micro-batch false");
+  CHECK(job("sampler: {name: custom}").yaml == Containing{"in_order is simulated"});
+}
+
 TEST_CASE("NeMo RL's engines each have their own names") {
   const auto engine = [](const std::string& generation) {
     return Child("}\npolicy: {generation: {" + generation + "}}\n")

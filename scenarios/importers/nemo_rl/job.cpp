@@ -75,6 +75,7 @@ void put_mode(Draft& draft) {
   SourceSettings& source = draft.source;
   const std::string block = "grpo.async_grpo.";
   const bool async = source.flag(block + "enabled");
+  if (!async && source.has_block("async_rl")) return translate_single_controller(draft);
   draft.put_text("rl.mode", async ? "async" : "sync", block + "enabled");
   if (!async || draft.text("rl.mode") != "async") return source.skip(block + "*");
   draft.put_count("rl.staleness", source.count(block + "max_trajectory_age_steps", 0).value_or(1),

@@ -17,6 +17,7 @@ void translate(Draft& draft);
 // The parts of `translate`.
 void translate_generation(Draft& draft);
 void translate_policy(Draft& draft);
+void translate_single_controller(Draft& draft);
 void list_unused(SourceSettings& source);
 
 }  // namespace rehearse::nemo_rl
