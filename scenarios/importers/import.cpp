@@ -41,6 +41,7 @@ const Importer& importer_for(const std::string& text, const std::string& file) {
     if (importer.recognises(text)) return importer;
     kinds.push_back(importer.kind);
   }
+  torchtitan::refuse_other_forms(text, file);
   throw InputError({.file = file},
                    fmt::format("cannot tell what this file is; expected {}", fmt::join(kinds, ", or ")));
 }

@@ -74,6 +74,13 @@ TEST_CASE("torchtitan's experts may be reached by DeepEP") {
   CHECK(job.unused.empty());
 }
 
+TEST_CASE("torchtitan's Python configs and commands are refused with what to import") {
+  CHECK(import_refusal("from torchtitan.trainer import Trainer\n") == Containing{"as a TOML config"});
+  CHECK(import_refusal("MODULE=llama3 CONFIG=llama3_8b ./run_train.sh\n") == Containing{"as a TOML config"});
+  CHECK(import_refusal("CONFIG_FILE=job.toml ./run_train.sh --training.steps 5\n") ==
+        Containing{"import that TOML file"});
+}
+
 TEST_CASE("mistakes in a torchtitan config") {
   CHECK(import_refusal(config("", "9B")) ==
         Containing{"job:3: model.flavor: the shape of 'llama3 9B' is not known"});

@@ -55,6 +55,23 @@ bool is_config(const std::string& text) {
   return false;
 }
 
+void refuse_other_forms(const std::string& text, const std::string& file) {
+  const auto has = [&](std::string_view part) { return text.find(part) != std::string::npos; };
+  const bool python = text.starts_with("from torchtitan") || has("\nfrom torchtitan");
+  const bool command = has("torchtitan.train") || has("run_train.sh");
+  if (python || (command && (has("--module") || has("MODULE=")))) {
+    throw InputError(
+        {.file = file},
+        "torchtitan's Python configs are programs, and are not read; import the values as a TOML "
+        "config of release 0.2, or write a scenario with training.framework: torchtitan");
+  }
+  if (command) {
+    throw InputError({.file = file},
+                     "this command only names torchtitan's config; import that TOML file, and give the "
+                     "command's overrides with --set");
+  }
+}
+
 SourceSettings read_config(const std::string& text, const std::string& file) {
   check_size(text, file);
   SourceSettings source;

@@ -8,6 +8,9 @@ namespace rehearse::torchtitan {
 
 bool is_config(const std::string& text);
 
+/// Refuses a config in Python, and a command that names a config, with what to import instead.
+void refuse_other_forms(const std::string& text, const std::string& file);
+
 /// Settings are named `table.key`; a list becomes its items between blanks.
 SourceSettings read_config(const std::string& text, const std::string& file);
 
