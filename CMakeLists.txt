@@ -3,6 +3,7 @@ project(rehearse VERSION 0.1.0 DESCRIPTION "A discrete-event simulator of GPU cl
 
 option(REHEARSE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(REHEARSE_WERROR "Treat warnings as errors" OFF)
+option(REHEARSE_FUZZER "Instrument the libraries for libFuzzer; needs Clang" OFF)
 option(REHEARSE_UNITY "Compile each folder as one unit; OFF rebuilds faster after an edit of one file" ON)
 
 set(CMAKE_CXX_EXTENSIONS OFF)

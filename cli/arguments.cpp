@@ -93,8 +93,12 @@ class CommandLine {
         ->check(CLI::Range(1, 1024));
   }
 
-  CLI::Option& writes_results(CLI::App& command, const std::string& help) {
+  void may_overwrite(CLI::App& command) {
     command.add_flag("--overwrite", arguments_.overwrite, "Replace a file that holds something else");
+  }
+
+  CLI::Option& writes_results(CLI::App& command, const std::string& help) {
+    may_overwrite(command);
     return *command.add_option("--out", arguments_.out, help)->type_name("R.h5");
   }
 
@@ -236,6 +240,7 @@ class CommandLine {
         ->required();
     takes_settings(command);
     command.add_option("--out", arguments_.out, "The profile to write")->type_name("P.yaml")->required();
+    may_overwrite(command);
     simulates_many(command);
     command
         .add_option("--nic", arguments_.nic,

@@ -40,6 +40,7 @@ Node document_of(const Arguments& arguments, const std::string& path) {
 std::optional<OutputFile> claim_results(const Arguments& arguments, const std::string& kind,
                                         std::vector<std::string>& in_use) {
   append(in_use, arguments.profiles);
+  if (arguments.axes) in_use.push_back(*arguments.axes);
   std::optional<OutputFile> out = claim_output("--out", arguments.out, in_use);
   if (const std::optional<std::string> remark =
           out && !arguments.overwrite ? check_replacing(*out, kind) : std::nullopt)
@@ -81,10 +82,14 @@ ExitCode explain_command(const Arguments& arguments) {
   return print(explain(Scenario(document_of(arguments, arguments.input)), measured), arguments);
 }
 
+std::vector<std::string> list_topics() {
+  std::vector<std::string> topics = listing_names();
+  topics.insert(topics.end(), {"keys", "plan-keys", "constants"});
+  return topics;
+}
+
 ExitCode list_command(const Arguments& arguments) {
-  codec::Word choices{listing_names()};
-  choices.words.insert(choices.words.end(), {"keys", "plan-keys", "constants"});
-  const std::string name = choices.read(Node::scalar(arguments.input, {.file = "list"}));
+  const std::string name = codec::Word{list_topics()}.read(Node::scalar(arguments.input, {.file = "list"}));
   if (name == "keys") {
     std::cout << key_reference();
   } else if (name == "plan-keys") {

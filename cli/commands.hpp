@@ -57,6 +57,9 @@ Node document_of(const Arguments& arguments, const std::string& path);
 
 Grid grid_of(const Arguments& arguments);
 
+/// What `list` takes.
+std::vector<std::string> list_topics();
+
 /// The file of `--out`, for results of this kind. Call it before starting threads.
 std::optional<OutputFile> claim_results(const Arguments& arguments, const std::string& kind,
                                         std::vector<std::string>& in_use);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "cli/commands.hpp"
 #include "scenarios/document.hpp"
 #include "scenarios/listings.hpp"
 #include "sim/append.hpp"
@@ -25,7 +26,7 @@ Words example_names(const std::string& folder) {
 /// What a command takes besides files.
 Words operands_of(const std::string& command) {
   const std::map<std::string, Words> fixed{{"plan", example_names("plans")},
-                                           {"list", listing_names()},
+                                           {"list", list_topics()},
                                            {"schema", {"scenario", "plan"}},
                                            {"completion", {"bash", "zsh", "fish"}}};
   if (fixed.contains(command)) return fixed.at(command);

@@ -6,6 +6,7 @@
 
 #include "analysis/calibration/calibrate.hpp"
 #include "analysis/output/output_file.hpp"
+#include "analysis/results/replacing.hpp"
 #include "analysis/runs/prediction_table.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
@@ -17,6 +18,8 @@
 
 namespace rehearse {
 namespace {
+
+constexpr std::string_view kProfileOpening = "# Constants fitted by rehearse calibrate.";
 
 Profile profile_of(const Arguments& arguments) {
   Profile profile;
@@ -97,6 +100,8 @@ ExitCode calibrate_command(const Arguments& arguments) {
   std::vector<std::string> in_use = arguments.inputs;
   const std::optional<OutputFile> out = claim_output("--out", arguments.out, in_use);
   const std::optional<OutputFile> held_out = claim_output("--predictions", arguments.predictions, in_use);
+  if (out && !arguments.overwrite) check_replaces_own(*out, kProfileOpening);
+  if (held_out && !arguments.overwrite) check_replaces_own(*held_out, "held_out,id,line,");
   const CalibrationRequest request{
       .files = arguments.inputs,
       .settings = arguments.settings,
@@ -110,8 +115,7 @@ ExitCode calibrate_command(const Arguments& arguments) {
       "simulations", [&request](const ProgressReport& report) { return calibrate(request, report); });
   if (held_out && calibration.after.empty())
     throw InputError({.file = "--predictions"}, "predicts runs, and these files have none; remove it");
-  if (out)
-    out->write("# Constants fitted by rehearse calibrate.\n" + to_yaml(write_profile(calibration.profile)));
+  if (out) out->write(std::string(kProfileOpening) + "\n" + to_yaml(write_profile(calibration.profile)));
   if (held_out) held_out->write(held_out_predictions(calibration));
   std::cout << report_of(calibration) << std::flush;
   print_each("note", calibration.notes);

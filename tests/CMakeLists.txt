@@ -14,6 +14,17 @@ target_compile_options(rehearse_tests PRIVATE -O0)
 rehearse_warnings(rehearse_tests)
 rehearse_unite_folders(rehearse_tests)
 
+if(REHEARSE_FUZZER)
+  add_executable(rehearse_fuzzer EXCLUDE_FROM_ALL fuzz/parsers.cpp)
+  target_link_libraries(rehearse_fuzzer PRIVATE rehearse::analysis fmt::fmt)
+  target_link_options(rehearse_fuzzer PRIVATE -fsanitize=fuzzer)
+  # Coverage guides the fuzzer; where text is parsed, so do the operands of comparisons.
+  foreach(layer sim platforms models scenarios analysis)
+    target_compile_options(rehearse_${layer} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
+  endforeach()
+  target_compile_options(rehearse_scenarios PRIVATE -fsanitize-coverage=trace-cmp)
+endif()
+
 # Only so that it is linted: tests/install/try_all builds it as a project of its own.
 add_executable(own_policy EXCLUDE_FROM_ALL install/main.cpp)
 target_link_libraries(own_policy PRIVATE rehearse::scenarios)

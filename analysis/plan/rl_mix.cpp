@@ -6,6 +6,7 @@
 
 #include "analysis/plan/question.hpp"
 #include "scenarios/document.hpp"
+#include "scenarios/files/yaml.hpp"
 #include "sim/append.hpp"
 #include "sim/quantity_text.hpp"
 
@@ -78,11 +79,26 @@ Node scenario_of(const Node& scenario, const Mix& mix) {
       "rl.placement=disaggregated", "rl.train.pool=train", "rl.rollout.pool=rollout",
       fmt::format("rl.train.gpus={}", mix.train.gpus), fmt::format("rl.rollout.gpus={}", mix.rollout.gpus)};
   if (mix.sandboxes > 0) settings.push_back(fmt::format("rl.agent.sandboxes.count={}", mix.sandboxes));
-  return with_settings(with_pools(scenario,
-                                  {mix.train.offer->pool_of(mix.train.gpus, "train"),
-                                   mix.rollout.offer->pool_of(mix.rollout.gpus, "rollout")},
-                                  mix.train.offer->fabric),
-                       settings);
+  return with_settings(
+      with_pools(scenario,
+                 {mix.train.offer->pool_of(mix.train.gpus, "train"),
+                  mix.rollout.offer->pool_of(mix.rollout.gpus, "rollout")},
+                 mix.train.offer->fabric ? mix.train.offer->fabric : mix.rollout.offer->fabric),
+      settings);
+}
+
+/// A cluster has one fabric.
+bool can_share_a_fabric(const HardwareOffer& one, const HardwareOffer& other) {
+  return !one.fabric || !other.fabric || to_yaml_line(*one.fabric) == to_yaml_line(*other.fabric);
+}
+
+void note_unmixed(const std::vector<HardwareOffer>& offers, Notes& notes) {
+  const auto apart = [&offers](const HardwareOffer& one) {
+    return !std::ranges::all_of(
+        offers, [&one](const HardwareOffer& other) { return can_share_a_fabric(one, other); });
+  };
+  if (std::ranges::any_of(offers, apart))
+    notes.emplace_back("Offers that give different fabrics were not mixed.");
 }
 
 std::vector<Mix> mixes_of(const PlanContext& context, const MixRequest& request,
@@ -92,6 +108,7 @@ std::vector<Mix> mixes_of(const PlanContext& context, const MixRequest& request,
   std::vector<Mix> mixes;
   for (const Side& train : sides_of(offers, request.train_gpus)) {
     for (const Side& rollout : sides_of(offers, request.rollout_gpus)) {
+      if (!can_share_a_fabric(*train.offer, *rollout.offer)) continue;
       if (train.offer->hardware == rollout.offer->hardware &&
           train.gpus + rollout.gpus > train.offer->pool.gpus())
         continue;
@@ -162,6 +179,7 @@ Advice answer_rl_mix(const PlanContext& context, const Node& block) {
   const std::vector<HardwareOffer> offers =
       read_offers(context, {"available", "min_term", "speed"}, result.notes);
   std::vector<Mix> mixes = mixes_of(context, request, offers);
+  note_unmixed(offers, result.notes);
   const auto unusable = [](const Mix& mix) { return mix.simulated.status != Status::ok; };
   if (const auto first = std::ranges::find_if(mixes, unusable); first != mixes.end())
     result.notes.push_back(fmt::format("{} of {} mixes are invalid or do not fit, such as {}: {}",

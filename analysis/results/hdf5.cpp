@@ -25,6 +25,12 @@ H5::StrType text_type() {
   return type;
 }
 
+H5::H5File open_file(const std::filesystem::path& path, unsigned int mode) {
+  const H5::FileAccPropList access;
+  H5Pset_file_locking(access.getId(), false, true);
+  return {path.string(), mode, H5::FileCreatPropList::DEFAULT, access};
+}
+
 void set_text(const H5::H5Object& object, const std::string& name, const std::string& text) {
   object.createAttribute(name, text_type(), H5::DataSpace()).write(text_type(), text);
 }

@@ -2,6 +2,7 @@
 
 #include <H5Cpp.h>
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,10 @@ namespace rehearse::hdf5 {
 
 inline constexpr const char* kFormatName = "rehearse-results";
 inline constexpr std::size_t kRowsInABlock = 1024;
+
+/// Without HDF5's lock, which some shared file systems refuse. A result file is written once and then
+/// renamed.
+H5::H5File open_file(const std::filesystem::path& path, unsigned int mode);
 
 void set_text(const H5::H5Object& object, const std::string& name, const std::string& text);
 void set_number(const H5::H5Object& object, const std::string& name, std::int64_t number);

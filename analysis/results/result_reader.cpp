@@ -32,7 +32,7 @@ H5::H5File open(const std::filesystem::path& path) {
     refuse_file(path, "cannot read this file; check the path");
   if (!stream.read(signature.data(), std::ssize(signature)) || signature != "\x89HDF\r\n\x1a\n")
     refuse_file(path, "this is not a result file; give one that --out wrote");
-  const H5::H5File file(path.string(), H5F_ACC_RDONLY);
+  const H5::H5File file = hdf5::open_file(path, H5F_ACC_RDONLY);
   if (!file.attrExists("format") || hdf5::text_of(file, "format") != hdf5::kFormatName)
     refuse_file(path, "this is another program's HDF5 file, not a result file; give one that --out wrote");
   if (const std::int64_t format = hdf5::number_of(file, "format_version"); format > kResultFormat) {

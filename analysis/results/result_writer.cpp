@@ -187,7 +187,7 @@ int write_file(const std::filesystem::path& path, const Study& study, std::size_
   };
   H5Eset_auto2(H5E_DEFAULT, keep_cause, nullptr);
   try {
-    const H5::H5File file(path.string(), H5F_ACC_TRUNC);
+    const H5::H5File file = hdf5::open_file(path, H5F_ACC_TRUNC);
     errno = 0;
     add_study(file, study);
     add_points(file, study, rows, source);

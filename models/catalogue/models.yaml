@@ -18,7 +18,8 @@ models:
   mixtral-8x7b: {base: llama-3-8b, vocab: 32000, experts: 8, top_k: 2}
 
   gemma-2-9b: {layers: 42, hidden: 3584, ffn_hidden: 14336, heads: 16, kv_heads: 8, head_dim: 256, vocab: 256000,
-               gated_mlp: true, tied_embeddings: true, norms_per_layer: 4, sliding_window: 4096, sliding_layers: 21}
+               gated_mlp: true, tied_embeddings: true, norms_per_layer: 4, sliding_window: 4096, sliding_layers: 21,
+               note: "The time and memory of soft-capping logits are not simulated."}
 
   qwen2.5-7b: {layers: 28, hidden: 3584, ffn_hidden: 18944, heads: 28, kv_heads: 4, vocab: 152064, gated_mlp: true,
                qkv_bias: true}

@@ -180,6 +180,19 @@ TEST_CASE("a plan refuses what its question cannot answer") {
         }) == Containing{"offers.h: its GPU has no tdp"});
 }
 
+TEST_CASE("a mix runs on the fabric that either of its offers gives, and never on one that an offer lacks") {
+  const Settings few{"rl_mix={step: 1 h, train_gpus: [16], rollout_gpus: [8], sandboxes: [256]}",
+                     "scenario.rl.steps=3", "offers.H100.nodes=2", "offers.A100.nodes=1",
+                     "offers.A100.fabric={nodes_per_leaf: 1, oversubscription: 8}"};
+  CHECK(planned("rl-mix", few)["step_s"] >
+        planned("rl-mix", with(few, {"offers.A100.fabric={nodes_per_leaf: 1}"}))["step_s"]);
+  const Result apart =
+      planned("rl-mix", with(few, {"offers.H100.nodes=3", "offers.H100.fabric={nodes_per_leaf: 2}"}));
+  CHECK(std::ranges::count(apart.notes, "Offers that give different fabrics were not mixed.") == 1);
+  CHECK(refusal([&] { planned("rl-mix", with(few, {"offers.H100.fabric={nodes_per_leaf: 2}"})); }) ==
+        Containing{"no offer has enough nodes"});
+}
+
 TEST_CASE("a cluster without pools is sized from scratch, and one without nodes is refused") {
   const Settings few{"cluster_size={wait: 1 h}", "scenario.jobs.generate={count: 100, of_gpus: 64}",
                      "offers=[{name: A100, node: dgx-a100, nodes: 16}]"};

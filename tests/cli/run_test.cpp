@@ -197,4 +197,20 @@ TEST_CASE_FIXTURE(WithScenario, "colour codes in input reach files and pipes, bu
         Containing{R"(a\x1b[31mb)"});
 }
 
+TEST_CASE_FIXTURE(Scratch, "a result file opens while another program holds a lock on it") {
+  CHECK(
+      run("rehearse run llama-3-70b --out r.h5 && flock r.h5 rehearse report r.h5 --out r.html").exit_code ==
+      0);
+}
+
+TEST_CASE_FIXTURE(Scratch, "calibrate and compare keep files that hold something else") {
+  write("gemm.csv", "gpu,dtype,m,n,k,time_us\nh100-sxm-80gb,bf16,4096,4096,4096,200\n");
+  write("mine.yaml", "seed: [1, 2]\n");
+  CHECK(run("rehearse calibrate gemm.csv --out mine.yaml").err == Containing{"holds something else"});
+  CHECK(run("rehearse compare llama-3-70b --axes mine.yaml --out mine.yaml --overwrite").exit_code == 2);
+  CHECK(read("mine.yaml") == "seed: [1, 2]\n");
+  CHECK(run("rehearse calibrate gemm.csv --out mine.yaml --overwrite").exit_code == 0);
+  CHECK(run("rehearse calibrate gemm.csv --out mine.yaml").exit_code == 0);
+}
+
 }  // namespace rehearse::test

@@ -5,11 +5,15 @@
 
 #include <fstream>
 
+#include "analysis/sweep/axes.hpp"
 #include "models/policy_program.hpp"
 #include "scenarios/files/dates.hpp"
 #include "scenarios/importers/availability.hpp"
 #include "scenarios/importers/benchmarks.hpp"
+#include "scenarios/importers/import.hpp"
 #include "scenarios/importers/jobs/job_trace.hpp"
+#include "scenarios/importers/rollout_files.hpp"
+#include "scenarios/importers/run_table.hpp"
 #include "scenarios/importers/verl/logged_steps.hpp"
 
 namespace rehearse::test {
@@ -34,6 +38,13 @@ void read_table(const std::string& text) {
   for (const DataTable::Row& row : table.rows()) static_cast<void>(table.cell(row, "a"));
 }
 
+void read_run_rows(const std::string& text) {
+  const DataTable table(text, "runs", run_table_landmarks());
+  check_run_columns(table);
+  Notes notes;
+  for (const DataTable::Row& row : table.rows()) scenario_of_row(table, row, Catalogue::standard(), notes);
+}
+
 using Parser = void (*)(const std::string&);
 constexpr auto kParsers = std::to_array<Parser>({
     read_quantities,
@@ -44,13 +55,20 @@ constexpr auto kParsers = std::to_array<Parser>({
     [](const std::string& text) { verl::logged_steps(text); },
     [](const std::string& text) { read_nccl_tests_log(text, "log", {}, Catalogue::standard()); },
     [](const std::string& text) { parse_reply(text); },
+    [](const std::string& text) { import_scenario(file_with(text), {}); },
+    [](const std::string& text) { read_responses(file_with(text), std::nullopt, {}); },
+    [](const std::string& text) { read_episodes(file_with(text), true, {}); },
+    read_run_rows,
+    [](const std::string& text) { parse_axis(text); },
 });
 
 }  // namespace
 
 bool parses(const std::string& input) try {
-  if (!input.empty())
-    kParsers.at(static_cast<unsigned char>(input.front()) % kParsers.size())(input.substr(1));
+  constexpr std::string_view kDigits = "0123456789abc";
+  static_assert(kDigits.size() == kParsers.size());
+  const std::size_t parser = input.empty() ? kDigits.size() : kDigits.find(input.front());
+  if (parser < kParsers.size()) kParsers.at(parser)(input.substr(1));
   return true;
 } catch (const InputError&) {
   return false;

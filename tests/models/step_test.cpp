@@ -17,7 +17,7 @@ Settings equal_stages(const Settings& more) {
               more);
 }
 
-double step_of(const Settings& settings) { return run_small(settings)["step_s"]; }
+double small_step_of(const Settings& settings) { return run_small(settings)["step_s"]; }
 
 double state_gib(const Result& result) {
   return result["memory_gib.weights"] + result["memory_gib.gradients"] + result["memory_gib.optimizer"];
@@ -50,10 +50,10 @@ double per_layer_fsdp(int layers, int micro_batches, Seconds forward, Seconds ba
 TEST_CASE("with free links and equal stages, pipelines take their closed forms") {
   const int p = 8;
   const int m = 32;
-  const double both_passes = step_of(equal_stages({"model.layers=4", "gpus=1", "global_batch=1"}));
-  CHECK(step_of(equal_stages({"pp=8"})) == near((m + p - 1) * both_passes, 0.006));
-  CHECK(step_of(equal_stages({"pp=8", "schedule=gpipe"})) == near((m + p - 1) * both_passes, 0.006));
-  CHECK(step_of(equal_stages({"pp=8", "virtual_stages=4"})) ==
+  const double both_passes = small_step_of(equal_stages({"model.layers=4", "gpus=1", "global_batch=1"}));
+  CHECK(small_step_of(equal_stages({"pp=8"})) == near((m + p - 1) * both_passes, 0.006));
+  CHECK(small_step_of(equal_stages({"pp=8", "schedule=gpipe"})) == near((m + p - 1) * both_passes, 0.006));
+  CHECK(small_step_of(equal_stages({"pp=8", "virtual_stages=4"})) ==
         near((m + (p - 1) / 4.0) * both_passes, 0.006));
   const Result result = run_small(equal_stages({"pp=8"}));
   CHECK(result["breakdown_s.pipeline_bubble"] / result["step_s"] == near((p - 1.0) / (m + p - 1), 0.05));
@@ -73,13 +73,14 @@ TEST_CASE("schedules that split the backward pass shrink the bubble in order") {
 
 TEST_CASE("a written schedule runs like its built-in twin") {
   const Settings two{"pp=2", "gpus=2", "global_batch=3"};
-  CHECK(step_of(with(two, {"schedule=custom", "stage_orders=[F0 F1 B0 F2 B1 B2, F0 B0 F1 B1 F2 B2]"})) ==
-        step_of(two));
+  CHECK(
+      small_step_of(with(two, {"schedule=custom", "stage_orders=[F0 F1 B0 F2 B1 B2, F0 B0 F1 B1 F2 B2]"})) ==
+      small_step_of(two));
 }
 
 TEST_CASE("the slowest stage sets the pace") {
-  const double layer = step_of(equal_stages({"model.layers=8", "gpus=1", "global_batch=1"})) / 8;
-  CHECK(step_of(equal_stages({"pp=2", "gpus=2", "stage_layers=[8, 24]"})) ==
+  const double layer = small_step_of(equal_stages({"model.layers=8", "gpus=1", "global_batch=1"})) / 8;
+  CHECK(small_step_of(equal_stages({"pp=2", "gpus=2", "stage_layers=[8, 24]"})) ==
         near((32 + 63 * 24) * layer, 0.006));
   CHECK(small({"model=llama-3.1-405b", "pp=16"}).plan().layout.parts.front().layers() == 7);
   CHECK(small({"model=llama-3.1-405b", "pp=16"}).plan().layout.parts[1].layers() == 8);
@@ -105,28 +106,29 @@ TEST_CASE("ZeRO shards the state, and stage 3 moves 1.5 times the bytes") {
 TEST_CASE("a slower NIC lengthens a step that crosses nodes, and no other") {
   const std::string slow = "cluster.pools.main.nic.rate=25 Gb/s";
   for (const char* layout : {"tp=1", "tp=16", "pp=2", "cp=16"})
-    CHECK_MESSAGE(step_of({layout, slow}) > 1.01 * step_of({layout}), layout);
-  CHECK(step_of({"gpus=8", "tp=2", "pp=2", slow}) == step_of({"gpus=8", "tp=2", "pp=2"}));
+    CHECK_MESSAGE(small_step_of({layout, slow}) > 1.01 * small_step_of({layout}), layout);
+  CHECK(small_step_of({"gpus=8", "tp=2", "pp=2", slow}) == small_step_of({"gpus=8", "tp=2", "pp=2"}));
 }
 
 TEST_CASE("better links are never slower, and no profile beats the line rate") {
   for (const char* zero : {"zero=0", "zero=3"}) {
     const Settings exposed{"seq_len=1024", "global_batch=16", "dp_overlap=false", zero};
-    CHECK(step_of(with(exposed, {"cluster.pools.main.scale_up_nodes=2"})) <= step_of(exposed));
-    CHECK(step_of(with(exposed, {"cluster.pools.main.nic.kind=ethernet"})) > step_of(exposed));
+    CHECK(small_step_of(with(exposed, {"cluster.pools.main.scale_up_nodes=2"})) <= small_step_of(exposed));
+    CHECK(small_step_of(with(exposed, {"cluster.pools.main.nic.kind=ethernet"})) > small_step_of(exposed));
   }
   const auto with_efficiency = [](int factor) {
-    return step_of({"cluster.pools.main.nic.rate=10 Gb/s",
-                    fmt::format("profiles=[{{links: {{infiniband: {{efficiency: {}}}}}}}]", factor)});
+    return small_step_of({"cluster.pools.main.nic.rate=10 Gb/s",
+                          fmt::format("profiles=[{{links: {{infiniband: {{efficiency: {}}}}}}}]", factor)});
   };
   CHECK(with_efficiency(3) == near(with_efficiency(1), 0.01));
 }
 
 TEST_CASE("oversubscription slows only what crosses the spine") {
   const Settings wide{"cluster.pools.main.nodes=4", "zero=3"};
-  CHECK(step_of(with(wide, {"cluster.fabric={nodes_per_leaf: 4, oversubscription: 16}"})) == step_of(wide));
-  CHECK(step_of(with(wide, {"cluster.fabric={nodes_per_leaf: 2, oversubscription: 16}"})) >
-        1.2 * step_of(wide));
+  CHECK(small_step_of(with(wide, {"cluster.fabric={nodes_per_leaf: 4, oversubscription: 16}"})) ==
+        small_step_of(wide));
+  CHECK(small_step_of(with(wide, {"cluster.fabric={nodes_per_leaf: 2, oversubscription: 16}"})) >
+        1.2 * small_step_of(wide));
 }
 
 TEST_CASE("three slices of a pass match a graph with a task for every layer") {
@@ -157,9 +159,9 @@ TEST_CASE("MFU counts the model's own work") {
 
 TEST_CASE("jitter lengthens the step, and depends only on the seed") {
   const Settings noisy{"tp=2", "pp=2", "jitter=0.05"};
-  CHECK(step_of(noisy) > 1.01 * step_of({"tp=2", "pp=2"}));
-  CHECK(step_of(noisy) == step_of(noisy));
-  CHECK(step_of(noisy) != step_of(with(noisy, {"seed=2"})));
+  CHECK(small_step_of(noisy) > 1.01 * small_step_of({"tp=2", "pp=2"}));
+  CHECK(small_step_of(noisy) == small_step_of(noisy));
+  CHECK(small_step_of(noisy) != small_step_of(with(noisy, {"seed=2"})));
 }
 
 TEST_CASE("pools of one kind act as one, and a slower pool holds the others back") {
@@ -167,9 +169,10 @@ TEST_CASE("pools of one kind act as one, and a slower pool holds the others back
     return fmt::format(
         "cluster.pools=[{{name: a, nodes: 1, node: dgx-h100}}, {{name: b, nodes: 1, node: {}}}]", second);
   };
-  CHECK(step_of({pools("dgx-h100")}) == near(step_of({})));
-  CHECK(step_of({pools("dgx-a100")}) == near(step_of({"cluster.pools.main.node=dgx-a100"}), 0.05));
-  CHECK(step_of({pools("dgx-a100"), "pool=a"}) == step_of({"gpus=8"}));
+  CHECK(small_step_of({pools("dgx-h100")}) == near(small_step_of({})));
+  CHECK(small_step_of({pools("dgx-a100")}) ==
+        near(small_step_of({"cluster.pools.main.node=dgx-a100"}), 0.05));
+  CHECK(small_step_of({pools("dgx-a100"), "pool=a"}) == small_step_of({"gpus=8"}));
 }
 
 TEST_CASE("the quick bound does not wait for a replica that the step leaves behind") {

@@ -170,23 +170,23 @@ TEST_CASE("verl's asynchronous trainers") {
 
 TEST_CASE("the asynchronous modes of verl's V1 trainer") {
   const std::string separate = "trainer.v1.trainer_mode=separate_async trainer.n_gpus_per_node=4 ";
-  const Imported apart(
-      command(separate + "@rollout.nnodes=1 trainer.v1.separate_async.hybrid_rollout.enable_switch=True"));
+  const Imported apart(verl_command(
+      separate + "@rollout.nnodes=1 trainer.v1.separate_async.hybrid_rollout.enable_switch=True"));
   CHECK(in(apart, "rl", "mode lookahead staleness on_stale partial_rollout prompts_per_step old_log_probs") ==
         "async 1 7 drop true 64 true");
   CHECK(in(apart, "rl.rollout", "gpus") == "4");
   CHECK(apart.yaml == Containing{"the trainer's GPUs do not generate here"});
-  CHECK(import_refusal(command(separate)) == Containing{"add actor_rollout_ref.rollout.nnodes=N"});
+  CHECK(import_refusal(verl_command(separate)) == Containing{"add actor_rollout_ref.rollout.nnodes=N"});
 
   const std::string colocate =
       "trainer.v1.trainer_mode=colocate_async trainer.v1.colocate_async.num_warmup_batches=2 "
       "trainer.v1.sampler.max_off_policy_threshold=4 trainer.v1.sampler.max_off_policy_strategy=wait ";
-  CHECK(in(Imported(command(colocate)), "rl",
+  CHECK(in(Imported(verl_command(colocate)), "rl",
            "mode placement oversample partial_rollout staleness on_stale") == "sync colocated 3 true 3 wait");
-  CHECK(in(Imported(command(colocate + "trainer.use_v1=False")), "rl", "oversample") == "1");
-  CHECK(Imported(command(colocate + "algorithm.filter_groups.enable=True")).yaml ==
+  CHECK(in(Imported(verl_command(colocate + "trainer.use_v1=False")), "rl", "oversample") == "1");
+  CHECK(Imported(verl_command(colocate + "algorithm.filter_groups.enable=True")).yaml ==
         Containing{"each step is simulated as synchronous"});
-  CHECK(import_refusal(command("trainer.v1.trainer_mode=mine")) == Containing{"separate_async"});
+  CHECK(import_refusal(verl_command("trainer.v1.trainer_mode=mine")) == Containing{"separate_async"});
 }
 
 TEST_CASE("a verl log gives lengths, and its command or its dump the rest") {

@@ -46,7 +46,7 @@ std::string launcher_count(const std::string& name, const std::string& value) {
   if (name == "slurm.nodes") return most_nodes(value);
   if (name == "slurm.gres") return std::to_string(gpus_in_tres(value));
   // A list such as `volta:3,kepler:1` adds up.
-  if (name.starts_with("slurm.gpus") && value.find(',') != kNone)
+  if (name.starts_with("slurm.gpus") && value.find(',') != std::string::npos)
     return std::to_string(gpus_in_tres("gpu:" + boost::replace_all_copy(value, ",", ",gpu:")));
   return value.substr(value.find_last_of(":-") + 1);  // It ends `h100:8`, and the range `2:4`.
 }
