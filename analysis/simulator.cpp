@@ -7,6 +7,7 @@
 
 #include "analysis/varied.hpp"
 #include "scenarios/document.hpp"
+#include "scenarios/keys/keys.hpp"
 #include "sim/packing.hpp"
 
 namespace rehearse {
@@ -37,6 +38,11 @@ WorkerPool::Handler handler_with(std::optional<Seconds> timeout) {
 
 int worker_count(int jobs) { return jobs > 0 ? jobs : tbb::info::default_concurrency(); }
 
+WorkerPool start_workers(int jobs, const WorkerPool::Handler& handler) {
+  static_cast<void>(scenario_keys());  // Declared once here, and not again in every simulation's process.
+  return {worker_count(jobs), handler};
+}
+
 void with_threads(int count, const std::function<void()>& work) {
   const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, count);
   tbb::task_arena(count).execute(work);
@@ -51,7 +57,7 @@ Point Simulated::point() const {
 }
 
 Simulator::Simulator(int jobs, std::optional<Seconds> timeout)
-    : workers_(worker_count(jobs), handler_with(timeout)) {}
+    : workers_(start_workers(jobs, handler_with(timeout))) {}
 
 Simulated Simulator::simulate(const Node& document, const std::vector<std::string>& settings,
                               SimulationOptions options) {

@@ -42,6 +42,9 @@ class Simulator {
 /// 0 means one for each core.
 int worker_count(int jobs);
 
+/// So many workers for handlers that read scenarios.
+WorkerPool start_workers(int jobs, const WorkerPool::Handler& handler);
+
 /// Runs `work` with TBB limited to, and allowed, so many threads.
 void with_threads(int count, const std::function<void()>& work);
 

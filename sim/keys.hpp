@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -37,14 +38,12 @@ struct Key {
 template <class T>
 class Section {
  public:
-  explicit Section(std::vector<Key<T>> keys) : keys_(std::move(keys)) {
-    for (const Key<T>& key : keys_) infos_.push_back(key.info);
-  }
+  explicit Section(std::vector<Key<T>> keys) : declared_(declare(std::move(keys))) {}
 
   [[nodiscard]] T read(const Node& node) const {
-    check_keys(node, infos_);
+    check_keys(node, keys());
     T value{};
-    for (const Key<T>& key : keys_) {
+    for (const Key<T>& key : declared_->keys) {
       if (const Node* given = node.find(key.info.name)) key.read(*given, value);
     }
     return value;
@@ -52,7 +51,7 @@ class Section {
 
   [[nodiscard]] Node write(const T& value) const {
     Node block = Node::block();
-    for (const Key<T>& key : keys_) {
+    for (const Key<T>& key : declared_->keys) {
       Node written = key.write(value);
       if (written.kind != Node::Kind::empty) block.put(key.info.name, std::move(written));
     }
@@ -63,18 +62,29 @@ class Section {
   template <class Derived>
   [[nodiscard]] Section<Derived> extended(const std::vector<std::string_view>& left_out,
                                           std::vector<Key<Derived>> more) const {
-    for (const Key<T>& key : keys_) {
+    for (const Key<T>& key : declared_->keys) {
       if (std::ranges::count(left_out, key.info.name) == 0) more.push_back({key.info, key.read, key.write});
     }
     return Section<Derived>(std::move(more));
   }
 
   [[nodiscard]] static std::string accepts() { return "a block of keys"; }
-  [[nodiscard]] const std::vector<KeyInfo>& keys() const { return infos_; }
+  [[nodiscard]] const std::vector<KeyInfo>& keys() const { return declared_->infos; }
 
  private:
-  std::vector<Key<T>> keys_;
-  std::vector<KeyInfo> infos_;
+  struct Declared {
+    std::vector<Key<T>> keys;
+    std::vector<KeyInfo> infos;
+  };
+
+  static std::shared_ptr<const Declared> declare(std::vector<Key<T>> keys) {
+    std::vector<KeyInfo> infos(keys.size());
+    std::ranges::transform(keys, infos.begin(), &Key<T>::info);
+    return std::make_shared<const Declared>(Declared{std::move(keys), std::move(infos)});
+  }
+
+  // Shared, since the key of each enclosing block holds copies of this, which would multiply with depth.
+  std::shared_ptr<const Declared> declared_;
 };
 
 /// A block, or just the value of its main keys.

@@ -74,10 +74,10 @@ Prediction predict_on(WorkerPool& workers, const Run& run, const Profile& profil
 }  // namespace
 
 Predictor::Predictor(const Catalogue& catalogue, int jobs, ProgressReport report)
-    : workers_(worker_count(jobs),
-               [&catalogue](const std::string& request) {
-                 return pack(predict_here(unpack<PredictionRequest>(request), catalogue));
-               }),
+    : workers_(start_workers(jobs,
+                             [&catalogue](const std::string& request) {
+                               return pack(predict_here(unpack<PredictionRequest>(request), catalogue));
+                             })),
       report_(std::move(report)) {}
 
 std::vector<Prediction> Predictor::predict(const std::vector<const Run*>& runs, const Profile& profile,
