@@ -4,7 +4,9 @@
 #include <tbb/parallel_pipeline.h>
 
 #include <algorithm>
+#include <mutex>
 #include <set>
+#include <utility>
 
 #include "analysis/results/replacing.hpp"
 #include "analysis/results/run_study.hpp"
@@ -59,24 +61,27 @@ void simulate_rest(const SweepRequest& request, Simulator& simulator, Journal& j
     if (next >= progress.all) control.stop();
     return next++;
   };
-  using Done = std::pair<std::size_t, Simulated>;
+  // Under a lock, and not as a serial stage: a pipeline that is cancelled leaks what waits between its
+  // stages.
+  std::mutex recording;
+  bool write_failed = false;
   const auto simulate_row = [&](std::size_t row) {
-    return Done(row,
-                simulator.simulate(request.document, request.grid.settings(index_of(request.shard, row))));
-  };
-  const auto record = [&](const Done& done) {
-    Point point = done.second.point();
-    point.index = index_of(request.shard, done.first);
-    point.varied = request.grid.cells(point.index);
-    journal.add(done.first, point, done.second.result ? done.second.result->notes : Notes());
+    const std::int64_t index = index_of(request.shard, row);
+    const Simulated simulated = simulator.simulate(request.document, request.grid.settings(index));
+    Point point = simulated.point();
+    point.index = index;
+    point.varied = request.grid.cells(index);
+    const std::scoped_lock lock(recording);
+    if (std::exchange(write_failed, true)) return;
+    journal.add(row, point, simulated.result ? simulated.result->notes : Notes());
+    write_failed = false;
     ++progress.done;
     report(progress);
   };
   with_threads(simulator.jobs(), [&] {
-    tbb::parallel_pipeline(2 * simulator.jobs(),
+    tbb::parallel_pipeline(simulator.jobs(),
                            tbb::make_filter<void, std::size_t>(tbb::filter_mode::serial_in_order, next_row) &
-                               tbb::make_filter<std::size_t, Done>(tbb::filter_mode::parallel, simulate_row) &
-                               tbb::make_filter<Done, void>(tbb::filter_mode::serial_out_of_order, record));
+                               tbb::make_filter<std::size_t, void>(tbb::filter_mode::parallel, simulate_row));
   });
 }
 

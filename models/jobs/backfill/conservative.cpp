@@ -25,7 +25,8 @@ class Outlook {
   }
 
   void forget_before(Seconds now) {
-    steps_.erase(steps_.begin(), steps_.begin() + static_cast<std::ptrdiff_t>(split_at(now)));
+    const auto past = static_cast<std::ptrdiff_t>(split_at(now));  // First, since it may move the steps.
+    steps_.erase(steps_.begin(), steps_.begin() + past);
   }
 
   [[nodiscard]] Seconds earliest(int gpus, Seconds length) const {
