@@ -43,6 +43,16 @@ Batch equal_sequences(const TrainingJob& job, const Layout& layout) {
           all.pairs};
 }
 
+template <class Item>
+using LeastFirst = std::priority_queue<Item, std::vector<Item>, std::greater<>>;
+
+template <class Item>
+Item take_least(LeastFirst<Item>& items) {
+  const Item least = items.top();
+  items.pop();
+  return least;
+}
+
 /// Finds the first of a replica's micro-batches that has room, for sequences that come longest first.
 class FirstFit {
  public:
@@ -56,15 +66,10 @@ class FirstFit {
       with_room_.push(slot);
     }
     if (with_room_.empty()) return std::nullopt;
-    const std::size_t first = with_room_.top();
-    with_room_.pop();
-    return first;
+    return take_least(with_room_);
   }
 
  private:
-  template <class Item>
-  using LeastFirst = std::priority_queue<Item, std::vector<Item>, std::greater<>>;
-
   LeastFirst<std::pair<double, std::size_t>> too_full_;  // For the sequences so far.
   LeastFirst<std::size_t> with_room_;
 };
@@ -83,15 +88,16 @@ class Dealer {
         even_(std::ranges::count(workers_, 1.0, &Worker::batch_share) == layout.replicas),
         replicas_(layout.replicas),
         fits_(layout.replicas),
-        loads_(layout.replicas),
-        turns_(layout.replicas) {}
+        loads_(layout.replicas) {
+    for (int replica = 0; !even_ && replica < layout.replicas; ++replica) turns_.emplace(0, replica);
+  }
 
   /// Replicas take turns, as often as their shares say.
   int next_in_turn() {
     if (even_) return turn_++ % static_cast<int>(replicas_.size());
-    const auto replica = std::ranges::min_element(turns_) - turns_.begin();
-    turns_[replica] += 1 / workers_[replica].batch_share;
-    return static_cast<int>(replica);
+    const auto [turn, replica] = take_least(turns_);
+    turns_.emplace(turn + 1 / workers_[replica].batch_share, replica);
+    return replica;
   }
 
   void add_padded(int replica, std::span<const int> lengths) {
@@ -117,11 +123,13 @@ class Dealer {
     const MicroBatch sequence = share_of(model_, length, 1, cp_);
     if (rings_ && sequence.tokens > capacity_)
       return add_ring(length, static_cast<int>(std::ceil(length / capacity_)));
-    const auto replica = static_cast<int>(std::ranges::min_element(loads_) - loads_.begin());
+    if (by_load_.empty()) rank_by_load();
+    const int replica = take_least(by_load_).second;
     const std::vector<MicroBatch>& slots = replicas_[replica];
     const std::size_t slot = fits_[replica].take(sequence.tokens, capacity_).value_or(slots.size());
     add(replica, slot, sequence);
     fits_[replica].offer(slot, slots[slot].tokens);
+    by_load_.emplace(loads_[replica], replica);
   }
 
   std::vector<std::vector<MicroBatch>> finish() && {
@@ -131,6 +139,10 @@ class Dealer {
   }
 
  private:
+  void rank_by_load() {
+    for (int replica = 0; replica < std::ssize(loads_); ++replica) by_load_.emplace(loads_[replica], replica);
+  }
+
   void add(int replica, std::size_t index, const MicroBatch& share) {
     std::vector<MicroBatch>& slots = replicas_[replica];
     if (index >= slots.size()) slots.resize(index + 1);
@@ -166,7 +178,8 @@ class Dealer {
   std::vector<std::vector<MicroBatch>> replicas_;
   std::vector<FirstFit> fits_;
   std::vector<Flops> loads_;
-  std::vector<double> turns_;
+  LeastFirst<std::pair<Flops, int>> by_load_;  // Filled once the rings, which come first, are dealt.
+  LeastFirst<std::pair<double, int>> turns_;
   int turn_ = 0;
   int next_ring_replica_ = 0;
   std::size_t ring_row_ = 0;
