@@ -97,22 +97,6 @@ bool has_thousands(std::string_view text, char separator, char point) {
   return true;
 }
 
-/// Whether `text` is a number in which `mark` can only be the decimal mark.
-bool shows_decimal_mark(const std::string& text, char mark) {
-  if (std::ranges::count(text, mark) != 1 || has_thousands(text, mark, '\0')) return false;
-  return parse_number(boost::replace_all_copy(text, ",", ".")).has_value();
-}
-
-bool uses_decimal_comma(const std::vector<Row>& rows, char delimiter) {
-  for (const Row& row : rows) {
-    for (const std::string& cell : row.cells) {
-      if (shows_decimal_mark(cell, ',')) return true;
-      if (shows_decimal_mark(cell, '.')) return false;
-    }
-  }
-  return delimiter == ';';
-}
-
 std::string plain_number(const std::string& text, bool decimal_comma) {
   const auto is_bare = [decimal_comma](char letter) {
     return letter > ' ' && letter != ',' && letter != '\'' && (letter != '.' || !decimal_comma);
@@ -126,6 +110,30 @@ std::string plain_number(const std::string& text, bool decimal_comma) {
   }
   if (decimal_comma) std::ranges::replace(plain, ',', '.');
   return parse_number(plain) ? plain : trimmed;
+}
+
+/// Whether `text` is a number in which `mark` can only be the decimal mark.
+bool shows_decimal_mark(const std::string& text, char mark) {
+  if (std::ranges::count(text, mark) != 1 || has_thousands(text, mark, '\0')) return false;
+  return parse_number(plain_number(text, mark == ',')).has_value();
+}
+
+/// By column, since one pasted from elsewhere may differ. A column that shows no mark follows the others
+/// if they agree, and else the delimiter.
+std::string decimal_marks(const std::vector<Row>& rows, std::size_t columns, char delimiter) {
+  constexpr char kUnknown = '?';
+  std::string marks(columns, kUnknown);
+  for (const Row& row : rows) {
+    for (std::size_t column = 0; column < std::min(columns, row.cells.size()); ++column) {
+      for (const char mark : {',', '.'}) {
+        if (marks[column] == kUnknown && shows_decimal_mark(row.cells[column], mark)) marks[column] = mark;
+      }
+    }
+  }
+  const auto shown = [&marks](char mark) { return marks.find(mark) != std::string::npos; };
+  const bool comma = shown(',') == shown('.') ? delimiter == ';' : shown(',');
+  std::ranges::replace(marks, kUnknown, comma ? ',' : '.');
+  return marks;
 }
 
 bool sums_up(const Row& row) {
@@ -150,7 +158,7 @@ bool DataTable::read_rows(const std::string& text, const std::vector<std::string
     if (!rows_.empty() && sums_up(rows_.back()))
       throw InputError({file_, rows_.back().line},
                        "this row sums up the others; remove it, or give it another name");
-    decimal_comma_ = uses_decimal_comma(rows_, delimiter);
+    decimal_marks_ = decimal_marks(rows_, std::max(header_.cells.size(), columns_.size()), delimiter);
     return true;
   }
   return false;
@@ -205,7 +213,7 @@ std::string DataTable::text(const Row& row, std::size_t column) const {
             row.cells.size(), columns_.size()));
   }
   return column < std::min(columns_.size(), row.cells.size())
-             ? plain_number(row.cells[column], decimal_comma_)
+             ? plain_number(row.cells[column], decimal_marks_[column] == ',')
              : "";
 }
 
@@ -224,8 +232,9 @@ Node DataTable::required(const Row& row, std::string_view column) const {
 
 std::vector<std::string> DataTable::plain_cells(const Row& row) const {
   std::vector<std::string> cells = row.cells;
-  for (std::string& cell : cells) {
-    if (std::string plain = plain_number(cell, decimal_comma_); parse_number(plain)) cell = std::move(plain);
+  for (std::size_t column = 0; column < std::min(cells.size(), decimal_marks_.size()); ++column) {
+    std::string plain = plain_number(cells[column], decimal_marks_[column] == ',');
+    if (parse_number(plain)) cells[column] = std::move(plain);
   }
   return cells;
 }

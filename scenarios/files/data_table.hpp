@@ -29,7 +29,11 @@ class DataTable {
 
   /// Rows that another reader has split.
   DataTable(std::string file, std::vector<std::string> columns, std::vector<Row> rows)
-      : file_(std::move(file)), header_{1, columns}, columns_(std::move(columns)), rows_(std::move(rows)) {}
+      : file_(std::move(file)),
+        header_{1, columns},
+        columns_(std::move(columns)),
+        rows_(std::move(rows)),
+        decimal_marks_(columns_.size(), '.') {}
 
   /// For formats that have none. The table starts at the first row that has the cell `sign`; empty if none
   /// has.
@@ -69,7 +73,7 @@ class DataTable {
   Row header_;
   std::vector<std::string> columns_;
   std::vector<Row> rows_;
-  bool decimal_comma_ = false;
+  std::string decimal_marks_;  // One for each column.
 };
 
 /// One line of CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe.

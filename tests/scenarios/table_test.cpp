@@ -28,6 +28,20 @@ TEST_CASE("tables are read as spreadsheets save them") {
   CHECK(first_row("name,seq_len\n\"two\nlines \"\"quoted\"\"\",1") == "two\nlines \"quoted\"|1||");
 }
 
+TEST_CASE("each column has the decimal mark that its numbers show") {
+  CHECK(first_row("name;seq_len;step_s\n9.7e18;8192;2.006.673,5\n") == "9.7e18|8192|2006673.5|");
+  CHECK(first_row("name;seq_len;step_s\n9.7e18;8192;2 006 673,5\n") == "9.7e18|8192|2006673.5|");
+  CHECK(first_row("name\tseq_len\tstep_s\n12.4\t8192\t17,532\n12.4\t8192\t17,5\n") == "12.4|8192|17.532|");
+  CHECK(first_row("name;seq_len;step_s\n1,5;8192;17.532\n1,5;8192;17.5\n") == "1.5|8192|17.532|");
+}
+
+TEST_CASE("a column that shows no decimal mark follows the others, or else the delimiter") {
+  CHECK(first_row("seq_len\tstep_s\n8.192\t1.234,5\n") == "|8192|1234.5|");
+  CHECK(first_row("seq_len;step_s\n8,192;1,234.5\n") == "|8192|1234.5|");
+  CHECK(first_row("name;seq_len;step_s\n12.4;8.192;1,5\n") == "12.4|8192|1.5|");
+  CHECK(first_row("name,seq_len,step_s\n\"1,2\",\"8,192\",1.5\n") == "1.2|8192|1.5|");
+}
+
 TEST_CASE("tables that could be misread are refused") {
   CHECK(refusal([] { first_row("name,seq_len\na,8,192\n"); }) == Containing{"t.csv:2: the row has 3 cells"});
   CHECK(refusal([] { first_row("seq_len,Seq-Len\n1,2\n"); }) == Containing{"two columns have this name"});
