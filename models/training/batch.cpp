@@ -85,16 +85,14 @@ class Dealer {
         per_token_(forward_flops(model_, 1, 0)),
         per_pair_(forward_flops(model_, 0, 1)),
         workers_(layout.at(0).workers),
-        even_(std::ranges::count(workers_, 1.0, &Worker::batch_share) == layout.replicas),
         replicas_(layout.replicas),
         fits_(layout.replicas),
         loads_(layout.replicas) {
-    for (int replica = 0; !even_ && replica < layout.replicas; ++replica) turns_.emplace(0, replica);
+    for (int replica = 0; replica < layout.replicas; ++replica) turns_.emplace(0, replica);
   }
 
   /// Replicas take turns, as often as their shares say.
   int next_in_turn() {
-    if (even_) return turn_++ % static_cast<int>(replicas_.size());
     const auto [turn, replica] = take_least(turns_);
     turns_.emplace(turn + 1 / workers_[replica].batch_share, replica);
     return replica;
@@ -174,13 +172,11 @@ class Dealer {
   Flops per_token_;
   Flops per_pair_;
   const std::vector<Worker>& workers_;
-  bool even_;
   std::vector<std::vector<MicroBatch>> replicas_;
   std::vector<FirstFit> fits_;
   std::vector<Flops> loads_;
   LeastFirst<std::pair<Flops, int>> by_load_;  // Filled once the rings, which come first, are dealt.
   LeastFirst<std::pair<double, int>> turns_;
-  int turn_ = 0;
   int next_ring_replica_ = 0;
   std::size_t ring_row_ = 0;
 };
