@@ -173,20 +173,21 @@ const IterationCosts::Work& IterationCosts::head(int sequences) {
   return entry->second;
 }
 
+// Each attention group has its own sequences, and its own process to schedule them.
 Pace IterationCosts::pace_of(const Iteration& iteration) {
   const int sequences = std::max(1, iteration.sequences);
   const Work& body = layers(std::max(1, iteration.sequences + iteration.prefill_tokens));
   const Work& logits = head(sequences);
   const double groups = std::min(sequences, serving_.attention_groups());
-  return {
-      .matrices = (body.matrices + logits.matrices) / site_.speed,
-      .traffic = body.traffic + logits.traffic,
-      .attention = attention_launch_ + (per_sequence_ * sequences + per_context_token_ * iteration.context +
-                                        per_prefill_pair_ * iteration.prefill_pairs) /
-                                           (groups * site_.speed),
-      .growth = per_context_token_ * iteration.sequences / (groups * site_.speed),
-      .launches = launches_ + launches_per_sequence_ * sequences / groups,
-      .host = host_per_iteration_ + host_per_sequence_ * sequences};
+  const double prefilling_groups = std::clamp(iteration.prompts, 1, serving_.attention_groups());
+  const Seconds decoding = (per_sequence_ * sequences + per_context_token_ * iteration.context) / groups;
+  const Seconds prefilling = per_prefill_pair_ * iteration.prefill_pairs / prefilling_groups;
+  return {.matrices = (body.matrices + logits.matrices) / site_.speed,
+          .traffic = body.traffic + logits.traffic,
+          .attention = attention_launch_ + (decoding + prefilling) / site_.speed,
+          .growth = per_context_token_ * iteration.sequences / (groups * site_.speed),
+          .launches = launches_ + launches_per_sequence_ * sequences / groups,
+          .host = host_per_iteration_ + host_per_sequence_ * sequences / groups};
 }
 
 }  // namespace rehearse

@@ -30,6 +30,7 @@ struct Iteration {
   double context = 0;  ///< Their tokens together.
   int prefill_tokens = 0;
   double prefill_pairs = 0;
+  int prompts = 0;  ///< That those tokens belong to.
 };
 
 /// Prices iterations from kernels and collectives, once for each size of batch.

@@ -4,12 +4,6 @@
 #include <utility>
 
 namespace rehearse {
-namespace {
-
-/// The share of the cache that admission leaves free, so that it is not undone by the next iteration.
-constexpr double kWatermark = 0.01;
-
-}  // namespace
 
 Replica::Replica(Engine& engine, const Serving& serving, IterationCosts& costs, Tokens kv_capacity,
                  GenerationCounts& counts, Hooks hooks)
@@ -21,7 +15,10 @@ Replica::Replica(Engine& engine, const Serving& serving, IterationCosts& costs, 
       cache_(kv_capacity) {}
 
 void Replica::submit(Request request) {
-  if (!serving_.prefix_caching) request.prefix.tokens = 0;
+  if (!serving_.prefix_caching) {
+    request.prefix.tokens = 0;
+    request.parks = false;
+  }
   waiting_.push_back(request);
   if (!stretch_) return wake();
   if (waiting_.size() == 1 && can_admit()) cut_short();
@@ -114,16 +111,16 @@ void Replica::preempt(Request request, int lost) {
 bool Replica::can_admit() const {
   const int batch = decoding() + static_cast<int>(prefilling_.size());
   if (waiting_.empty() || batch >= serving_.largest_batch()) return false;
-  const Tokens headroom =
-      batch + 1 + static_cast<Tokens>(kWatermark * static_cast<double>(cache_.capacity()));
-  return batch == 0 || cache_.has_room(waiting_.front().prefix, waiting_.front().context, headroom);
+  // Only room for the next token of each is kept free: vLLM has no watermark.
+  return batch == 0 || cache_.has_room(waiting_.front().prefix, waiting_.front().context, batch + 1);
 }
 
 // Decoding comes first in the budget of tokens. Even a sequence that is all cached needs its last token's
 // logits.
 void Replica::fill_with_prefill(Iteration& iteration) {
   constexpr Tokens kMostInAnIteration = 1 << 30;
-  const Tokens allowed = static_cast<Tokens>(serving_.max_batched_tokens) * serving_.attention_groups();
+  const Tokens allowed =
+      static_cast<Tokens>(serving_.max_batched_tokens.value()) * serving_.attention_groups();
   const int budget = static_cast<int>(std::min(allowed, kMostInAnIteration)) - iteration.sequences;
   for (std::size_t next = 0; iteration.prefill_tokens < budget; ++next) {
     if (next == prefilling_.size()) {
@@ -141,6 +138,7 @@ void Replica::fill_with_prefill(Iteration& iteration) {
     const double pairs = tokens * (position + (tokens + 1) / 2.0);
     iteration.prefill_tokens += std::max(1, tokens);
     iteration.prefill_pairs += pairs;
+    ++iteration.prompts;
     counts_.prefilled += tokens;
     counts_.pairs += pairs;
     counts_.reprefilled += std::clamp(request.computed - position, 0, tokens);

@@ -1,6 +1,29 @@
 #include "models/generation/serving.hpp"
 
+#include <boost/algorithm/string/predicate.hpp>
+
 namespace rehearse {
+namespace {
+
+/// SGLang's `chunked_prefill_size`.
+int sglang_chunk(Bytes memory) {
+  if (memory < 35 * kGiB) return 2048;
+  if (memory < 60 * kGiB) return 4096;
+  return memory < 160 * kGiB ? 8192 : 16384;
+}
+
+}  // namespace
+
+// vLLM's server takes small batches on GPUs with little memory, and on any whose name says A100.
+Serving Serving::on(const Gpu& gpu) const {
+  const bool small =
+      engine == "vllm" && (gpu.memory < 70 * kGiB || boost::algorithm::icontains(gpu.name, "a100"));
+  Serving settled = *this;
+  settled.max_sequences = max_sequences.value_or(small ? 256 : 1024);
+  settled.max_batched_tokens =
+      max_batched_tokens.value_or(engine == "sglang" ? sglang_chunk(gpu.memory) : (small ? 2048 : 8192));
+  return settled;
+}
 
 double ServedModel::attending_layers() const {
   if (!shape.sliding_window) return shape.layers;

@@ -31,15 +31,18 @@ struct Serving {
   bool enforce_eager = false;
   Precision precision = Precision::bf16;
   Precision kv_precision = Precision::bf16;
-  int max_sequences = 1024;
-  int max_batched_tokens = 8192;
+  std::optional<int> max_sequences;
+  std::optional<int> max_batched_tokens;
   bool prefix_caching = true;
+
+  /// With the engine's own defaults for the limits that are not given. A replica needs both.
+  [[nodiscard]] Serving on(const Gpu& gpu) const;
 
   [[nodiscard]] int replica_gpus() const { return std::max(tp, ep); }
 
   /// With more expert- than tensor-parallel ranks, each `tp` of them attend to their own sequences.
   [[nodiscard]] int attention_groups() const { return replica_gpus() / tp; }
-  [[nodiscard]] int largest_batch() const { return max_sequences * attention_groups(); }
+  [[nodiscard]] int largest_batch() const { return max_sequences.value() * attention_groups(); }
   [[nodiscard]] WeightSplit split() const { return {tp, ep, replica_gpus() / ep}; }
 };
 

@@ -63,7 +63,7 @@ std::vector<ReplicaPlan> generators_of(const RlJob& job, const RoleGpus& gpus) {
       if (earlier != generators.end())
         refuse(key + ".first_gpu",
                fmt::format("{} has some of these GPUs; replicas cannot share", earlier->key));
-      generators.push_back({key, job.recipe.rollout[index], part});
+      generators.push_back({key, job.recipe.rollout[index].on(job.cluster.pool_with(part.first).gpu), part});
       check_serving(job, generators.back());
     }
   }

@@ -122,9 +122,9 @@ Section<Serving> serving_keys() {
     key("enforce_eager", &S::enforce_eager, Flag{}, "The host launches every kernel; no CUDA graphs."),
     key("precision", &S::precision, Precisions{{{"bf16", "fp16", "fp8", "fp4"}}}, "Of the layers' weights and GEMMs."),
     key("kv_precision", &S::kv_precision, Precisions{{{"bf16", "fp16", "fp8"}}}, "Of the KV cache."),
-    key("max_sequences", &S::max_sequences, Count{1, 1 << 14}, "The most in a replica's batch."),
-    key("max_batched_tokens", &S::max_batched_tokens, Count{64, 1 << 20}, "The most in an iteration; longer prompts are prefilled in chunks."),
-    key("prefix_caching", &S::prefix_caching, Flag{}, "A group's rollouts on one replica share their prompt's KV cache."),
+    key("max_sequences", &S::max_sequences, Count{1, 1 << 14}, "The most in a replica's batch. Default: 1,024; for vLLM 256 on A100s and below 70 GiB."),
+    key("max_batched_tokens", &S::max_batched_tokens, Count{64, 1 << 20}, "The most in an iteration; longer prompts are prefilled in chunks. Default: 8,192; for vLLM 2,048 on A100s and below 70 GiB; for SGLang from 2,048 to 16,384, by memory."),
+    key("prefix_caching", &S::prefix_caching, Flag{}, "A group's rollouts on one replica share their prompt's KV cache, and an agent's context stays cached between turns."),
   });
 }
 
@@ -250,7 +250,7 @@ const Section<RlRecipe>& rl_keys() {
     key("in_flight_updates", &R::in_flight_updates, Flag{}, "They keep their KV cache across the sync, and are not prefilled again."),
     key("oversample", &R::oversample, Number{1, 64}, "Under `sync`: starts so many times the batch, and trains on the first to end."),
     key("migrate_below", &R::migrate_below, Count{1, 1 << 14}, "Frees a replica whenever the others can take its rollouts and average no more than this."),
-    key("dispatch", &R::dispatch, names_in(dispatch_policies()), "See `rehearse list policies`. Default: `static` under `sync`, else `least-loaded`."),
+    key("dispatch", &R::dispatch, names_in(dispatch_policies()), "See `rehearse list policies`. Default: under `sync`, `static`, or `group-affine` with `prefill` replicas; else `least-loaded`."),
     key("weight_sync", &R::weight_sync, Choice<SyncMethod>{}, "Whole weights go to every generator from one GPU or from one node; or each gets only its shard; or each site gets one copy, which travels in the background unless `mode` is `sync` (INTELLECT-2)."),
     key("relays", &R::relays, ListOf{Text{"a site"}}, "Under `weight_sync: relay`, the sites that pass the weights on. Default: the trainer serves every site."),
     key("idle_offload", &R::idle_offload, idle_offload, "State that waits on the host while its role does not run."),

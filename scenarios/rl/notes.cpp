@@ -71,6 +71,9 @@ std::vector<Moot> moot_in_the_workload(const RlRecipe& recipe) {
            recipe.agent->turns->sigma == 0,
        "an episode of one turn calls no tool",
        {"agent.tool_time", "agent.tool_tokens", "agent.timeout", "agent.keep_kv"}},
+      {std::ranges::none_of(recipe.rollout, &Serving::prefix_caching),
+       "prefix_caching is false",
+       {"agent.keep_kv"}},
       {recipe.steps == 1, "there is one step", {"response_tokens.final_mean"}},
       {recipe.oversample == 1 && recipe.dataset_prompts > prompts && recipe.budget.policy.name == "uniform" &&
            !recipe.learning.on,

@@ -84,7 +84,7 @@ class TokenByToken {
   bool admit() {
     if (waiting_.empty() || std::ssize(batch_) >= priced_.serving.max_sequences) return false;
     const Request request = waiting_.front();
-    const Tokens needed = request.context - shared(request) + std::ssize(batch_) + 1 + capacity_ / 100;
+    const Tokens needed = request.context - shared(request) + std::ssize(batch_) + 1;
     if (!batch_.empty() && free() < needed) return false;
     batch_.push_back({request, shared(request)});
     waiting_.pop_front();
@@ -104,12 +104,13 @@ class TokenByToken {
          (iteration.sequences + iteration.prefill_tokens < priced_.serving.max_batched_tokens && admit());
          ++at) {
       auto& [request, position, decodes] = batch_[at];
-      const int budget = priced_.serving.max_batched_tokens - iteration.sequences - iteration.prefill_tokens;
+      const int budget = *priced_.serving.max_batched_tokens - iteration.sequences - iteration.prefill_tokens;
       iteration.sequences += decodes ? 1 : 0;
       iteration.context += decodes ? request.context : 0;
       if (decodes) continue;
       const int end = std::min(request.context, position + budget);
       iteration.prefill_tokens += std::max(1, end - position);
+      ++iteration.prompts;
       served_.prefilled += end - position;
       while (position < end) iteration.prefill_pairs += ++position;
     }
