@@ -69,7 +69,7 @@ std::vector<int> given_counts(int layers, const Recipe& recipe, const ScheduleKi
 
 std::vector<Part> split_layers(const Transformer& model, const Recipe& recipe) {
   const ScheduleKind& kind = schedule_of(recipe);
-  const int count = recipe.pp * kind.parts_per_stage(recipe);
+  const int count = recipe.pp * kind.parts_per_stage(recipe.pp, recipe.virtual_stages);
   const std::vector<int> counts = recipe.stage_layers.empty()
                                       ? automatic_counts(model.layers, recipe, count)
                                       : given_counts(model.layers, recipe, kind, count);

@@ -59,13 +59,14 @@ StageMemory peak_activations(const TrainingJob& job, const StepPlan& plan, UnitC
     now.logits += held * memory.logits;
     if (now.allocated() > during.allocated()) during = now;
 
-    // The loss has freed its temporaries before any layer is recomputed.
+    // The loss has freed its temporaries before any layer is recomputed. A pass that only makes the weights'
+    // gradients does neither.
     const Bytes loss = loss_memory(job, memory.logits);
-    if (loss + memory.logits >= memory.working) {
+    if (held != 0 && loss + memory.logits >= memory.working) {
       during.logits += loss;
-    } else {
+    } else if (held != 0) {
       during.activations += memory.working;
-      during.logits -= memory.logits;
+      during.logits = std::max(Bytes(), during.logits - memory.logits);
     }
     if (during.allocated() > peak.allocated()) peak = during;
   }

@@ -41,7 +41,7 @@ const WorkerCosts::Demand& WorkerCosts::demand(int stages, int micro_batches) {
       schedule_kind(stages > 1 || job_.recipe.schedule == "gpipe" ? job_.recipe.schedule : "1f1b");
   const int enough = kind.order == gpipe ? micro_batches : std::min(micro_batches, 3 * stages);
   if (const auto known = demands_.find({stages, enough}); known != demands_.end()) return known->second;
-  Demand demand{.parts_per_stage = stages > 1 ? kind.parts_per_stage(job_.recipe) : 1};
+  Demand demand{.parts_per_stage = stages > 1 ? kind.parts_per_stage(stages, job_.recipe.virtual_stages) : 1};
   const int parts = stages * demand.parts_per_stage;
   check_step_size(2.0 * parts * enough);
   const Schedule schedule(kind, {.stages = stages, .parts = parts, .micro_batches = enough});

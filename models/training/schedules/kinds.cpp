@@ -53,14 +53,14 @@ const ScheduleKind& schedule_of(const Recipe& recipe) {
   return recipe.pp > 1 || named.matters_on_one_stage ? named : schedule_kind("1f1b");
 }
 
-int ScheduleKind::parts_per_stage(const Recipe& recipe) const {
-  if (recipe.pp == 1 && !matters_on_one_stage) return 1;
-  if (fixed_parts && recipe.virtual_stages != 1 && recipe.virtual_stages != *fixed_parts) {
+int ScheduleKind::parts_per_stage(int stages, int virtual_stages) const {
+  if (stages == 1 && !matters_on_one_stage) return 1;
+  if (fixed_parts && virtual_stages != 1 && virtual_stages != *fixed_parts) {
     refuse("training.virtual_stages",
            fmt::format("got {}, but {} fixes the parts of a stage; leave this out, or use 1f1b",
-                       recipe.virtual_stages, name));
+                       virtual_stages, name));
   }
-  return fixed_parts.value_or(recipe.virtual_stages);
+  return fixed_parts.value_or(virtual_stages);
 }
 
 }  // namespace rehearse

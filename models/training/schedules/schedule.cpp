@@ -63,6 +63,7 @@ void Schedule::place_parts() {
   std::vector<unsigned> done(slots());
   for (int stage = 0; stage < std::ssize(orders_); ++stage) {
     for (const Pass& pass : orders_[stage]) {
+      if (pass.part >= parts_) throw SimulationError("a schedule has more parts than its pipeline");
       const std::size_t at = slot(pass.part, pass.micro_batch);
       if ((done[at] & effect_of(pass)) != 0)
         refuse_order(fmt::format("{} repeats work; list each pass once", pass.text()));

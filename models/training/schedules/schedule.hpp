@@ -47,7 +47,7 @@ struct ScheduleKind {
   bool matters_on_one_stage = false;
 
   /// Refuses a `virtual_stages` that the schedule cannot have.
-  [[nodiscard]] int parts_per_stage(const Recipe& recipe) const;
+  [[nodiscard]] int parts_per_stage(int stages, int virtual_stages) const;
 
   /// Where a part's layers count. DualPipe also has a copy elsewhere, and a written schedule may differ.
   [[nodiscard]] int home_of(int part, int parts, int stages) const {
