@@ -36,6 +36,14 @@ bool Accounts::allows(int job, int gpus) const {
          within(held(user).jobs + 1, qos->max_jobs_per_user);
 }
 
+bool Accounts::could_allow(int job, int gpus) const {
+  const auto within = [gpus](std::optional<int> limit) { return gpus <= limit.value_or(gpus); };
+  const Qos* qos = work_.kind_of(job).qos;
+  return within(users_[work_.jobs[job].user].quota) &&
+         (qos == nullptr ||
+          (within(qos->max_gpus) && within(qos->max_gpus_per_user) && qos->max_jobs_per_user != 0));
+}
+
 Seconds Accounts::used_by(const Account& account, Seconds now) const {
   const double decayed = -std::expm1(-((now - account.since) / mean_life_));
   return account.used * (1 - decayed) + account.gpus * mean_life_ * decayed;

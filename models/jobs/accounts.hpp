@@ -18,6 +18,9 @@ class Accounts {
   /// Whether so many more GPUs for a job keep all limits.
   [[nodiscard]] bool allows(int job, int gpus) const;
 
+  /// The same if nobody held anything.
+  [[nodiscard]] bool could_allow(int job, int gpus) const;
+
   /// A job starts with so many GPUs or, if they are negative, gives them back.
   void change(int job, int gpus, Seconds now);
 

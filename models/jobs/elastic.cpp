@@ -5,15 +5,19 @@
 namespace rehearse {
 namespace {
 
-/// Ascending, and valid in some pool.
+/// Ascending, valid in some pool, and within the limits that the job's own size must keep.
 std::vector<int> sizes_of(const Floor& floor, int job) {
   const auto [least, most] = floor.shared.work.kind_of(job).elastic.value();
   const int own = floor.shared.work.jobs[job].gpus;
+  const auto* partition = floor.shared.work.kind_of(job).partition;
   int size = own;
   while (size % 2 == 0 && size / 2 >= least) size /= 2;
   std::vector<int> sizes;
   for (; size <= std::max(own, most); size *= 2) {
-    if (!floor.demand_of(job, size).pools.empty()) sizes.push_back(size);
+    const Demand demand = floor.demand_of(job, size);
+    const bool allowed = floor.accounts.could_allow(job, demand.gpus) &&
+                         (partition == nullptr || size <= partition->max_job_gpus.value_or(size));
+    if (allowed && !demand.pools.empty()) sizes.push_back(size);
   }
   return sizes;
 }

@@ -31,7 +31,6 @@ class Replay {
                           contention_.booked(floor_, job, sign);
                         }}),
         empty_(floor_.capacity),
-        unused_(floor_.accounts),
         estimator_(shared.work, shared.recipe.estimates),
         contention_(shared_),
         scheduler_(shared.recipe.scheduler
@@ -115,7 +114,7 @@ class Replay {
     if (!empty_.fits({own.gpus, {kind.pools.begin(), kind.pools.end()}, kind.nodes}))
       return "larger than any pool that it may use";
     if (floor_.demand_of(job, own.gpus).pools.empty()) return "its model does not fit in GPU memory";
-    return unused_.allows(job, own.gpus) ? nullptr : "larger than its quota or its QOS allows";
+    return floor_.accounts.could_allow(job, own.gpus) ? nullptr : "larger than its quota or its QOS allows";
   }
 
   /// Of its submission, and of the jobs that it depends on.
@@ -125,7 +124,7 @@ class Replay {
     run.eligible = run.queued_at = floor_.now;
     if (const char* flaw = flaw_of(job)) {
       run.stage = JobStage::rejected;
-      ++outcome_.rejected[flaw];
+      outcome_.rejected[flaw].push_back(job);
       return;
     }
     ++live_;
@@ -139,13 +138,16 @@ class Replay {
 
   void enqueue(int job) {
     floor_.runs[job].gpus = least_gpus(floor_, job);
-    floor_.enqueue(job);
+    if (!floor_.accounts.has_limits() || floor_.accounts.could_allow(job, floor_.demand_of(job).gpus))
+      return floor_.enqueue(job);
+    outcome_.rejected["its memory books more GPUs than its quota or its QOS allows"].push_back(job);
+    retire(job, JobStage::rejected);
   }
 
   void requeue(int job) {
     floor_.runs[job].queued_at = floor_.now;
     if (floor_.runs[job].setbacks < kMostSetbacks) return enqueue(job);
-    ++outcome_.abandoned;
+    outcome_.abandoned.push_back(job);
     retire(job, JobStage::abandoned);
   }
 
@@ -242,7 +244,8 @@ class Replay {
       if (run.stage != JobStage::unborn && run.stage != JobStage::queued) continue;
       const bool depends = awaited_[job] > 0 && job < arrived_;
       run.stage = depends ? JobStage::rejected : JobStage::abandoned;
-      ++(depends ? outcome_.rejected["it depends on a job that never finishes"] : outcome_.abandoned);
+      (depends ? outcome_.rejected["it depends on a job that never finishes"] : outcome_.abandoned)
+          .push_back(job);
     }
   }
 
@@ -250,7 +253,6 @@ class Replay {
   const std::vector<Job>& jobs_;
   Floor floor_;
   const Capacity empty_;
-  const Accounts unused_;
   Estimator estimator_;
   Contention contention_;
   std::unique_ptr<JobScheduler> scheduler_;

@@ -9,8 +9,8 @@ struct ReplayOutcome {
   std::vector<JobRun> runs;
   FloorTotals totals;
   LoadCurve load;
-  std::map<std::string, int> rejected;  ///< By reason.
-  int abandoned = 0;
+  std::map<std::string, std::vector<int>> rejected;  ///< The jobs, by reason.
+  std::vector<int> abandoned;                        ///< Stopped too often, or left waiting for ever.
   std::size_t longest_queue = 0;
 };
 

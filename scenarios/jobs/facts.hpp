@@ -40,6 +40,11 @@ struct JobsFacts {
   Seconds makespan;
   Bill bill;
 
+  [[nodiscard]] std::map<std::string, int> rejected_counts() const {
+    std::map<std::string, int> counts;
+    for (const auto& [reason, jobs] : outcome.rejected) counts[reason] = static_cast<int>(jobs.size());
+    return counts;
+  }
   [[nodiscard]] Seconds capacity() const { return makespan * shared.cluster.gpus(); }
 };
 

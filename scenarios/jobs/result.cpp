@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "scenarios/bill_splits.hpp"
 #include "scenarios/jobs/facts.hpp"
@@ -76,7 +77,7 @@ const std::vector<Declared<JobsFacts>>& counts() {
     {{"job_count", "Jobs", Unit::count}, always, "That ran to their end. Waits and completion times are of these.",
      [](F f) -> Value { return static_cast<double>(f.finished.size()); }},
     {{"rejected_count", "  rejected", Unit::count}, unless_zero, "That could never run. The table `rejected` says why.",
-     [](F f) -> Value { return total_of(f.outcome.rejected); }},
+     [](F f) -> Value { return total_of(f.rejected_counts()); }},
     {{"left_out_count", "  rows left out", Unit::count}, unless_zero, "Of the trace. The table `left_out` says why.",
      [](F f) -> Value { return total_of(f.shared.work.left_out); }},
   };
@@ -175,16 +176,39 @@ std::string describe_match(const JobStatistics& all) {
                                     "between policies more than the waits themselves.");
 }
 
+/// The first few by name.
+std::string name_jobs(const JobWorkload& work, const std::vector<int>& jobs) {
+  constexpr std::size_t kMostNamed = 10;
+  std::vector<std::string> names;
+  for (const int job : std::span(jobs).first(std::min(jobs.size(), kMostNamed)))
+    names.push_back("'" + work.name_of_job(job) + "'");
+  const double others = static_cast<double>(jobs.size() - names.size());
+  return fmt::format("{}{}", fmt::join(names, ", "), others > 0 ? " and " + readable(others) + " more" : "");
+}
+
+std::vector<std::string> describe_rejections(const JobsFacts& facts) {
+  std::vector<std::string> sentences;
+  for (const auto& [reason, jobs] : facts.outcome.rejected)
+    sentences.push_back(fmt::format("Rejected ({}): {}.", reason, name_jobs(facts.shared.work, jobs)));
+  return sentences;
+}
+
 std::optional<std::string> describe_failure(const JobsFacts& facts) {
-  if (facts.outcome.abandoned > 0)
-    return fmt::format(
-        "{}: {} jobs are stopped again and again before they can save, or never find their nodes up. Give "
-        "checkpoints, or a longer "
-        "preemption.exempt. The numbers are of the other jobs.",
-        kCannotFinish, facts.outcome.abandoned);
+  const std::vector<int>& abandoned = facts.outcome.abandoned;
+  const bool stopped =
+      std::ranges::any_of(abandoned, [&](int job) { return facts.outcome.runs[job].setbacks > 0; });
+  const char* cause = facts.shared.reliability
+                          ? "never find their nodes up. Give more nodes, or a shorter repair"
+                          : "never get their turn. Check the reservations and the limits";
+  if (stopped)
+    cause =
+        "are stopped again and again before they can save. Give checkpoints, or a longer preemption.exempt";
+  if (!abandoned.empty())
+    return fmt::format("{}: {} jobs ({}) {}. The numbers are of the other jobs.", kCannotFinish,
+                       abandoned.size(), name_jobs(facts.shared.work, abandoned), cause);
   if (!facts.finished.empty()) return std::nullopt;
-  return fmt::format("{}: every job is rejected, such as one of which this holds: {}.", kCannotFinish,
-                     facts.outcome.rejected.begin()->first);
+  return fmt::format("{}: every job is rejected. {}", kCannotFinish,
+                     fmt::join(describe_rejections(facts), " "));
 }
 
 }  // namespace
@@ -198,6 +222,7 @@ Result run_jobs(const Scenario& scenario, const SimulationOptions& options) {
   const JobsFacts facts = facts_of(shared, outcome);
   Result result{.title = title_of(shared), .misfit = describe_failure(facts), .notes = scenario.notes()};
   append(result.notes, work.notes);
+  if (!facts.finished.empty()) append(result.notes, describe_rejections(facts));
   add_metrics(counts(), facts, result);
   if (!facts.finished.empty()) {
     add_metrics(declared_metrics(), facts, result);

@@ -140,7 +140,7 @@ Table counts_table(std::string name, std::string label, const char* what,
 
 std::vector<Table> exclusion_tables(const JobsFacts& facts) {
   return {counts_table("left_out", "Rows of the trace that are left out", "rows", facts.shared.work.left_out),
-          counts_table("rejected", "Jobs that are rejected", "jobs", facts.outcome.rejected)};
+          counts_table("rejected", "Jobs that are rejected", "jobs", facts.rejected_counts())};
 }
 
 std::vector<Table> jobs_tables(const JobsFacts& facts) {

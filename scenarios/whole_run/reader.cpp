@@ -138,7 +138,6 @@ void check_for_jobs(const std::optional<Reliability>& settings, Notes& notes) {
 void note_moot_cluster(const Scenario& scenario, bool whole_run, Notes& notes) {
   const Node& written = *scenario.document().find("cluster");
   const std::optional<Reliability>& settings = scenario.reliability();
-  const bool simulated = settings && !(settings->checkpoint.save && settings->restart);
   note_moot_keys("cluster", written, cluster_keys().write(Cluster()),
                  {{!whole_run,
                    "there is no whole run without training.tokens",
@@ -147,7 +146,9 @@ void note_moot_cluster(const Scenario& scenario, bool whole_run, Notes& notes) {
                    "there is no whole run without training.tokens",
                    {"facility.pue"}},
                   {!settings, "there are no checkpoints without reliability", {"storage"}},
-                  {!simulated, "save and restart are given", {"storage.write"}},
+                  {settings && settings->checkpoint.save && settings->restart,
+                   "save and restart are given",
+                   {"storage.write"}},
                   {settings && settings->restart, "restart is given", {"storage.read"}}},
                  notes);
   for (const Pool& pool : scenario.cluster().pools) {
