@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/results/ranking.hpp"
 #include "analysis/search/search.hpp"
 #include "analysis/verdict.hpp"
 #include "scenarios/document.hpp"
@@ -65,14 +66,15 @@ struct Subject {
   bool learning = false;  ///< All learn,
   bool one_gamma = true;  ///< and none of them is about gamma itself.
   bool equal_hours = true;
-  bool interrupted = true;  ///< All have `reliability`.
+  bool interrupted = false;  ///< One has `reliability`.
+  bool whole_runs = true;
   bool jobs = false;
 
   [[nodiscard]] std::string metric() const {
     if (learning) return equal_hours ? "surrogate_gain" : "surrogate_gain_per_thousand_gpu_hours";
     if (jobs) return "mean_jct_s";
     if (budgets) return "useful_groups_per_gpu_hour";
-    return interrupted ? "duration_s" : "step_s";
+    return interrupted && whole_runs ? "duration_s" : "step_s";
   }
 };
 
@@ -86,7 +88,9 @@ Subject subject_of(const std::vector<Alternative>& alternatives, int seeds) {
       throw InputError({.file = name}, "this alternative is given twice; give it once");
     const Scenario scenario(document);
     subject.jobs = subject.jobs || scenario.is_jobs();
-    subject.interrupted = subject.interrupted && scenario.reliability();
+    subject.interrupted = subject.interrupted || scenario.reliability();
+    subject.whole_runs =
+        subject.whole_runs && (subject.jobs || scenario.is_rl() || scenario.job().recipe.tokens);
     if (scenario.is_rl()) recipes.push_back(scenario.rl().job.recipe);
     if (names.size() == 1)
       subject.first_seed = std::min(scenario.cluster().seed, std::numeric_limits<int>::max() - seeds);
@@ -125,6 +129,9 @@ class Trials {
       points[index].varied = {name, static_cast<double>(seed)};
       if (seed == first_seed) notes[index / seeds_] = simulated.result->notes;
     });
+    // By one seed, since random lengths make the work of any two seeds differ a little.
+    for (std::size_t first = 0; first < points.size(); first += seeds_) ranking.include(points[first]);
+    for (Point& point : points) ranking.complete(point);
   }
 
   [[nodiscard]] Measure measure(const std::string& metric) const {
@@ -147,6 +154,7 @@ class Trials {
 
   std::vector<Point> points;
   std::vector<Notes> notes;
+  Ranking ranking;
 
  private:
   /// Waits are of the jobs that ran, so turning jobs away must not win.
@@ -212,15 +220,15 @@ Comparison compare(const CompareRequest& request, Simulator& simulator) {
   Study study{.kind = "compare", .varied = {"alternative", "seed"}};
   if (request.best_layout) give_best_layouts(alternatives, simulator, study.notes);
   const Subject subject = subject_of(alternatives, request.seeds);
-  const std::string metric = request.metric.value_or(subject.metric());
   const bool by_gamma = subject.learning && subject.one_gamma;
   const auto trials_of = [&](const std::vector<Alternative>& all) {
     return Trials(all, subject.first_seed, request.seeds, simulator);
   };
-  study.title = "A comparison by " + metric;
   study.scenario = to_yaml(alternatives.front().document);
 
   Trials trials = trials_of(by_gamma ? at_gamma(alternatives, 0.5) : alternatives);
+  const std::string metric = request.metric.value_or(trials.ranking.fair_name(subject.metric()));
+  study.title = "A comparison by " + metric;
   const Measure measure = trials.measure(metric);
   Judgement judgement = judge(measure);
   study.tables = tables_of(measure);
@@ -242,6 +250,11 @@ Comparison compare(const CompareRequest& request, Simulator& simulator) {
       "The intervals show chance between seeds. They leave out the model's own error, which is each run's "
       "80% range.");
   study.findings = std::move(judgement.findings);
+  const std::string plain = request.metric.value_or(subject.metric());
+  if (const std::string fair = trials.ranking.fair_name(plain); fair != plain)
+    study.findings.push_back(fmt::format(
+        "The alternatives differ in their work, so a lower {} is not a better one. {} is the same for {}.",
+        plain, fair, trials.ranking.unit_of_work()));
   study.points = std::ssize(trials.points);
   const bool any_fits =
       std::ranges::any_of(measure.samples, [](const Sample& sample) { return !sample.misfit; });

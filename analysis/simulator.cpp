@@ -5,7 +5,6 @@
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
-#include "analysis/varied.hpp"
 #include "scenarios/document.hpp"
 #include "scenarios/keys/keys.hpp"
 #include "sim/packing.hpp"
@@ -29,8 +28,7 @@ WorkerPool::Handler handler_with(std::optional<Seconds> timeout) {
   return [&catalogue = Catalogue::standard(), timeout](const std::string& packed) {
     if (timeout) end_process_after(*timeout);
     auto [document, settings, options] = unpack<SimulationRequest>(packed);
-    for (const std::string& setting : settings) apply_varied(document, setting);
-    return pack(simulate_here(Scenario(std::move(document), catalogue), options));
+    return pack(simulate_here(Scenario(with_settings(std::move(document), settings), catalogue), options));
   };
 }
 

@@ -22,8 +22,7 @@ struct Simulated {
 /// Simulates scenarios side by side. What comes out does not depend on the number of workers.
 class Simulator {
  public:
-  /// Forks the workers, so create it before any thread, and before opening a result file. 0 jobs means one
-  /// for each core.
+  /// Forks the workers, so create it before any thread. 0 jobs means one for each core.
   explicit Simulator(int jobs, std::optional<Seconds> timeout = std::nullopt);
 
   /// Safe from any thread.

@@ -13,11 +13,32 @@ constexpr double kConfidence = 0.95;
 /// On measured runs, the layout that the model picks is about this much slower than the best.
 constexpr double kModelResolution = 0.03;
 
+/// Student's interval knows no bounds, and on few seeds it passes them. Cutting it there loses no confidence,
+/// since the truth is never beyond. `offset` is what has been subtracted from the metric.
+Interval within_possible(Interval interval, const MetricInfo& metric, double offset = 0) {
+  const bool is_bias = metric.name.ends_with("_bias");
+  const bool is_share = metric.unit == Unit::share && metric.name != "length_bias";
+  double least = metric.name.ends_with("_slowdown") ? 1 : 0;
+  if (is_bias || metric.name == "surrogate_gain") least = -1;
+  if (metric.name.starts_with("surrogate_gain_")) least = -HUGE_VAL;
+  interval.low = std::max(interval.low, std::min(interval.mean, least - offset));
+  if (is_share) interval.high = std::min(interval.high, std::max(interval.mean, 1 - offset));
+  return interval;
+}
+
+/// NaN without values.
+Interval interval_of(const Sample& sample, const MetricInfo& metric) {
+  if (sample.values.empty()) return {NAN, NAN, NAN};
+  return within_possible(mean_interval(sample.values, kConfidence), metric);
+}
+
 /// With several alternatives, each interval is wider, so that all hold together (Bonferroni).
-Interval difference(const Sample& sample, const Sample& base, std::size_t comparisons) {
+Interval difference(const Sample& sample, const Sample& base, const MetricInfo& metric,
+                    std::size_t comparisons) {
   std::vector<double> differences(sample.values.size());
   std::ranges::transform(sample.values, base.values, differences.begin(), std::minus());
-  return mean_interval(differences, 1 - (1 - kConfidence) / static_cast<double>(comparisons));
+  return within_possible(mean_interval(differences, 1 - (1 - kConfidence) / static_cast<double>(comparisons)),
+                         metric, base.mean());
 }
 
 bool more_is_better(const MetricInfo& metric) {
@@ -51,17 +72,17 @@ std::vector<Table> tables_of(const std::vector<Sample>& samples, const MetricInf
                      {"relative_low", "from", Unit::share},
                      {"relative_high", "to", Unit::share}},
                     {}};
-  const double base = std::abs(samples.front().interval().mean);
-  const double per_base = base > 0 ? 1 / base : 0;
+  const double base = std::abs(samples.front().mean());
+  const auto relative = [base](double gap) { return base > 0 ? gap / base : NAN; };
   for (const Sample& sample : samples) {
     const std::string name = name_in_tables(sample);
-    const Interval own = sample.interval();
+    const Interval own = interval_of(sample, metric);
     means.row_names.push_back(name);
     means.rows.push_back({own.mean, own.low, own.high});
     if (&sample == &samples.front()) continue;
-    const auto [mean, low, high] = difference(sample, samples.front(), samples.size() - 1);
+    const auto [mean, low, high] = difference(sample, samples.front(), metric, samples.size() - 1);
     differences.row_names.push_back(name);
-    differences.rows.push_back({mean, low, high, mean * per_base, low * per_base, high * per_base});
+    differences.rows.push_back({mean, low, high, relative(mean), relative(low), relative(high)});
   }
   return {means, differences};
 }
@@ -70,8 +91,7 @@ std::vector<Table> tables_of(const std::vector<Sample>& samples, const MetricInf
 std::vector<Sample> ranked(std::vector<Sample> samples, const MetricInfo& metric) {
   std::erase_if(samples, [](const Sample& sample) { return sample.misfit.has_value(); });
   const double sign = more_is_better(metric) ? -1 : 1;
-  std::ranges::stable_sort(samples, {},
-                           [sign](const Sample& sample) { return sign * sample.interval().mean; });
+  std::ranges::stable_sort(samples, {}, [sign](const Sample& sample) { return sign * sample.mean(); });
   return samples;
 }
 
@@ -88,15 +108,15 @@ void give_verdict(const std::vector<Sample>& fitting, const MetricInfo& metric, 
   const Sample& best = fitting.front();
   const std::size_t pairs = fitting.size() * (fitting.size() - 1) / 2;
   for (auto other = fitting.begin() + 1; other != fitting.end(); ++other) {
-    const Interval gap = difference(best, *other, pairs);
-    const double rounding = 1e-9 * std::abs(best.interval().mean);
+    const Interval gap = difference(best, *other, metric, pairs);
+    const double rounding = 1e-9 * std::abs(best.mean());
     if (gap.low > rounding || gap.high < -rounding) continue;
-    return findings.push_back(fmt::format(
-        "There is no detectable difference in {} between {} and {}: {} over {} seeds.", metric.name,
-        best.name, other->name, margin_of(gap, other->interval().mean), best.values.size()));
+    return findings.push_back(
+        fmt::format("There is no detectable difference in {} between {} and {}: {} over {} seeds.",
+                    metric.name, best.name, other->name, margin_of(gap, other->mean()), best.values.size()));
   }
-  const Interval gap = difference(best, fitting[1], pairs);
-  const double base = fitting[1].interval().mean;
+  const Interval gap = difference(best, fitting[1], metric, pairs);
+  const double base = fitting[1].mean();
   judgement.winner = best.name;
   findings.push_back(fmt::format("{} has the {} {}: {} against {}, over {} seeds.", best.name,
                                  more_is_better(metric) ? "highest" : "lowest", metric.name,
@@ -109,9 +129,7 @@ void give_verdict(const std::vector<Sample>& fitting, const MetricInfo& metric, 
 
 }  // namespace
 
-Interval Sample::interval() const {
-  return values.empty() ? Interval{NAN, NAN, NAN} : mean_interval(values, kConfidence);
-}
+double Sample::mean() const { return values.empty() ? NAN : mean_of(values, std::identity()); }
 
 Judgement judge(const Measure& measure) {
   Judgement judgement;
@@ -150,12 +168,12 @@ Table side_by_side(std::string name, std::string label,
                                                {heading.name + "_rank", "rank", Unit::count}});
     const std::vector<Sample> order = ranked(measure.samples, measure.info);
     for (std::size_t row = 0; row < table.rows.size(); ++row) {
-      const Interval own = measure.samples[row].interval();
-      const auto rank =
-          std::ranges::find(order, own.mean, [](const Sample& sample) { return sample.interval().mean; }) -
-          order.begin();
+      const auto [mean, low, high] = interval_of(measure.samples[row], measure.info);
+      const auto rank = std::ranges::find(order, measure.samples[row].mean(), &Sample::mean) - order.begin();
+      // An interval that was cut is not the same to both sides.
+      const bool even = std::abs(low + high - 2 * mean) <= 1e-9 * std::abs(high);
       table.rows[row].insert(table.rows[row].end(),
-                             {own.mean, own.high - own.mean, static_cast<double>(rank + 1)});
+                             {mean, even ? high - mean : NAN, static_cast<double>(rank + 1)});
     }
   }
   return table;

@@ -17,7 +17,7 @@ struct Sample {
   std::optional<std::string> misfit;
 
   /// NaN without values.
-  [[nodiscard]] Interval interval() const;
+  [[nodiscard]] double mean() const;
 };
 
 /// All alternatives' samples of one metric.

@@ -94,7 +94,8 @@ class CommandLine {
   }
 
   void may_overwrite(CLI::App& command) {
-    command.add_flag("--overwrite", arguments_.overwrite, "Replace a file that holds something else");
+    command.add_flag("--overwrite", arguments_.overwrite,
+                     "Replace a file that holds something else, or that you edited");
   }
 
   CLI::Option& writes_results(CLI::App& command, const std::string& help) {
@@ -283,6 +284,7 @@ class CommandLine {
         declare("report", report_command, "Turn a result file into one HTML page", "R.h5 --out R.html");
     command.add_option("R.h5", arguments_.input, "A file that --out wrote")->required();
     command.add_option("--out", arguments_.out, "The page to write")->type_name("R.html")->required();
+    may_overwrite(command);
   }
 
   void declare_list() {
@@ -297,6 +299,7 @@ class CommandLine {
         declare("init", init_command, "Copy an example to start from", "whole-run --out mine.yaml");
     init.add_option("EXAMPLE", arguments_.input, "From `rehearse list examples`; default: llama-3-70b");
     init.add_option("--out", arguments_.out, "Default: the example's name")->type_name("FILE");
+    may_overwrite(init);
     declare("schema", schema_command, "Print a JSON Schema for editors", "> scenario.schema.json")
         .add_option("OF", arguments_.input, "scenario, or plan");
     const auto print = [this](const Arguments& arguments) {

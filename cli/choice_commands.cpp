@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include "analysis/compare.hpp"
 #include "analysis/output/json.hpp"
 #include "analysis/results/result_file.hpp"
 #include "analysis/search/search.hpp"
-#include "analysis/varied.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "scenarios/document.hpp"
@@ -48,7 +48,7 @@ std::vector<Alternative> alternatives_of(const Arguments& arguments) {
       for (const std::string& setting : words) {
         if (setting.starts_with("seed="))
           throw InputError({.file = "--vary"}, "every alternative meets the same seeds; use --seeds N");
-        apply_varied(alternative.document, setting);
+        apply_setting(alternative.document, setting);
       }
       if (arguments.inputs.size() > 1 || words.empty()) words.insert(words.begin(), input);
       alternative.name = fmt::format("{}", fmt::join(words, " "));
@@ -64,8 +64,8 @@ ExitCode search_command(const Arguments& arguments) {
       document_of(arguments, arguments.input), arguments.free,
       codec::Choice<Objective>{}.read(Node::scalar(arguments.objective, {.file = "--objective"})),
       arguments.best};
-  std::vector<std::string> in_use{arguments.input};
-  const std::optional<OutputFile> out = claim_results(arguments, "search", in_use);
+  OutputRules rules = rules_of(arguments, {request.document});
+  const std::optional<OutputFile> out = claim_results(arguments, "search", rules);
   Simulator simulator(arguments.jobs);
   const SearchOutcome outcome = search(request, simulator);
   const SearchReport report = report_on(request, outcome, simulator);
@@ -78,8 +78,10 @@ ExitCode search_command(const Arguments& arguments) {
 ExitCode compare_command(const Arguments& arguments) {
   const CompareRequest request{alternatives_of(arguments), arguments.seeds, arguments.metric,
                                arguments.best_layout};
-  std::vector<std::string> in_use = arguments.inputs;
-  const std::optional<OutputFile> out = claim_results(arguments, "compare", in_use);
+  std::vector<Node> documents(request.alternatives.size());
+  std::ranges::transform(request.alternatives, documents.begin(), &Alternative::document);
+  OutputRules rules = rules_of(arguments, documents);
+  const std::optional<OutputFile> out = claim_results(arguments, "compare", rules);
   Simulator simulator(arguments.jobs);
   const Comparison comparison = compare(request, simulator);
   const Study& study = comparison.study;

@@ -7,7 +7,7 @@
 #include "analysis/output/output_file.hpp"
 #include "analysis/plan/plan.hpp"
 #include "analysis/results/csv.hpp"
-#include "analysis/results/replacing.hpp"
+#include "analysis/results/result_file.hpp"
 #include "analysis/results/run_study.hpp"
 #include "cli/terminal.hpp"
 #include "scenarios/document.hpp"
@@ -15,7 +15,6 @@
 #include "scenarios/listings.hpp"
 #include "scenarios/reference.hpp"
 #include "scenarios/simulate.hpp"
-#include "sim/append.hpp"
 #include "sim/codecs.hpp"
 
 namespace rehearse {
@@ -37,29 +36,14 @@ Node document_of(const Arguments& arguments, const std::string& path) {
   return document;
 }
 
-std::optional<OutputFile> claim_results(const Arguments& arguments, const std::string& kind,
-                                        std::vector<std::string>& in_use) {
-  append(in_use, arguments.profiles);
-  if (arguments.axes) in_use.push_back(*arguments.axes);
-  std::optional<OutputFile> out = claim_output("--out", arguments.out, in_use);
-  if (const std::optional<std::string> remark =
-          out && !arguments.overwrite ? check_replacing(*out, kind) : std::nullopt)
-    std::cerr << "note: " << *remark << '\n';
-  return out;
-}
-
 ExitCode run_command(const Arguments& arguments) {
   const Scenario scenario(document_of(arguments, arguments.input));
-  std::vector<std::string> in_use{arguments.input};
-  const std::optional<OutputFile> out = claim_results(arguments, "run", in_use);
-  const std::optional<OutputFile> trace = claim_output("--trace", arguments.trace, in_use);
-
+  OutputRules rules = rules_of(arguments, {scenario.document()});
+  const std::optional<OutputFile> out = claim_results(arguments, "run", rules);
+  const std::optional<OutputFile> trace = claim_output("--trace", arguments.trace, kTraceSeal, rules);
   if (arguments.per_job && !scenario.is_jobs())
     throw InputError({.file = "--per-job"}, "needs a scenario with jobs; remove this");
-  const std::optional<OutputFile> per_job = claim_output("--per-job", arguments.per_job, in_use);
-  if (trace && !arguments.overwrite) check_replaces_own(*trace, kTraceOpening);
-  if (per_job && !arguments.overwrite)
-    check_replaces_own(*per_job, "name,gpus,submit_s,start_s,end_s,wait_s,");
+  const std::optional<OutputFile> per_job = claim_output("--per-job", arguments.per_job, kPerJobSeal, rules);
   Result result = simulate(scenario, {.folding = arguments.no_fold ? Folding::off : Folding::on,
                                       .timeline = trace || out,
                                       .per_job = per_job.has_value()});

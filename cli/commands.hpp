@@ -60,9 +60,12 @@ Grid grid_of(const Arguments& arguments);
 /// What `list` takes.
 std::vector<std::string> list_topics();
 
+/// Protects every file that the arguments name as an input, or that these documents lead to.
+OutputRules rules_of(const Arguments& arguments, const std::vector<Node>& documents = {});
+
 /// The file of `--out`, for results of this kind. Call it before starting threads.
 std::optional<OutputFile> claim_results(const Arguments& arguments, const std::string& kind,
-                                        std::vector<std::string>& in_use);
+                                        OutputRules& rules);
 
 ExitCode run_command(const Arguments& arguments);
 ExitCode explain_command(const Arguments& arguments);

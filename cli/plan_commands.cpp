@@ -25,18 +25,21 @@ Node plan_of(const Arguments& arguments) {
   return plan;
 }
 
-void save_options(const Advice& advice, const std::filesystem::path& folder,
-                  std::vector<std::string>& in_use) {
+void save_options(const Advice& advice, const std::filesystem::path& folder, const OutputRules& rules) {
   std::error_code ignored;  // Claiming a file in it says what is wrong.
   std::filesystem::create_directories(folder, ignored);
   const auto path_of = [&folder](std::size_t index) {
     return (folder / fmt::format("option-{}.yaml", index + 1)).string();
   };
-  for (std::size_t index = 0; index < advice.options.size(); ++index) {
+  // One that is refused leaves the others as they are.
+  std::vector<OutputFile> files;
+  while (files.size() < advice.options.size())
+    files.emplace_back("--save", path_of(files.size()), kOptionSeal, rules);
+  for (std::size_t index = 0; index < files.size(); ++index) {
     std::string name = advice.options[index].name;
     std::ranges::replace(name, '\n', ' ');
-    claim_output("--save", path_of(index), in_use)
-        ->write(fmt::format("# {}\n{}", name, to_yaml(Scenario(advice.options[index].scenario).resolved())));
+    files[index].write(
+        fmt::format("# {}\n{}", name, to_yaml(Scenario(advice.options[index].scenario).resolved())));
   }
   std::cerr << fmt::format("Saved {} scenarios in {}.\n", advice.options.size(), folder.string());
   if (const std::string next = path_of(advice.options.size()); std::filesystem::exists(next, ignored))
@@ -47,8 +50,8 @@ void save_options(const Advice& advice, const std::filesystem::path& folder,
 
 ExitCode plan_command(const Arguments& arguments) {
   const Node plan = plan_of(arguments);
-  std::vector<std::string> in_use{arguments.input};
-  const std::optional<OutputFile> out = claim_results(arguments, "plan", in_use);
+  OutputRules rules = rules_of(arguments, {plan});
+  const std::optional<OutputFile> out = claim_results(arguments, "plan", rules);
   Simulator simulator(arguments.jobs);
   const Advice advice = advise(plan, simulator);
   const Result& result = advice.result;
@@ -58,7 +61,6 @@ ExitCode plan_command(const Arguments& arguments) {
                                           .tables = result.tables,
                                           .notes = result.notes}));
   if (result.misfit && arguments.json) std::cerr << *result.misfit << '\n';
-  if (arguments.save) save_options(advice, *arguments.save, in_use);
   const Study study{.kind = "plan",
                     .title = result.title,
                     .scenario = to_yaml(plan),
@@ -67,6 +69,7 @@ ExitCode plan_command(const Arguments& arguments) {
                     .tables = result.tables,
                     .points = 1};
   if (out) write_results(*out, study, 1, [&result](std::size_t /*row*/) { return point_of(result); });
+  if (arguments.save) save_options(advice, *arguments.save, rules);
   return result.fits() ? ExitCode::done : ExitCode::infeasible;
 }
 

@@ -20,9 +20,9 @@ ExitCode init_command(const Arguments& arguments) {
   const std::size_t index = names_in(all).index(
       Node::scalar(arguments.input.empty() ? "llama-3-70b" : arguments.input, {.file = "init"}));
   const std::string path = arguments.out.value_or(all[index].name + ".yaml");
-  if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored))
-    throw InputError({.file = path}, "is there already; name another file with --out");
-  OutputFile("--out", path, {}).write(all[index].text);
+  if (has_content(path) && !arguments.overwrite)
+    throw InputError({.file = path}, "is there already; name another file with --out, or add --overwrite");
+  OutputFile("--out", path, kNoSeal, {.overwrite = arguments.overwrite}).write(all[index].text);
   std::cerr << fmt::format("Wrote {}. Change it, and give it to `rehearse {}`.\n", path,
                            index < scenarios ? "run" : "plan");
   return ExitCode::done;

@@ -7,12 +7,14 @@
 
 #include "analysis/results/csv.hpp"
 #include "analysis/results/replacing.hpp"
-#include "analysis/sweep/fingerprint.hpp"
+#include "analysis/sweep/findings.hpp"
+#include "analysis/sweep/journal.hpp"
 #include "analysis/sweep/slurm.hpp"
 #include "analysis/sweep/sweep.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
 #include "cli/terminal.hpp"
+#include "sim/append.hpp"
 #include "sim/codecs.hpp"
 
 namespace rehearse {
@@ -34,12 +36,25 @@ SweepRequest request_of(const Arguments& arguments) {
   const Grid grid = grid_of(arguments);
   if (grid.axes().empty())
     throw InputError({.file = "sweep"}, "nothing varies; add --vary KEY=A,B,C, or --axes FILE");
-  return {document_of(arguments, arguments.input),
+  const Node document = document_of(arguments, arguments.input);
+  return {document,
           grid,
+          SweepInputs(document, grid, arguments.allow_exec),
           shard_of(arguments.shard),
           arguments.jobs,
-          codec::Amount<Seconds>::read(Node::scalar(arguments.timeout, {.file = "--timeout"})),
-          arguments.overwrite};
+          codec::Amount<Seconds>::read(Node::scalar(arguments.timeout, {.file = "--timeout"}))};
+}
+
+/// Its journal must not be an input either.
+OutputFile claim_sweep(const Arguments& arguments, const OutputRules& rules) {
+  OutputFile out("--out", arguments.out.value(), kResultSeal, rules);
+  for (const std::filesystem::path& input : rules.in_use) {
+    if (is_same_file(input, Journal::path_for(out.path())))
+      throw InputError(
+          {.file = "--out"},
+          fmt::format("its journal would replace the input '{}'; choose another path", input.string()));
+  }
+  return out;
 }
 
 /// The same sweep as a command of its own.
@@ -60,12 +75,12 @@ std::vector<std::string> command_of(const Arguments& arguments) {
   return words;
 }
 
-ExitCode submit(const Arguments& arguments, const SweepRequest& request, const OutputFile& out) {
+ExitCode submit(const Arguments& arguments, const SweepRequest& request, const OutputFile& out,
+                const OutputRules& rules) {
   check_sweep(request);
-  if (!request.overwrite)
-    earlier_results(out, {.fingerprint = fingerprint_of(request.document, request.grid)});
-  const SlurmJobs jobs = submit_to_slurm({command_of(arguments), out.path(), request.grid.size(),
-                                          arguments.shards, arguments.sbatch, request.overwrite});
+  earlier_results(out, {.fingerprint = request.inputs.fingerprint});
+  const SlurmJobs jobs = submit_to_slurm(
+      {command_of(arguments), out.path(), request.grid.size(), arguments.shards, arguments.sbatch, rules});
   for (const std::string& note : jobs.notes) std::cerr << "note: " << note << '\n';
   std::cout << fmt::format("Submitted {} shards as job {}, and their merge as job {}.\nLogs and shards: {}\n",
                            jobs.shards, jobs.array, jobs.merge, jobs.folder.string());
@@ -83,11 +98,11 @@ void say_how_to_resume(int signal) {
 /// A whole sweep without one valid point is a mistake in its input.
 ExitCode print_summary(const Study& study) {
   std::cout << to_text({.title = study.title, .findings = study.findings, .notes = study.notes});
-  const bool all_invalid = study.tables.at(0).rows.at(static_cast<std::size_t>(Status::invalid)).at(0) ==
-                           static_cast<double>(study.points);
-  if (all_invalid && study.shard.count == 1)
+  if (count_of(study, Status::invalid) == static_cast<double>(study.points) && study.shard.count == 1)
     throw InputError({}, "every point is invalid. " + study.findings.back());
-  return ExitCode::done;
+  if (count_of(study, Status::error) == 0) return ExitCode::done;
+  std::cerr << "internal error: " << study.findings.front() << '\n';
+  return ExitCode::internal_error;
 }
 
 }  // namespace
@@ -102,15 +117,17 @@ Grid grid_of(const Arguments& arguments) {
 
 ExitCode sweep_command(const Arguments& arguments) {
   const SweepRequest request = request_of(arguments);
-  std::vector<std::string> in_use = arguments.profiles;
-  in_use.insert(in_use.end(), {arguments.input, arguments.axes.value_or(arguments.input)});
-  const OutputFile out("--out", arguments.out.value(), in_use);
-  if (arguments.slurm) return submit(arguments, request, out);
+  OutputRules rules = rules_of(arguments);
+  append(rules.in_use, request.inputs.files.all());
+  const OutputFile out = claim_sweep(arguments, rules);
+  if (arguments.slurm) return submit(arguments, request, out, rules);
+  const bool had_results = has_content(out.path()) && !arguments.overwrite;
   const auto run = [&] {
     ProgressBar bar("points");
-    return sweep(request, out, [&bar](const Progress& progress) {
-      if (progress.done == progress.reused)
-        (void)std::signal(SIGINT, say_how_to_resume);  // After the workers' fork.
+    return sweep(request, out, [&](const Progress& progress) {
+      if (progress.done == 0 && had_results && request.inputs.files.has_programs())
+        std::cerr << "note: a program or its data may have changed, so every point is simulated again\n";
+      if (progress.done == progress.reused) (void)std::signal(SIGINT, say_how_to_resume);
       bar.show(progress);
     });
   };
@@ -118,8 +135,7 @@ ExitCode sweep_command(const Arguments& arguments) {
 }
 
 ExitCode merge_command(const Arguments& arguments) {
-  return print_summary(merge(arguments.inputs, OutputFile("--out", arguments.out.value(), arguments.inputs),
-                             arguments.overwrite));
+  return print_summary(merge(arguments.inputs, claim_sweep(arguments, rules_of(arguments))));
 }
 
 ExitCode export_command(const Arguments& arguments) {

@@ -6,7 +6,6 @@
 
 #include "analysis/calibration/calibrate.hpp"
 #include "analysis/output/output_file.hpp"
-#include "analysis/results/replacing.hpp"
 #include "analysis/runs/prediction_table.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
@@ -89,19 +88,21 @@ ExitCode predict_command(const Arguments& arguments) {
   });
   std::cout << with_predictions(table, predictions);
 
+  const auto failed = std::ranges::count(predictions, Status::error, &Prediction::status);
+  if (failed > 0)
+    std::cerr << fmt::format("internal error: {} of {} rows failed\n", failed, predictions.size());
   print_each("note", note_unused_columns(table));
   print_row_notes(predictions);
   const AccuracyReport accuracy = accuracy_of(addresses_of(runs), predictions);
   if (!accuracy.empty()) std::cerr << '\n' << aligned(accuracy.listing());
-  return ExitCode::done;
+  return failed > 0 ? ExitCode::internal_error : ExitCode::done;
 }
 
 ExitCode calibrate_command(const Arguments& arguments) {
-  std::vector<std::string> in_use = arguments.inputs;
-  const std::optional<OutputFile> out = claim_output("--out", arguments.out, in_use);
-  const std::optional<OutputFile> held_out = claim_output("--predictions", arguments.predictions, in_use);
-  if (out && !arguments.overwrite) check_replaces_own(*out, kProfileOpening);
-  if (held_out && !arguments.overwrite) check_replaces_own(*held_out, "held_out,id,line,");
+  OutputRules rules = rules_of(arguments);
+  const std::optional<OutputFile> out = claim_output("--out", arguments.out, kProfileSeal, rules);
+  const std::optional<OutputFile> held_out =
+      claim_output("--predictions", arguments.predictions, kPredictionsSeal, rules);
   const CalibrationRequest request{
       .files = arguments.inputs,
       .settings = arguments.settings,
@@ -115,6 +116,9 @@ ExitCode calibrate_command(const Arguments& arguments) {
       "simulations", [&request](const ProgressReport& report) { return calibrate(request, report); });
   if (held_out && calibration.after.empty())
     throw InputError({.file = "--predictions"}, "predicts runs, and these files have none; remove it");
+  for (const std::optional<OutputFile>& file : {out, held_out}) {
+    if (file) file->check_not_among(calibration.files.all());
+  }
   if (out) out->write(std::string(kProfileOpening) + "\n" + to_yaml(write_profile(calibration.profile)));
   if (held_out) held_out->write(held_out_predictions(calibration));
   std::cout << report_of(calibration) << std::flush;

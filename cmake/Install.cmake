@@ -45,5 +45,5 @@ set(CPACK_DEBIAN_PROGRAM_PACKAGE_NAME rehearse)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME librehearse-dev)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS "pkg-config, libboost-dev, libcereal-dev, libfmt-dev, libhdf5-dev, \
-libnlopt-cxx-dev, libsimgrid-dev, libtbb-dev, libtomlplusplus-dev, libyaml-cpp-dev, nlohmann-json3-dev")
+libnlopt-cxx-dev, libsimgrid-dev, libtbb-dev, libtomlplusplus-dev, libxxhash-dev, libyaml-cpp-dev, nlohmann-json3-dev")
 include(CPack)

@@ -11,6 +11,8 @@
 #include "scenarios/files/built_in.hpp"
 #include "scenarios/files/text_file.hpp"
 #include "scenarios/files/yaml.hpp"
+#include "scenarios/key_paths.hpp"
+#include "scenarios/keys/keys.hpp"
 #include "sim/codecs.hpp"
 
 namespace rehearse {
@@ -54,6 +56,24 @@ Node& step_into(Node& parent, const std::string& step, const Place& place) {
   }
   throw InputError(place,
                    fmt::format("{} has no item '{}'; {}", parent.place.key, step, suggest(step, items)));
+}
+
+Node& parent_of(Node& document, const std::vector<std::string>& steps, const Place& place) {
+  Node* parent = &document;
+  for (std::size_t at = 0; at + 1 < steps.size(); ++at) parent = &step_into(*parent, steps[at], place);
+  return *parent;
+}
+
+/// False if it is absent. The blocks on the way to it are then not made.
+bool remove_key(Node& document, const std::vector<std::string>& steps, const Place& place) {
+  Node edited = document;
+  Node& parent = parent_of(edited, steps, place);
+  if (parent.is_scalar()) spell_out(parent);
+  if (!parent.is_list() && parent.find(steps.back()) == nullptr) return false;
+  const Node& target = step_into(parent, steps.back(), place);
+  parent.children.erase(parent.children.begin() + (&target - parent.children.data()));
+  document = std::move(edited);
+  return true;
 }
 
 Node value_of(const std::string& text, const Place& place) {
@@ -111,6 +131,10 @@ Node load_document(const std::string& path) {
 }
 
 void apply_setting(Node& document, const std::string& setting) {
+  apply_setting(document, setting, scenario_keys().keys());
+}
+
+void apply_setting(Node& document, const std::string& setting, const std::vector<KeyInfo>& keys) {
   const std::size_t equals = setting.find('=');
   const Place place{.file = "--set", .key = boost::trim_copy(setting.substr(0, equals))};
   std::vector<std::string> steps;
@@ -122,18 +146,13 @@ void apply_setting(Node& document, const std::string& setting) {
                      fmt::format("got '{}'; expected KEY=VALUE, such as training.tp=8", setting));
   }
 
-  Node* parent = &document;
-  for (std::size_t at = 0; at + 1 < steps.size(); ++at) parent = &step_into(*parent, steps[at], place);
   Node value = value_of(setting.substr(equals + 1), place);
-  const bool existed = parent->find(steps.back()) != nullptr;
-  Node& target = step_into(*parent, steps.back(), place);
   if (value.kind != Node::Kind::empty) {
+    Node& target = step_into(parent_of(document, steps, place), steps.back(), place);
     value.name = target.name;
     target = std::move(value);
-  } else if (existed) {
-    parent->children.erase(parent->children.begin() + (&target - parent->children.data()));
-  } else {
-    throw InputError(place, "null removes a key, but the scenario does not have this one");
+  } else if (!remove_key(document, steps, place)) {
+    check_key_exists(place, keys);
   }
   settle_cluster(document);
   assign_paths(document, "");

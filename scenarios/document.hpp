@@ -8,6 +8,8 @@
 // A scenario as written, before it is read: what `--set`, sweeps and searches edit.
 namespace rehearse {
 
+struct KeyInfo;
+
 struct Example {
   std::string name;
   std::string about;  ///< Its first comment.
@@ -29,6 +31,10 @@ Node load_document(const std::string& path);
 /// Applies `KEY=VALUE`. A list item goes by its name or index, and the value is YAML; `null` removes the key.
 /// A key inside a name, such as `model.layers`, changes what the name stands for.
 void apply_setting(Node& document, const std::string& setting);
+
+/// The same for a document that is not a scenario. `null` for a key that is absent changes nothing, but the
+/// key must be among `keys`.
+void apply_setting(Node& document, const std::string& setting, const std::vector<KeyInfo>& keys);
 Node with_settings(Node document, const std::vector<std::string>& settings);
 
 /// Sets a key of a block. Errors about the value point at the block.

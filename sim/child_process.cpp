@@ -14,7 +14,6 @@
 #include <system_error>
 #include <utility>
 
-#include "sim/errors.hpp"
 #include "sim/partial_io.hpp"
 
 namespace rehearse {
@@ -44,6 +43,7 @@ int wait_for(pid_t pid) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);
   for (const int fatal : {SIGABRT, SIGSEGV}) (void)std::signal(fatal, SIG_DFL);
+  (void)std::signal(SIGINT, SIG_IGN);  // Ctrl-C is the parent's to handle; its end ends the child.
   try {
     main(Connection(descriptor));
   } catch (...) {
@@ -100,7 +100,7 @@ std::string ChildProcess::receive() {
   const int status = pid_ > 0 ? wait_for(std::exchange(pid_, 0)) : 0;
   if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM) throw SimulationError("the simulation timed out");
   const std::string cause = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "no message";
-  throw SimulationError(fmt::format("the simulation process ended unexpectedly ({})", cause));
+  throw ProcessDied(fmt::format("the simulation process ended unexpectedly ({})", cause));
 }
 
 }  // namespace rehearse

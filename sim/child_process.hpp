@@ -7,7 +7,15 @@
 #include <optional>
 #include <string>
 
+#include "sim/errors.hpp"
+
 namespace rehearse {
+
+/// A child was killed or crashed before it answered. Unlike other failures, this may not happen again.
+class ProcessDied : public SimulationError {
+ public:
+  using SimulationError::SimulationError;
+};
 
 /// The descriptors of both ends of a new connection. Neither survives an `exec`.
 std::array<int, 2> connected_pair();
@@ -29,7 +37,7 @@ class Connection {
   int descriptor_;
 };
 
-/// A forked copy of this process that never outlives it. Fork before starting threads or opening HDF5 files.
+/// A forked copy of this process that never outlives it. Fork before starting threads.
 class ChildProcess {
  public:
   explicit ChildProcess(const std::function<void(const Connection&)>& main);
@@ -38,8 +46,11 @@ class ChildProcess {
   ~ChildProcess();
 
   void send(const std::string& message) const { connection_.value().send(message); }
-  /// Throws `SimulationError`, with the cause of death, if the child ends without a message.
+  /// Throws `ProcessDied`, with the cause, if the child ends without a message.
   std::string receive();
+
+  /// True until `receive` has found that the child ended.
+  [[nodiscard]] bool is_alive() const { return pid_ > 0; }
 
  private:
   pid_t pid_ = 0;

@@ -4,8 +4,7 @@
 
 #include <algorithm>
 #include <csignal>
-#include <memory>
-#include <optional>
+#include <cstdint>
 #include <utility>
 
 #include "sim/errors.hpp"
@@ -16,37 +15,41 @@ namespace {
 
 /// What some work returned or threw.
 struct Reply {
-  bool failed = false;
-  std::optional<Place> bad_input;
+  enum class Kind : std::uint8_t { value, bad_input, death, failure };
+
+  Kind kind = Kind::value;
   std::string text;
+  Place place;  // Of bad input.
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(failed, bad_input, text);
+    archive(kind, text, place);
   }
 };
 
 std::string reply_of(const std::function<std::string()>& work) {
   try {
-    return pack(Reply{false, std::nullopt, work()});
+    return pack(Reply{Reply::Kind::value, work()});
   } catch (const InputError& error) {
-    return pack(Reply{true, error.place(), error.problem()});
+    return pack(Reply{Reply::Kind::bad_input, error.problem(), error.place()});
+  } catch (const ProcessDied& error) {
+    return pack(Reply{Reply::Kind::death, error.what()});
   } catch (const std::exception& error) {
-    return pack(Reply{true, std::nullopt, error.what()});
+    return pack(Reply{Reply::Kind::failure, error.what()});
   }
 }
 
 std::string value_of(const std::string& packed_reply) {
   auto reply = unpack<Reply>(packed_reply);
-  if (reply.bad_input) throw InputError(*reply.bad_input, reply.text);
-  if (reply.failed) throw SimulationError(reply.text);
+  if (reply.kind == Reply::Kind::bad_input) throw InputError(reply.place, reply.text);
+  if (reply.kind == Reply::Kind::death) throw ProcessDied(reply.text);
+  if (reply.kind == Reply::Kind::failure) throw SimulationError(reply.text);
   return std::move(reply.text);
 }
 
-void serve(const Connection& parent, const WorkerPool::Handler& handler) {
-  while (const std::optional<std::string> request = parent.receive()) {
-    parent.send(reply_of([&] { return run_isolated([&] { return handler(*request); }); }));
-  }
+itimerval timer_of(Seconds time) {
+  const auto microseconds = static_cast<long>(std::clamp(time / kMicrosecond, 1.0, 1e15));
+  return {.it_value = {microseconds / 1'000'000, microseconds % 1'000'000}};
 }
 
 }  // namespace
@@ -57,32 +60,68 @@ std::string run_isolated(const std::function<std::string()>& work) {
 }
 
 void end_process_after(Seconds time) {
-  const auto microseconds = static_cast<long>(std::clamp(time / kMicrosecond, 1.0, 1e15));
-  const itimerval timer{.it_value = {microseconds / 1'000'000, microseconds % 1'000'000}};
+  const itimerval timer = timer_of(time);
   (void)std::signal(SIGALRM, SIG_DFL);
   setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
-WorkerPool::WorkerPool(int size, const Handler& handler) {
-  for (int count = 0; count < size; ++count) {
-    idle_.push_back(&workers_.emplace_back([&](const Connection& parent) { serve(parent, handler); }));
+void end_process_after_computing(Seconds time) {
+  const itimerval timer = timer_of(time);
+  (void)std::signal(SIGPROF, SIG_DFL);
+  setitimer(ITIMER_PROF, &timer, nullptr);
+}
+
+ChildServer::ChildServer(const Handler& handler)
+    : process_([&handler](const Connection& parent) {
+        while (const std::optional<std::string> request = parent.receive())
+          parent.send(reply_of([&] { return handler(*request); }));
+      }) {}
+
+std::string ChildServer::call(const std::string& request) {
+  process_.send(request);
+  return value_of(process_.receive());
+}
+
+WorkerPool::WorkerPool(int size, Handler handler) : handler_(std::move(handler)), workers_(size) {
+  for (std::unique_ptr<ChildServer>& worker : workers_) idle_.push_back(&(worker = new_worker()));
+}
+
+std::unique_ptr<ChildServer> WorkerPool::new_worker() const {
+  return std::make_unique<ChildServer>(
+      [this](const std::string& request) { return run_isolated([&] { return handler_(request); }); });
+}
+
+// A replacement has to be forked while threads run, since whatever killed one worker may have killed all. The
+// C library keeps its own locks sound in a fork, and handlers take none of ours. Forking under the lock keeps
+// one replacement from inheriting the far end of another's connection.
+std::string WorkerPool::call_on(std::unique_ptr<ChildServer>& worker, const std::string& request) {
+  constexpr int kMostTries = 3;
+  for (int tries = 1;; ++tries) {
+    if (!worker->is_alive()) {
+      const std::scoped_lock lock(mutex_);
+      worker = new_worker();
+    }
+    try {
+      return worker->call(request);
+    } catch (const ProcessDied&) {
+      if (tries == kMostTries) throw;
+    }
   }
 }
 
 std::string WorkerPool::call(const std::string& request) {
-  const auto give_back = [this](ChildProcess* worker) {
+  using Slot = std::unique_ptr<ChildServer>;
+  const auto give_back = [this](Slot* slot) {
     const std::scoped_lock lock(mutex_);
-    idle_.push_back(worker);
+    idle_.push_back(slot);
     freed_.notify_one();
   };
   std::unique_lock lock(mutex_);
   freed_.wait(lock, [this] { return !idle_.empty(); });
-  const std::unique_ptr<ChildProcess, decltype(give_back)> worker(idle_.back(), give_back);
+  const std::unique_ptr<Slot, decltype(give_back)> slot(idle_.back(), give_back);
   idle_.pop_back();
   lock.unlock();
-
-  worker->send(request);
-  return value_of(worker->receive());
+  return call_on(*slot, request);
 }
 
 }  // namespace rehearse

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <condition_variable>
-#include <deque>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -20,21 +20,44 @@ std::string run_isolated(const std::function<std::string()>& work);
 /// For isolated work: it fails as timed out if it is still running after so much time on the wall clock.
 void end_process_after(Seconds time);
 
-/// `run_isolated` for programs with threads: workers, forked up front, fork a child for each request.
-class WorkerPool {
+/// The same by processor time, which a busy machine or a slow disk does not use up.
+void end_process_after_computing(Seconds time);
+
+/// A forked child that answers one request after another, and keeps its state between them. Errors come back
+/// as from `run_isolated`.
+class ChildServer {
  public:
   using Handler = std::function<std::string(const std::string& request)>;
 
-  /// Create it before any thread starts. The handler sees this process as it is now.
-  WorkerPool(int size, const Handler& handler);
+  explicit ChildServer(const Handler& handler);
 
-  /// Safe from any thread; waits for a free worker.
+  std::string call(const std::string& request);
+  [[nodiscard]] bool is_alive() const { return process_.is_alive(); }
+
+ private:
+  ChildProcess process_;
+};
+
+/// `run_isolated` for programs with threads: workers, forked up front, fork a child for each request.
+class WorkerPool {
+ public:
+  using Handler = ChildServer::Handler;
+
+  /// Create it before any thread starts. The handler sees this process as it is now.
+  WorkerPool(int size, Handler handler);
+
+  /// Safe from any thread; waits for a free worker. If the worker or its child dies, the request is tried
+  /// again, and only a third death is thrown.
   std::string call(const std::string& request);
   [[nodiscard]] int size() const { return static_cast<int>(workers_.size()); }
 
  private:
-  std::deque<ChildProcess> workers_;
-  std::vector<ChildProcess*> idle_;
+  [[nodiscard]] std::unique_ptr<ChildServer> new_worker() const;
+  std::string call_on(std::unique_ptr<ChildServer>& worker, const std::string& request);
+
+  Handler handler_;
+  std::vector<std::unique_ptr<ChildServer>> workers_;
+  std::vector<std::unique_ptr<ChildServer>*> idle_;
   std::mutex mutex_;
   std::condition_variable freed_;
 };

@@ -70,6 +70,8 @@ std::vector<const Run*> usable_runs(const std::vector<Run>& runs, Predictor& pre
   const std::vector<Prediction> predictions = predictor.predict(addresses_of(runs), profile);
   for (std::size_t index = 0; index < runs.size(); ++index) {
     const Run& run = runs[index];
+    calibration.files.add(run.document);
+    if (predictions[index].status == Status::error) throw SimulationError(predictions[index].notes.front());
     if (!predictions[index].simulated()) {
       calibration.warnings.push_back("left out " + predictions[index].notes.front());
     } else if (run.is_sound() && run.measured.any()) {

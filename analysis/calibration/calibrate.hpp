@@ -7,6 +7,7 @@
 #include "analysis/calibration/benchmark_fit.hpp"
 #include "analysis/progress.hpp"
 #include "analysis/runs/accuracy.hpp"
+#include "scenarios/named_files.hpp"
 
 namespace rehearse {
 
@@ -35,6 +36,7 @@ struct Calibration {
   Listing moves;
   Notes notes;
   Notes warnings;
+  NamedFiles files;  ///< That the runs name, such as models' configs.
 };
 
 /// Fits kernels and collectives first, and then the runs. Forks workers, so call it before starting threads.

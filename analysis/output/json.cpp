@@ -130,7 +130,7 @@ std::string to_chrome_trace(const std::vector<Track>& timeline) {
            {"dur", (nanoseconds(end) - nanoseconds(start)) / 1e3}});
     }
   }
-  return std::string(kTraceOpening) + events + "\n]}\n";
+  return R"({"displayTimeUnit": "ms", "traceEvents": [)" + events + "\n]";
 }
 
 }  // namespace rehearse

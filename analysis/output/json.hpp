@@ -15,9 +15,8 @@ std::string to_json(const SearchOutcome& outcome, const SearchReport& report);
 std::string to_json(const Advice& advice);
 std::string to_json(const Comparison& comparison);
 
-inline constexpr std::string_view kTraceOpening = R"({"displayTimeUnit": "ms", "traceEvents": [)";
-
-/// Chrome's trace event format, which Perfetto opens. A group is a process, and a track a thread.
+/// Chrome's trace event format, which Perfetto opens, up to where `kTraceSeal` closes it. A group is a
+/// process, and a track a thread.
 std::string to_chrome_trace(const std::vector<Track>& timeline);
 
 }  // namespace rehearse

@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <linux/limits.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -10,7 +13,6 @@
 #include <memory>
 
 #include "sim/errors.hpp"
-#include "sim/partial_io.hpp"
 
 namespace rehearse {
 namespace {
@@ -18,83 +20,130 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Follows links, so that writing replaces the file and not the link.
-fs::path resolved(const fs::path& path) {
+fs::path resolved(fs::path path) {
+  constexpr int kMostLinks = 40;
   std::error_code error;
+  for (int links = 0; links < kMostLinks && fs::is_symlink(path, error); ++links)
+    path = path.parent_path() / fs::read_symlink(path, error);
   const fs::path real = fs::weakly_canonical(fs::absolute(path, error), error);
   return error ? path : real;
 }
 
-bool write_all(int descriptor, std::string_view content) {
-  return move_all(content.size(), [=](std::size_t offset, std::size_t count) {
-    return ::write(descriptor, content.data() + offset, count);
-  });
+bool copy_to_stream(const fs::path& draft, const fs::path& stream) {
+  std::ofstream out(stream, std::ios::binary);
+  return (out << std::ifstream(draft, std::ios::binary).rdbuf() << std::flush).good();
 }
 
 }  // namespace
 
-OutputFile::OutputFile(std::string option, const fs::path& path, const std::vector<std::string>& in_use)
-    : option_(std::move(option)), named_(path), target_(path) {
+bool has_content(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored) && fs::file_size(path, ignored) > 0;
+}
+
+bool is_same_file(const fs::path& one, const fs::path& other) {
+  std::error_code ignored;
+  return fs::equivalent(one, other, ignored) || resolved(one) == resolved(other);
+}
+
+// The group's rights must not pass to another group.
+void copy_permissions(const fs::path& model, int descriptor) {
+  constexpr const char* kAccessList = "system.posix_acl_access";
+  struct stat status {};
+  if (stat(model.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  const bool has_group = fchown(descriptor, status.st_uid, status.st_gid) == 0 ||
+                         fchown(descriptor, static_cast<uid_t>(-1), status.st_gid) == 0;
+  std::vector<char> list(XATTR_SIZE_MAX);
+  const ssize_t size = getxattr(model.c_str(), kAccessList, list.data(), list.size());
+  size > 0 ? fsetxattr(descriptor, kAccessList, list.data(), size, 0) : fremovexattr(descriptor, kAccessList);
+  fchmod(descriptor, status.st_mode & (has_group ? ALLPERMS : ALLPERMS & ~S_IRWXG));
+}
+
+OutputFile::OutputFile(std::string option, const fs::path& path, const Seal& seal, const OutputRules& rules)
+    : option_(std::move(option)), named_(path), target_(path), seal_(seal), overwrite_(rules.overwrite) {
   std::error_code ignored;
   const fs::file_status status = fs::status(path, ignored);
   if (fs::is_directory(status) || !path.has_filename()) fail("that is a folder, or no name");
   if (fs::exists(status) && access(path.c_str(), W_OK) != 0) fail(std::strerror(errno));
-  if (fs::is_other(status)) return;
+  is_stream_ = fs::is_other(status);
+  if (is_stream_) return;
 
   target_ = resolved(path);
-  for (const std::string& other : in_use) {
-    if (resolved(other) == target_) fail("this command already uses that file");
+  check_not_among(rules.in_use);
+  check_own();
+  std::string draft;
+  close(open_draft(draft));
+  fs::remove(draft, ignored);
+}
+
+void OutputFile::check_not_among(const std::vector<fs::path>& in_use) const {
+  for (const fs::path& other : in_use) {
+    if (!is_stream_ && is_same_file(other, target_)) fail("this command already uses that file");
   }
-  draft_ = fmt::format("{}.{}.tmp", target_.string(), getpid());
-  close(open_or_fail(draft_, O_CREAT | O_EXCL));
-  fs::remove(draft_, ignored);
+}
+
+void OutputFile::check_own() const {
+  if (overwrite_ || !has_content(target_)) return;
+  const SealState state = seal_state(target_, seal_);
+  if (state == SealState::intact) return;
+  throw InputError({.file = named_.string()},
+                   fmt::format("this file {}; choose another {}, or add --overwrite to lose it",
+                               state == SealState::broken
+                                   ? "has been edited or damaged since it was written"
+                                   : "holds something else, or has no checksum to show that it is unchanged",
+                               option_));
+}
+
+std::string OutputFile::draft_prefix() const {
+  return fmt::format(".{}.rehearse-draft-", target_.filename().string());
+}
+
+// Until it has the permissions of the file that it replaces, only its owner can read it.
+int OutputFile::open_draft(std::string& path) const {
+  std::error_code ignored;
+  path = is_stream_ ? (fs::temp_directory_path() / "rehearse-XXXXXX").string()
+                    : (target_.parent_path() / (draft_prefix() + std::to_string(getpid()))).string();
+  const int descriptor = is_stream_ ? mkstemp(path.data())
+                                    : open(path.c_str(), O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL,
+                                           fs::exists(target_, ignored) ? S_IRUSR | S_IWUSR : DEFFILEMODE);
+  if (descriptor < 0) fail(std::strerror(errno));
+  return descriptor;
 }
 
 void OutputFile::write(std::string_view content) const {
-  const bool direct = draft_.empty();
-  const int descriptor = direct ? open_or_fail(target_, 0) : open_or_fail(draft_, O_CREAT | O_EXCL);
-  const bool whole = write_all(descriptor, content) &&
-                     (direct || (fsync(descriptor) == 0 && rename(draft_.c_str(), target_.c_str()) == 0));
-  const int cause = errno;
-  close(descriptor);
-  if (whole) return;
-  if (!direct) unlink(draft_.c_str());
-  fail(std::strerror(cause));
+  write_with([content](const fs::path& draft) {
+    std::ofstream file(draft, std::ios::binary);
+    return (file << content << std::flush).good();
+  });
 }
 
-// A pipe cannot be written out of order, so it gets a copy.
 void OutputFile::write_with(const std::function<bool(const fs::path&)>& writer) const {
-  std::string draft =
-      draft_.empty() ? (fs::temp_directory_path() / "rehearse-XXXXXX").string() : draft_.string();
-  const int descriptor = draft_.empty() ? mkstemp(draft.data()) : open_or_fail(draft, O_CREAT | O_EXCL);
+  std::string draft;
+  const int descriptor = open_draft(draft);
   const auto tidy_up = [descriptor](const std::string* path) {
     close(descriptor);
     unlink(path->c_str());
   };
   const std::unique_ptr<const std::string, decltype(tidy_up)> guard(&draft, tidy_up);
-  if (descriptor < 0 || !writer(draft)) fail(std::strerror(errno));
-  if (draft_.empty()) {
-    std::ifstream whole(draft, std::ios::binary);
-    return write(std::string(std::istreambuf_iterator<char>(whole), {}));
+  if (!writer(draft) || !add_seal(draft, seal_)) fail(std::strerror(errno));
+  if (is_stream_) {
+    if (!copy_to_stream(draft, target_)) fail(std::strerror(errno));
+    return;
   }
+  check_own();  // The user may have edited it during the work.
+  copy_permissions(target_, descriptor);
   if (fsync(descriptor) != 0 || rename(draft.c_str(), target_.c_str()) != 0) fail(std::strerror(errno));
 }
 
-void OutputFile::remove_abandoned_drafts() const {
-  const std::string prefix = target_.filename().string() + ".";
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(target_.parent_path(), ignored)) {
-    const std::string name = entry.path().filename().string();
-    const std::size_t end = name.find_first_not_of("0123456789", prefix.size());
-    if (name.starts_with(prefix) && end > prefix.size() && end != std::string::npos &&
-        name.substr(end) == ".tmp")
-      fs::remove(entry.path(), ignored);
-  }
+void OutputFile::clear() const {
+  if (has_content(target_)) OutputFile(option_, named_, kNoSeal, {.overwrite = true}).write("");
 }
 
-int OutputFile::open_or_fail(const fs::path& path, int flags) const {
-  const int descriptor = open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666);
-  if (descriptor < 0) fail(std::strerror(errno));
-  return descriptor;
+void OutputFile::remove_abandoned_drafts() const {
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(target_.parent_path(), ignored)) {
+    if (entry.path().filename().string().starts_with(draft_prefix())) fs::remove(entry.path(), ignored);
+  }
 }
 
 void OutputFile::fail(const std::string& reason) const {
@@ -103,10 +152,10 @@ void OutputFile::fail(const std::string& reason) const {
 }
 
 std::optional<OutputFile> claim_output(const std::string& option, const std::optional<std::string>& path,
-                                       std::vector<std::string>& in_use) {
+                                       const Seal& seal, OutputRules& rules) {
   if (!path) return std::nullopt;
-  OutputFile file(option, *path, in_use);
-  in_use.push_back(*path);
+  OutputFile file(option, *path, seal, rules);
+  rules.in_use.emplace_back(*path);
   return file;
 }
 

@@ -34,17 +34,22 @@ class FitFinder {
   FitFinder(const PlanContext& context, Advice& advice) : context_(context), advice_(advice) {}
 
   std::optional<PlanOption> fewest(const HardwareOffer& offer, const Node& scenario) {
-    for (int gpus = 1; gpus <= offer.pool.gpus(); gpus = next_size(gpus, offer.pool.gpus_per_node)) {
+    std::optional<InputError> refusal;
+    bool valid = false;
+    for (int gpus = 1; gpus <= offer.pool.gpus() && (valid || gpus <= kPatience);
+         gpus = next_size(gpus, offer.pool.gpus_per_node)) {
       try {
         const std::optional<Node> layout = context_.laid_out(offer.cluster_in(scenario, gpus));
-        any_valid_ = true;
+        any_valid_ = valid = true;
         if (layout) return option_of(offer, gpus, *layout);
       } catch (const InputError& error) {
-        if (!any_valid_ && gpus >= kPatience) throw;
-        refusal_ = error;
+        refusal_ = refusal = error;
       }
     }
-    if (!any_valid_) throw InputError(refusal_.value());
+    if (!valid) {
+      shortfalls += fmt::format(" On {}, the job is refused: {}.", offer.name, reason_of(refusal.value()));
+      return std::nullopt;
+    }
     const Simulated largest = context_.simulator.simulate(offer.cluster_in(scenario, offer.pool.gpus()), {});
     shortfalls += fmt::format(
         " All {} GPUs of {} are too few.{}", readable(1.0 * offer.pool.gpus()), offer.name,
@@ -52,10 +57,15 @@ class FitFinder {
     return std::nullopt;
   }
 
+  /// If no offer has a valid size, the scenario is at fault.
+  void check_any_valid() const {
+    if (!any_valid_) throw InputError(refusal_.value());
+  }
+
   std::string shortfalls;
 
  private:
-  /// If no smaller size is even valid, the scenario is at fault.
+  /// If no smaller size is even valid, no larger one is tried.
   static constexpr int kPatience = 2048;
 
   PlanOption option_of(const HardwareOffer& offer, int gpus, const Node& layout) {
@@ -108,6 +118,7 @@ Advice answer_fewest_gpus(const PlanContext& given, const Node& block) {
         again ? finder.fewest(offer, with_settings(context.scenario, {"training.offload={}"})) : std::nullopt;
     if (option) options.push_back(*option);
   }
+  finder.check_any_valid();
   if (options.empty()) {
     advice.result.misfit = "No option is feasible: memory binds." + finder.shortfalls;
     return advice;

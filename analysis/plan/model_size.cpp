@@ -71,8 +71,8 @@ class ModelSizer {
         fmt::format("The best model for this cluster\nin {}, by {}", readable(request_.time), law_name());
     if (options_.empty()) {
       result.misfit =
-          "No option is feasible: no model both fits in memory and leaves time to train after serving. Give "
-          "more GPUs, more time, or smaller models.";
+          "No option is feasible: no model is valid, fits in memory and leaves time to train after serving. "
+          "See the notes, and give more GPUs, more time, or smaller models.";
       return std::move(advice_);
     }
     result.tables = {curve_};
@@ -123,7 +123,8 @@ class ModelSizer {
   }
 
   void add(const Node& model, int experts) {
-    std::optional<TimedModel> timed = time_model(context_, model);
+    std::string obstacle;
+    std::optional<TimedModel> timed = time_model(context_, model, obstacle);
     const Node* own_name = model.is_block() ? model.find("name") : &model;
     const std::string name = (own_name != nullptr ? own_name->text : "a shape") +
                              (request_.models.empty() ? " parameters" : "") +
@@ -138,8 +139,8 @@ class ModelSizer {
       tokens *= run.fits() ? run["mean_goodput"] : 0;
     }
     if (tokens < 1e3)
-      return advice_.result.notes.push_back(fmt::format(
-          "{} is left out: {}.", name, timed ? "it gets no time to train" : "no layout is valid and fits"));
+      return advice_.result.notes.push_back(
+          fmt::format("{} is left out: {}.", name, timed ? "it gets no time to train" : obstacle));
     const double loss = loss_of({timed->parameters, tokens}, experts);
     const double slower = loss_of(
         {timed->parameters, tokens * timed->result["step_s"] / timed->result["step_high_s"]}, experts);

@@ -74,11 +74,12 @@ std::vector<TimedModel> time_models(const PlanContext& context, const PilotReque
            fmt::format("got {} sizes; give from 3 to {}", request.parameters.size(), kMostModels));
   std::vector<TimedModel> models;
   for (const double parameters : request.parameters) {
-    const std::optional<TimedModel> timed = time_model(context, shape_near(parameters));
+    std::string obstacle;
+    const std::optional<TimedModel> timed = time_model(context, shape_near(parameters), obstacle);
     if (!timed)
       refuse("pilot.parameters",
-             fmt::format("no layout of {} parameters is valid and fits on the cluster; remove that size",
-                         in_words(parameters)));
+             fmt::format("{} parameters cannot be trained on the cluster: {}. Remove that size",
+                         in_words(parameters), obstacle));
     models.push_back(*timed);
   }
   return models;

@@ -84,7 +84,7 @@ Node load_plan(const std::string& path, const std::vector<std::string>& settings
   if (!plan.is_block()) codec::refuse_value(plan, "a plan: a block with scenario and a question");
   bring_in_scenario(plan);
   for (const std::string& setting : settings) {
-    apply_setting(plan, setting);
+    apply_setting(plan, setting, plan_keys());
     bring_in_scenario(plan);
   }
   return plan;

@@ -126,6 +126,10 @@ std::string layout_of(const Node& document) {
   return parts.empty() ? "plain data parallelism" : fmt::format("{}", fmt::join(parts, ", "));
 }
 
+std::string reason_of(const InputError& error) {
+  return InputError({.key = error.place().key}, error.problem()).what();
+}
+
 std::string in_words(double count) {
   for (const auto& [size, word] : {std::pair(1e12, " trillion"), {1e9, " billion"}, {1e6, " million"}}) {
     if (count >= 0.9995 * size) return fmt::format("{:.3g}{}", count / size, word);

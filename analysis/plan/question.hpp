@@ -72,6 +72,9 @@ void add_notes(const Notes& notes, Advice& advice);
 /// "tp 8, pp 4, zero 1".
 std::string layout_of(const Node& document);
 
+/// A refusal of a scenario that the plan made, for a note: its key and its problem.
+std::string reason_of(const InputError& error);
+
 /// To three digits: "1.24 million USD", "70.6 billion".
 std::string money(double usd);
 std::string in_words(double count);

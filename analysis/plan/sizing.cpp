@@ -54,7 +54,7 @@ Node shape_near(double parameters, int experts) {
       "a generated shape");
 }
 
-std::optional<TimedModel> time_model(const PlanContext& context, const Node& model) {
+std::optional<TimedModel> time_model(const PlanContext& context, const Node& model, std::string& obstacle) {
   Node document = context.scenario;
   document.put("model", model);
   static_cast<void>(
@@ -62,8 +62,9 @@ std::optional<TimedModel> time_model(const PlanContext& context, const Node& mod
   std::optional<Node> layout;
   try {
     layout = context.laid_out(std::move(document));
-  } catch (const InputError&) {
-    return std::nullopt;
+    obstacle = "no layout fits in memory";
+  } catch (const InputError& error) {
+    obstacle = reason_of(error);
   }
   if (!layout) return std::nullopt;
   Node steps = *layout;

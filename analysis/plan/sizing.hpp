@@ -18,8 +18,8 @@ struct TimedModel {
   double parameters = 0;  ///< Active ones.
 };
 
-/// Empty if no layout is valid and fits.
-std::optional<TimedModel> time_model(const PlanContext& context, const Node& model);
+/// Empty if no layout is valid and fits; `obstacle` then says which, and why.
+std::optional<TimedModel> time_model(const PlanContext& context, const Node& model, std::string& obstacle);
 
 /// The word `chinchilla`, a block of constants, or the path of what `fit-law` printed as JSON or of points to
 /// fit.

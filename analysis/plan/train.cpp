@@ -70,8 +70,9 @@ bool keeps(const TrainOption& option, const std::vector<Limit>& limits, const Li
 /// For each limit, the nearest option among those that keep the others, or else among all.
 std::string describe_binding(const std::vector<TrainOption>& options, const std::vector<Limit>& limits) {
   if (options.empty())
-    return "No option is feasible: no size is on offer in whole nodes, fits in memory and finishes. See the "
-           "notes, and offer more GPUs, or add sizes to train.gpus.";
+    return "No option is feasible: no size is on offer in whole nodes, is valid, fits in memory and "
+           "finishes. "
+           "See the notes, and offer more GPUs, or add sizes to train.gpus.";
   std::string text = "No option is feasible.";
   for (const Limit& limit : limits) {
     const TrainOption& nearest = *std::ranges::min_element(options, {}, [&](const TrainOption& each) {

@@ -74,9 +74,9 @@ std::vector<TrainOption> capped_versions(const std::vector<TrainOption>& options
 
 using SizesByHardware = std::map<std::string, std::set<int>>;
 
-void note_sizes(const SizesByHardware& left_out, std::string_view pattern, Notes& notes) {
+void note_sizes(const SizesByHardware& left_out, const std::string& outcome, Notes& notes) {
   for (const auto& [hardware, sizes] : left_out)
-    notes.push_back(fmt::format(fmt::runtime(pattern), fmt::join(sizes, " or "), hardware));
+    notes.push_back(fmt::format("On {} GPUs of {}, {}", fmt::join(sizes, " or "), hardware, outcome));
 }
 
 std::vector<TrainOption> laid_out_options(const PlanContext& context,
@@ -86,7 +86,8 @@ std::vector<TrainOption> laid_out_options(const PlanContext& context,
   std::optional<InputError> refusal;
   bool any_valid = false;
   std::map<std::pair<std::string, int>, std::optional<Node>> layouts;  // Bought or rented, it is the same.
-  SizesByHardware unusable;
+  SizesByHardware too_small;
+  std::map<std::string, SizesByHardware> invalid;  // By the reason.
   SizesByHardware odd;
   for (const HardwareOffer& offer : offers) {
     for (const int gpus : space.gpus) {
@@ -97,20 +98,21 @@ std::vector<TrainOption> laid_out_options(const PlanContext& context,
       const auto [layout, is_new] = layouts.try_emplace({offer.hardware, gpus});
       try {
         if (is_new) layout->second = context.laid_out(offer.cluster_in(context.scenario, gpus));
+        if (is_new && !layout->second) too_small[offer.hardware].insert(gpus);
         any_valid = any_valid || is_new;
       } catch (const InputError& error) {
         refusal = error;
+        invalid[reason_of(error)][offer.hardware].insert(gpus);
       }
       if (layout->second)
         add_with_spares({.offer = &offer, .gpus = gpus, .scenario = offer.cluster_in(*layout->second, gpus)},
                         space, options);
-      else
-        unusable[offer.hardware].insert(gpus);
     }
   }
   if (!any_valid && refusal) throw InputError(*refusal);
-  note_sizes(unusable, "On {} GPUs of {}, no layout is valid and fits in memory.", notes);
-  note_sizes(odd, "{} GPUs of {} are not tried, since they are not whole nodes.", notes);
+  note_sizes(too_small, "no layout fits in memory.", notes);
+  for (const auto& [reason, sizes] : invalid) note_sizes(sizes, "the job is refused: " + reason + ".", notes);
+  note_sizes(odd, "nothing is tried, since they are not whole nodes.", notes);
   return options;
 }
 

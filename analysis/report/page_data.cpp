@@ -91,18 +91,15 @@ std::set<std::size_t> detailed_rows(const Study& study, const Survey& survey, co
 /// In the order of the columns, with null for what is lacking or left out.
 Json readings_json(const Point& point, const std::vector<Reading>& columns, bool detailed) {
   Json values = Json::array();
-  auto next = point.readings.begin();
   for (const Reading& column : columns) {
-    const bool present = next != point.readings.end() && next->info.name == column.info.name;
     const bool wanted = detailed || (column.split.empty() && !column.minor);
-    values.push_back(present && wanted ? number(next->value) : Json());
-    if (present) ++next;
+    values.push_back(wanted ? number(point.value(column.info.name)) : Json());
   }
   while (!values.empty() && values.back().is_null()) values.erase(values.size() - 1);
   return values;
 }
 
-Json points_json(ResultReader& file, const Survey& survey, const Selection& selection) {
+Json points_json(RankedResults& file, const Survey& survey, const Selection& selection) {
   constexpr std::size_t kLongestReason = 400;
   const std::set<std::size_t> detailed = detailed_rows(file.study(), survey, selection);
   const std::set<std::size_t> front(selection.front.begin(), selection.front.end());
@@ -144,12 +141,13 @@ Json counts_json(const Survey& survey) {
 
 }  // namespace
 
-std::string page_data(ResultReader& file) {
+std::string page_data(RankedResults& file) {
   const Study& study = file.study();
   const Survey survey = survey_of(file);
   const Selection selection = select_points(survey, study.kind != "sweep");
   Json data{{"kind", study.kind},
             {"rows", file.rows()},
+            {"rankedBy", file.ranking().metric()},
             {"counts", counts_json(survey)},
             {"keys", Json::array()},
             {"columns", array_of(file.columns(), column_json)},

@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "analysis/results/result_file.hpp"
+#include "analysis/report/ranked_results.hpp"
 
 namespace rehearse {
 
 /// The JSON that the page's scripts draw from. It is ASCII without `<`, so no text can end its element.
-std::string page_data(ResultReader& file);
+std::string page_data(RankedResults& file);
 
 }  // namespace rehearse

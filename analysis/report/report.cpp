@@ -63,7 +63,8 @@ std::string shard_warning(const Study& study, std::size_t rows) {
 
 }  // namespace
 
-std::string report_of(ResultReader& file) {
+std::string report_of(ResultReader& stored) {
+  RankedResults file(stored);
   const Study& study = file.study();
   const std::string_view title = study.title;
   const std::string_view headline = title.substr(0, title.find('\n'));

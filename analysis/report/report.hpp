@@ -7,6 +7,6 @@
 namespace rehearse {
 
 /// One HTML page that needs no other file and no network. The same results give the same bytes.
-std::string report_of(ResultReader& file);
+std::string report_of(ResultReader& stored);
 
 }  // namespace rehearse

@@ -10,30 +10,30 @@
 namespace rehearse {
 namespace {
 
-constexpr const char* kStepGpuSeconds = "step_gpu_seconds";
+/// No column: the time of a trade-off on all GPUs.
+constexpr const char* kGpuSeconds = "step_gpu_seconds";
 
-const MetricInfo* column_named(const ResultReader& file, std::string_view name) {
+const MetricInfo* column_named(const RankedResults& file, std::string_view name) {
   const auto found =
       std::ranges::find_if(file.columns(), [name](const Reading& each) { return each.info.name == name; });
   return found != file.columns().end() ? &found->info : nullptr;
 }
 
-double value_of(const Point& point, std::string_view name) {
-  if (name == kStepGpuSeconds) return value_of(point, "step_s") * value_of(point, "gpus");
-  const Reading* reading = point.find(name);
-  return reading != nullptr ? reading->value : std::nan("");
-}
-
 MetricInfo step_time() { return {"step_s", "Step time", Unit::seconds}; }
 
-TradeOff trade_off_of(const ResultReader& file) {
-  const MetricInfo* duration = column_named(file, "mean_jct_s");
-  if (duration == nullptr) duration = column_named(file, "duration_s");
-  const MetricInfo whole_run = duration != nullptr ? *duration : step_time();
-  if (const MetricInfo* cost = column_named(file, "cost_usd")) return {whole_run, *cost};
-  if (const MetricInfo* cost = column_named(file, "billion_tokens_usd")) return {step_time(), *cost};
-  if (const MetricInfo* cost = column_named(file, "gpu_hours")) return {whole_run, *cost};
-  return {step_time(), {kStepGpuSeconds, "GPU time of a step", Unit::gpu_seconds}};
+TradeOff trade_off_of(const RankedResults& file) {
+  const Ranking& ranking = file.ranking();
+  const auto fair = [&](const char* name) { return column_named(file, ranking.fair_name(name)); };
+  const MetricInfo steps = fair("step_s") != nullptr ? *fair("step_s") : step_time();
+  const MetricInfo* duration = fair("mean_jct_s") != nullptr ? fair("mean_jct_s") : fair("duration_s");
+  const MetricInfo whole_run = duration != nullptr ? *duration : steps;
+  if (const MetricInfo* cost = fair("cost_usd")) return {whole_run, *cost};
+  if (const MetricInfo* cost = fair("billion_tokens_usd")) return {steps, *cost};
+  if (const MetricInfo* cost = fair("gpu_hours")) return {whole_run, *cost};
+  return {
+      steps,
+      {kGpuSeconds, steps.name == "step_s" ? "GPU time of a step" : "GPU time for " + ranking.unit_of_work(),
+       Unit::gpu_seconds}};
 }
 
 /// On the same GPUs, cost is only time in another unit.
@@ -95,23 +95,22 @@ void add_value(SurveyedKey& key, std::map<Cell, std::uint32_t>& seen, const Cell
 
 }  // namespace
 
-Survey survey_of(ResultReader& file) {
+Survey survey_of(RankedResults& file) {
   Survey survey{.trade_off = trade_off_of(file)};
   for (const std::string& name : file.study().varied) survey.keys.push_back({name, {}, {}});
   std::vector<std::map<Cell, std::uint32_t>> seen(survey.keys.size());
   const MetricInfo memory{"peak_memory_gib", "Peak memory", Unit::gib};
-  const auto* const first = std::ranges::find_if(
-      kRankedBy, [&](std::string_view name) { return column_named(file, name) != nullptr; });
-  const std::string_view ranked_by = first != kRankedBy.end() ? *first : kRankedBy.back();
+  const std::string ranked_by = file.ranking().metric();
   std::vector<double> memories;
   std::vector<double> rejections;
   for (std::size_t row = 0; row < file.rows(); ++row) {
     const Point point = file.point(row);
-    survey.rows.push_back({point.status, value_of(point, ranked_by),
-                           value_of(point, survey.trade_off.time.name),
-                           value_of(point, survey.trade_off.cost.name)});
-    memories.push_back(value_of(point, memory.name));
-    rejections.push_back(value_of(point, "rejected_count"));
+    const auto& [time, cost] = survey.trade_off;
+    survey.rows.push_back(
+        {point.status, point.value(ranked_by), point.value(time.name),
+         cost.name == kGpuSeconds ? point.value(time.name) * point.value("gpus") : point.value(cost.name)});
+    memories.push_back(point.value(memory.name));
+    rejections.push_back(point.value("rejected_count"));
     for (std::size_t key = 0; key < seen.size(); ++key)
       add_value(survey.keys[key], seen[key], point.varied[key]);
   }

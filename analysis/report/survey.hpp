@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/results/result_file.hpp"
+#include "analysis/report/ranked_results.hpp"
 
 // One pass over a result file, which keeps a few numbers of each point: enough to choose what a page shows.
 namespace rehearse {
@@ -35,6 +35,6 @@ struct Survey {
   std::vector<Row> rows;
 };
 
-Survey survey_of(ResultReader& file);
+Survey survey_of(RankedResults& file);
 
 }  // namespace rehearse

@@ -10,6 +10,8 @@
 namespace rehearse::hdf5 {
 
 inline constexpr const char* kFormatName = "rehearse-results";
+/// An attribute that says that the file must end with its checksum, so that losing the end loses no guard.
+inline constexpr const char* kChecksumAttribute = "checksum";
 inline constexpr std::size_t kRowsInABlock = 1024;
 
 /// Without HDF5's lock, which some shared file systems refuse. A result file is written once and then

@@ -16,12 +16,13 @@ inline constexpr int kResultFormat = 1;
 /// It may be asked for a row more than once, always in ascending runs.
 using PointSource = std::function<Point(std::size_t row)>;
 
-/// The same study and points give the same bytes.
+/// The same study and points give the same bytes. The file must have `kResultSeal`.
 void write_results(const OutputFile& file, const Study& study, std::size_t rows, const PointSource& source);
 
 class ResultReader {
  public:
-  /// Refuses a file that is missing, truncated, foreign, or of a newer format.
+  /// Refuses a file that is missing, damaged, foreign, or of a newer format. It forks, so call it only while
+  /// this process has one thread.
   explicit ResultReader(const std::filesystem::path& path);
   ResultReader(ResultReader&& other) noexcept;
   ResultReader& operator=(ResultReader&& other) noexcept;

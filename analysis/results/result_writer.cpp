@@ -150,6 +150,7 @@ void add_timeline(const H5::H5File& file, const std::vector<Track>& tracks) {
 void add_study(const H5::H5File& file, const Study& study) {
   hdf5::set_text(file, "format", hdf5::kFormatName);
   hdf5::set_number(file, "format_version", kResultFormat);
+  hdf5::set_text(file, hdf5::kChecksumAttribute, "The last line has the XXH64 of the bytes before it.");
   hdf5::set_text(file, "rehearse_version", version());
   hdf5::set_text(file, "kind", study.kind);
   hdf5::set_text(file, "title", study.title);

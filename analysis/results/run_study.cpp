@@ -63,11 +63,10 @@ std::string step_with_range(const Point& point) {
 
 std::string describe_headline(const Point& point) {
   const auto time = [&point](const char* name) { return readable(Seconds(point.find(name)->value)); };
-  const std::string& name = headline_of(point).info.name;
-  if (name == "step_s") return fmt::format("takes {} a step", step_with_range(point));
-  if (name == "mean_jct_s")
+  if (point.find("mean_jct_s") != nullptr)
     return fmt::format("completes a job in {} on average, of which {} is waiting", time("mean_jct_s"),
                        time("mean_wait_s"));
+  if (point.find("duration_p50_s") == nullptr) return fmt::format("takes {} a step", step_with_range(point));
   const bool bounded = point.find("duration_high_s") != nullptr;
   return fmt::format(
       "finishes in {} as the median of seeds{}", time("duration_p50_s"),

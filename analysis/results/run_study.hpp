@@ -14,7 +14,7 @@ std::string step_with_range(const Point& point);
 /// "training.tp=8, training.pp=4".
 std::string settings_of(const std::vector<std::string>& keys, const Point& point);
 
-/// What a point is ranked by, as the end of a sentence: "takes 2 s a step".
+/// The main time of a point that has results, as the end of a sentence: "takes 2 s a step".
 std::string describe_headline(const Point& point);
 
 }  // namespace rehearse

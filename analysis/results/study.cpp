@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace rehearse {
 namespace {
@@ -30,17 +31,15 @@ const Reading* Point::find(std::string_view name) const {
   return found != readings.end() ? &*found : nullptr;
 }
 
+double Point::value(std::string_view name) const {
+  const Reading* reading = find(name);
+  return reading != nullptr ? reading->value : std::nan("");
+}
+
 Point point_of(const Result& result) {
   return {.status = result.fits() ? Status::ok : Status::does_not_fit,
           .reason = result.misfit.value_or(""),
           .readings = readings_of(result)};
-}
-
-const Reading& headline_of(const Point& point) {
-  for (const std::string_view name : kRankedBy) {
-    if (const Reading* reading = point.find(name)) return *reading;
-  }
-  throw SimulationError("a point has no result to rank it by");
 }
 
 }  // namespace rehearse

@@ -26,6 +26,11 @@ struct Reading {
   std::string split;  ///< The label of its split; empty for a metric.
   double value = 0;
   bool minor = false;  ///< It says little to people.
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(info, split, value, minor);
+  }
 };
 
 /// The value of a varied key: a number if all the key's values are, else YAML.
@@ -43,13 +48,14 @@ struct Point {
 
   /// Null if the point lacks it.
   [[nodiscard]] const Reading* find(std::string_view name) const;
+  /// NaN if it does.
+  [[nodiscard]] double value(std::string_view name) const;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(index, varied, status, reason, readings);
+  }
 };
-
-/// What points are ranked by: the first of these that they have. Reports keep the same list.
-inline constexpr auto kRankedBy = std::to_array<std::string_view>({"mean_jct_s", "duration_p50_s", "step_s"});
-
-/// Of a point that has results.
-const Reading& headline_of(const Point& point);
 
 /// With its status, reason and readings.
 Point point_of(const Result& result);
@@ -57,6 +63,14 @@ Point point_of(const Result& result);
 struct Shard {
   int index = 0;
   int count = 1;
+
+  /// It has every `count`th point of a study, so that shards are alike in cost.
+  [[nodiscard]] std::size_t rows_of(std::int64_t points) const {
+    return (points + count - 1 - index) / count;
+  }
+  [[nodiscard]] std::int64_t point_at(std::size_t row) const {
+    return static_cast<std::int64_t>(row) * count + index;
+  }
 
   friend bool operator==(const Shard&, const Shard&) = default;
 };
@@ -75,6 +89,12 @@ struct Study {
   std::int64_t points = 0;  ///< In all shards.
   Shard shard;
   std::string version;  ///< Of the product that wrote it; set on reading.
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(kind, title, scenario, varied, findings, notes, tables, timeline, fingerprint, points,
+            shard.index, shard.count, version);
+  }
 };
 
 }  // namespace rehearse

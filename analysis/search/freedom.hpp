@@ -22,6 +22,9 @@ class Freedom {
   /// Settings that remove a written `dp` or `stage_layers` below `prefix`, if a key that decides it is named.
   [[nodiscard]] std::vector<std::string> removals(const std::string& prefix) const;
 
+  /// A key that the user frees is searched or refused, never ignored.
+  void refuse_named(const std::vector<std::string>& keys, const std::string& reason) const;
+
  private:
   std::string block_;
   const Node& written_;

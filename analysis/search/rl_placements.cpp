@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "scenarios/files/yaml.hpp"
 
@@ -21,6 +22,9 @@ class PlacementLister {
     const bool given =
         freedom_.written("placement") || freedom_.written("train.gpus") || freedom_.written("rollout.gpus");
     const bool either = !recipe_.allocation && (freedom_.named("placement") || !given);
+    if (colocated && !either)
+      freedom_.refuse_named({"train.gpus", "rollout.gpus"},
+                            "colocated roles share all GPUs; free placement too");
     std::vector<Settings> all = either || colocated ? shared_placements() : std::vector<Settings>();
     for (const Settings& split : either || !colocated ? splits() : std::vector<Settings>()) {
       const RlMode mode = freedom_.is_free("mode") && recipe_.oversample == 1 ? RlMode::async : recipe_.mode;
@@ -49,15 +53,47 @@ class PlacementLister {
     return "rl.train.pool=" + to_yaml_line(Node::scalar(pool.name));
   }
 
+  /// A few equal steps, up to the whole pool.
+  static std::vector<int> sizes_in(const Pool& pool) {
+    constexpr int kMostSizes = 4;
+    int step = pool.nodes > 1 ? pool.gpus_per_node : 1;
+    while (pool.gpus() / step > kMostSizes) step *= 2;
+    std::vector<int> sizes;
+    for (int gpus = step; gpus < pool.gpus() + step; gpus += step)
+      sizes.push_back(std::min(gpus, pool.gpus()));
+    return sizes;
+  }
+
+  /// Of the pool that a side names, or else of any.
+  [[nodiscard]] std::set<int> sizes_of_side(const std::optional<std::string>& name) const {
+    std::set<int> sizes;
+    for (const Pool& pool : blocks_.cluster.pools) {
+      if (name.value_or(pool.name) == pool.name)
+        std::ranges::copy(sizes_in(pool), std::inserter(sizes, sizes.end()));
+    }
+    return sizes;
+  }
+
+  /// Where the scenario says which pool each side has, a side that is freed takes more or less of its own.
+  [[nodiscard]] std::vector<Settings> splits_of_given_pools() const {
+    std::vector<Settings> found{{}};
+    for (const auto& [key, pool] :
+         {std::pair("train.gpus", recipe_.train.pool), {"rollout.gpus", recipe_.rollout.front().pool}}) {
+      if (!freedom_.named(key)) continue;
+      for (const Settings& earlier : std::exchange(found, {})) {
+        for (const int gpus : sizes_of_side(pool))
+          found.push_back(followed_by(earlier, {fmt::format("rl.{}={}", key, gpus)}));
+      }
+    }
+    return found;
+  }
+
   /// A part of one pool trains, and all other GPUs generate, or only the rest of that pool.
   [[nodiscard]] std::vector<Settings> splits_by_pool() const {
-    constexpr int kMostSizes = 4;
     std::vector<Settings> found;
     for (const Pool& pool : blocks_.cluster.pools) {
-      int step = pool.nodes > 1 ? pool.gpus_per_node : 1;
-      while (pool.gpus() / step > kMostSizes) step *= 2;
-      for (int train = step; train < pool.gpus() + step; train += step) {
-        found.push_back({trainer_in(pool), fmt::format("rl.train.gpus={}", std::min(train, pool.gpus()))});
+      for (const int train : sizes_in(pool)) {
+        found.push_back({trainer_in(pool), fmt::format("rl.train.gpus={}", train)});
         if (!freedom_.written("dispatch")) found.back().emplace_back("rl.dispatch=by-speed");
         remove("rollout.gpus", found.back());
         if (train < pool.gpus())
@@ -71,9 +107,9 @@ class PlacementLister {
   [[nodiscard]] std::vector<Settings> splits() const {
     const bool named = freedom_.named("train.gpus") || freedom_.named("rollout.gpus");
     const bool given = freedom_.written("train.gpus") || freedom_.written("rollout.gpus");
-    if ((given && !named) || recipe_.allocation || recipe_.rollout.size() > 1 ||
-        recipe_.train.pool != recipe_.rollout.front().pool)
-      return {{}};
+    if ((given && !named) || recipe_.allocation) return {{}};
+    if (recipe_.rollout.size() > 1 || recipe_.train.pool != recipe_.rollout.front().pool)
+      return splits_of_given_pools();
     if (chooses_pools()) return splits_by_pool();
     const GpuRange all = select_gpus(blocks_.cluster, {.pool = recipe_.train.pool}, "rl.train");
     int count = all.count -

@@ -237,6 +237,13 @@ SearchOutcome search_rl(const SearchRequest& request, const Unplanned& scenario,
   Settings searchable{"placement", "mode", "train.gpus", "rollout.gpus", "rollout.tp", "rollout.ep"};
   for (const std::string& key : trainer_keys()) searchable.push_back("train." + key);
   const Freedom freedom(request, "rl", searchable);
+  const RlRecipe& recipe = *scenario.blocks.rl;
+  if (recipe.rollout.size() > 1)
+    freedom.refuse_named({"rollout.gpus", "rollout.tp", "rollout.ep"},
+                         "rl.rollout is a list; sweep a key of one item, such as rl.rollout.0.tp");
+  if (recipe.allocation)
+    freedom.refuse_named({"placement", "train.gpus", "rollout.gpus"},
+                         "rl.allocation places the roles; remove that");
   return RlSearch(request, scenario, freedom, simulator).run();
 }
 

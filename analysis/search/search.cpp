@@ -2,10 +2,23 @@
 
 #include <algorithm>
 
+#include "analysis/results/ranking.hpp"
 #include "analysis/search/freedom.hpp"
 #include "sim/quantity_text.hpp"
 
 namespace rehearse {
+namespace {
+
+/// A layout whose steps get less done, as with spare replicas or padding, needs more of them.
+void weigh_by_work(std::vector<Found>& layouts) {
+  Ranking ranking;
+  for (const Found& layout : layouts) ranking.include(layout.point);
+  if (ranking.fair_name("step_s") == "step_s") return;
+  const double first = step_work_of(layouts.front().point);
+  for (Found& layout : layouts) layout.objective *= first / step_work_of(layout.point);
+}
+
+}  // namespace
 
 Freedom::Freedom(const SearchRequest& request, std::string block, const std::vector<std::string>& searchable)
     : block_(std::move(block)), written_(*request.document.find(block_)) {
@@ -35,6 +48,14 @@ std::vector<std::string> Freedom::removals(const std::string& prefix) const {
   remove("stages", {"stages"});
   if (prefix.empty()) remove("allocation", {"allocation", "stages"});
   return settings;
+}
+
+void Freedom::refuse_named(const std::vector<std::string>& keys, const std::string& reason) const {
+  for (const std::string& key : keys) {
+    if (named(key))
+      throw InputError({.file = "--free"},
+                       fmt::format("{}.{} cannot be searched, because {}", block_, key, reason));
+  }
 }
 
 void Obstacles::add(const Change& change, const Simulated& simulated) {
@@ -84,6 +105,7 @@ SearchOutcome search(const SearchRequest& request, Simulator& simulator) {
   SearchOutcome outcome = locating_errors(request.document, [&] {
     return (scenario.blocks.rl ? search_rl : search_training)(request, scenario, simulator);
   });
+  weigh_by_work(outcome.ranked);
   std::ranges::stable_sort(outcome.ranked, {}, &Found::objective);
   const std::vector<Pool>& pools = scenario.blocks.cluster.pools;
   if (request.objective == Objective::cost &&

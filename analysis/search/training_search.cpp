@@ -48,7 +48,10 @@ LayoutSpace space_of(const SearchRequest& request, const Unplanned& scenario, co
       (freedom.named("tp") || freedom.named("pp") || freedom.named("dp") || freedom.named("gpus")))
     refuse("training.stages", "decides the degrees and the GPUs; use --free stages");
   settle_stages(*request.document.find("training"), recipe);
-  if (recipe.allocation.value_or("even") != "even") std::erase(space.keys, "gpus");
+  if (recipe.allocation.value_or("even") != "even") {
+    freedom.refuse_named({"gpus"}, "training.allocation chooses the GPUs; free that too");
+    std::erase(space.keys, "gpus");
+  }
   if (recipe.allocation && !is_mixed(space.job)) assign(space.job);
   return space;
 }

@@ -1,6 +1,5 @@
 #include "analysis/sweep/axes.hpp"
 
-#include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 
@@ -9,6 +8,7 @@
 #include <utility>
 
 #include "scenarios/files/yaml.hpp"
+#include "scenarios/key_paths.hpp"
 #include "scenarios/keys/keys.hpp"
 #include "sim/append.hpp"
 
@@ -81,42 +81,8 @@ std::vector<std::string> expand_range(const std::string& item, const Place& plac
   return values;
 }
 
-/// Whether the step after a key that accepts this is an item's name or index, or a name of the user's own.
-bool is_free_name(std::string_view accepts, const std::string& step, const std::vector<KeyInfo>& keys) {
-  if (accepts.starts_with("a list") || accepts.find("such as {") != std::string_view::npos) return true;
-  return accepts.find("a list") != std::string_view::npos &&
-         std::ranges::count(keys, step, &KeyInfo::name) == 0;
-}
-
-/// Refuses a dotted path that no scenario can have, and suggests the nearest. `option` is where it was named.
-void check_key_exists(const std::string& key, const std::string& option) {
-  std::vector<std::string> steps;
-  boost::split(steps, key, [](char letter) { return letter == '.'; });
-  const std::vector<KeyInfo>& top_level = scenario_keys().keys();
-  const std::vector<KeyInfo>* keys = &top_level;
-  std::string_view accepts;
-  for (const std::string& step : steps) {
-    if (is_free_name(std::exchange(accepts, {}), step, *keys)) {
-      if (keys->empty()) return;
-      continue;
-    }
-    auto found = std::ranges::find(*keys, step, &KeyInfo::name);
-    if (found == keys->end()) {
-      std::vector<std::string> names(keys->size());
-      std::ranges::transform(*keys, names.begin(), &KeyInfo::name);
-      throw InputError({.file = option, .key = key},
-                       fmt::format("unknown key '{}'; {}", step,
-                                   names.empty() ? "the one before has no keys" : suggest(step, names)));
-    }
-    if (found->accepts.ends_with("as at the top level"))
-      found = std::ranges::find(top_level, step, &KeyInfo::name);
-    accepts = found->accepts;
-    keys = &found->nested;
-  }
-}
-
 VariedKey varied_key(const std::string& key, const std::vector<std::string>& items, const Place& place) {
-  check_key_exists(key, place.file);
+  check_key_exists({.file = place.file, .key = key}, scenario_keys().keys());
   VariedKey varied{key, {}};
   for (const std::string& item : items) {
     if (item.empty()) throw InputError(place, "a value is empty; write null to leave the key out");

@@ -1,104 +1,103 @@
 #include "analysis/sweep/fingerprint.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
-#include <fstream>
-#include <iomanip>
-#include <set>
-#include <sstream>
+#include <algorithm>
+#include <chrono>
 
+#include "analysis/output/checksum.hpp"
 #include "analysis/version.hpp"
 #include "scenarios/catalogue.hpp"
-#include "scenarios/files/text_file.hpp"
-#include "scenarios/files/yaml.hpp"
+#include "scenarios/document.hpp"
 #include "scenarios/profile_file.hpp"
-#include "sim/random.hpp"
+#include "sim/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
 
 namespace fs = std::filesystem;
 
-class Fingerprint {
- public:
-  void add(std::string_view text) {
-    for (const char letter : text) hash_ = hash_with(hash_, static_cast<unsigned char>(letter));
-    hash_ = hash_with(hash_, text.size());
+/// Text that differs between any two documents that differ, wherever they were read from.
+void spell_out(const Node& node, std::string& text) {
+  text += fmt::format("{}:{}{}:{}{}[", node.name.size(), node.name, node.text.size(), node.text,
+                      static_cast<int>(node.kind));
+  for (const Node& child : node.children) spell_out(child, text);
+  text += ']';
+}
+
+std::string checksum_of_document(const Node& document) {
+  std::string text;
+  spell_out(document, text);
+  return checksum_of_text(text);
+}
+
+std::string checksums_of(const NamedFiles::Paths& files) {
+  std::string text;
+  for (const fs::path& file : files) text += checksum_of_file(file).value_or("unreadable");
+  return text;
+}
+
+/// A range may have a million values, which need no closer look.
+bool is_quantity(const std::string& value) {
+  std::error_code ignored;
+  return parse_number(value.substr(0, value.find(' '))) && !fs::exists(value, ignored);
+}
+
+/// A setting that is refused makes its points invalid, and brings in no file.
+void apply_if_valid(Node& document, const std::string& setting) {
+  try {
+    apply_setting(document, setting);
+  } catch (const InputError&) {
+    return;
   }
+}
 
-  /// With the content of each file that a value under a key for paths names.
-  void add(const Node& node, bool may_be_path) {
-    add(node.name);
-    add(node.text);
-    may_be_path = node.name.empty() ? may_be_path : takes_paths(node.name);
-    if (node.is_scalar() && may_be_path) add_files(path_named_by(node));
-    if (const Node* command = node.is_block() ? node.find("command") : nullptr)
-      add_program(*command, node.find("folder"));
-    for (const Node& child : node.children) add(child, may_be_path);
-    hash_ = hash_with(hash_, node.children.size());
-  }
-
-  static bool takes_paths(std::string_view key) {
-    return key.ends_with("file") || key.ends_with("trace") || key.ends_with("spot") ||
-           key.ends_with("model") || key.ends_with("base") || key == "cluster" ||
-           key.starts_with("profiles") || key.starts_with("catalogue");
-  }
-
-  [[nodiscard]] std::string text() const { return fmt::format("{:016x}", hash_); }
-
- private:
-  /// Any word of a command may name its script.
-  void add_program(const Node& command, const Node* folder) {
-    const fs::path base = folder != nullptr && folder->is_scalar()
-                              ? path_named_by(*folder)
-                              : fs::path(command.place.file).parent_path();
-    std::istringstream words(command.text);
-    std::error_code ignored;
-    for (std::string word; words >> std::quoted(word);) {
-      if (fs::is_regular_file(base / word, ignored)) add_files(base / word);
+/// The first point, and the same with each value of each axis that could name a file.
+void for_each_variant(Node first, const Grid& grid, const std::function<void(const Node&)>& visit) {
+  for (const std::string& setting : grid.settings(0)) apply_if_valid(first, setting);
+  visit(first);
+  for (const Axis& axis : grid.axes()) {
+    for (std::size_t at = 0; at < axis.front().values.size(); ++at) {
+      if (std::ranges::all_of(axis, [at](const VariedKey& varied) { return is_quantity(varied.values[at]); }))
+        continue;
+      Node variant = first;
+      for (const auto& [key, values] : axis) apply_if_valid(variant, key + "=" + values[at]);
+      visit(variant);
     }
   }
+}
 
-  void add_files(const fs::path& path) {
-    std::error_code ignored;
-    if (fs::is_regular_file(path, ignored)) {
-      std::ifstream file(path, std::ios::binary);
-      for (std::istreambuf_iterator<char> letter(file), end; letter != end; ++letter)
-        hash_ = hash_with(hash_, static_cast<unsigned char>(*letter));
-    }
-    std::set<fs::path> inside;
-    for (const auto& entry : fs::directory_iterator(path, ignored)) {
-      const fs::path& name = entry.path();
-      if (name.filename() == "config.json" || name.extension() == ".yaml" || name.extension() == ".yml")
-        inside.insert(name);
-    }
-    for (const fs::path& file : inside) add_files(file);
-  }
-
-  std::uint64_t hash_ = 0;
-};
+/// Unlike the time of writing, this also moves when an older file takes the name.
+fs::file_time_type time_of_change(const fs::path& file) {
+  struct stat status {};
+  stat(file.c_str(), &status);
+  return std::chrono::file_clock::from_sys(
+      std::chrono::sys_seconds(std::chrono::seconds(status.st_ctim.tv_sec)) +
+      std::chrono::nanoseconds(status.st_ctim.tv_nsec));
+}
 
 }  // namespace
 
-std::string fingerprint_of(const Node& document, const Grid& grid) {
+SweepInputs::SweepInputs(const Node& document, const Grid& grid, bool programs_allowed) {
   const Catalogue& catalogue = Catalogue::standard();
-  Fingerprint fingerprint;
-  fingerprint.add(version());
-  fingerprint.add(write_profile(catalogue.profile()), false);
+  std::string text = version() + source_checksum() + checksum_of_document(write_profile(catalogue.profile()));
   for (const Shelf shelf : {Shelf::gpus, Shelf::nodes, Shelf::models, Shelf::frameworks})
-    fingerprint.add(catalogue.shelf_of(shelf), false);
-  fingerprint.add(document, false);
-  fingerprint.add(grid.identity());
-  for (const Axis& axis : grid.axes()) {
-    for (const auto& [key, values] : axis) {
-      const bool may_be_path = Fingerprint::takes_paths(key);
-      for (const std::string& value : values) {
-        if (may_be_path || value.find('{') != std::string::npos)
-          fingerprint.add(parse_yaml(value, "--vary"), may_be_path);
-      }
-    }
-  }
-  return fingerprint.text();
+    text += checksum_of_document(catalogue.shelf_of(shelf));
+  text += checksum_of_document(document) + grid.identity();
+  files.add(document);
+  for_each_variant(document, grid, [&](const Node& variant) {
+    text += checksum_of_document(variant);
+    files.add(variant);
+  });
+  fingerprint = checksum_of_text(text + checksums_of(files.data()));
+  if (files.has_programs())
+    fingerprint += "-" + checksum_of_text(programs_allowed ? checksums_of(files.programs()) : "not allowed");
+  for (const fs::path& file : files.mentioned()) last_change = std::max(last_change, time_of_change(file));
+}
+
+std::string without_programs(const std::string& fingerprint) {
+  return fingerprint.substr(0, fingerprint.find('-'));
 }
 
 }  // namespace rehearse

@@ -12,6 +12,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "analysis/output/checksum.hpp"
 #include "sim/partial_io.hpp"
 
 namespace rehearse {
@@ -21,7 +22,16 @@ using Json = nlohmann::json;
 
 constexpr std::string_view kSignature = "rehearse-journal ";
 
-std::string line_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+std::string line_of(const Json& json) {
+  const std::string text = json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return checksum_of_text(text) + " " + text;
+}
+
+std::string_view json_in(std::string_view line) {
+  return line.substr(std::min(line.size(), kChecksumDigits + 1));
+}
+
+bool is_intact(std::string_view line) { return line.starts_with(checksum_of_text(json_in(line)) + " "); }
 
 /// Adds notes to a set that keeps the same few hundred, in whatever order they come.
 void keep_notes(const Notes& notes, std::set<std::string>& kept) {
@@ -36,14 +46,16 @@ std::filesystem::path Journal::path_for(const std::filesystem::path& results) {
   return results.string() + ".journal";
 }
 
-Journal::Journal(std::filesystem::path path, std::string identity, std::size_t rows, bool overwrite)
-    : path_(std::move(path)),
-      header_(fmt::format("{}1 {}", kSignature, std::move(identity))),
+Journal::Journal(const OutputFile& out, const std::string& identity, const std::string& revision,
+                 std::size_t rows)
+    : path_(path_for(out.path())),
+      header_(fmt::format("{}2 {}", kSignature, identity)),
       lines_(rows),
       finished_(rows) {
   try {
     lock();
-    replay(overwrite);
+    replay("revision " + revision, out.overwrites());
+    copy_permissions(out.path(), descriptor_);
   } catch (...) {
     close(descriptor_);
     throw;
@@ -75,7 +87,7 @@ void Journal::lock() {
 }
 
 // The first line that is cut off or garbled ends the journal.
-void Journal::replay(bool overwrite) {
+void Journal::replay(const std::string& revision, bool overwrite) {
   std::ifstream file(path_, std::ios::binary);
   std::string line;
   const bool whole_header = std::getline(file, line) && !file.eof();
@@ -87,20 +99,17 @@ void Journal::replay(bool overwrite) {
                     line.starts_with(kSignature) ? "the unfinished work of another study, or another shard"
                                                  : "not a journal"));
   }
-  if (ours && whole_header && !overwrite) {
-    size_ = std::ssize(line) + 1;
-    try {
-      for (; std::getline(file, line) && !file.eof(); size_ += std::ssize(line) + 1) take_line(line);
-    } catch (const std::exception&) {
-      // `size_` is the end of what was good.
-    }
+  if (ours && whole_header && !overwrite && std::getline(file, line) && !file.eof() && line == revision) {
+    size_ = file.tellg();
+    for (; std::getline(file, line) && !file.eof() && is_intact(line); size_ += std::ssize(line) + 1)
+      take_line(line);
   }
   if (ftruncate(descriptor_, size_) != 0) fail("write it");
-  if (size_ == 0) append(header_);
+  if (size_ == 0) append(header_ + "\n" + revision);
 }
 
 void Journal::take_line(const std::string& line) {
-  const Json json = Json::parse(line);
+  const Json json = Json::parse(json_in(line));
   if (json.at(0) == "note") return keep_notes({json.at(1).get<std::string>()}, notes_);
   if (json.at(0) == "column") {
     const Reading column{{json.at(1), json.at(2), json.at(3)}, json.at(4), 0, json.at(5)};
@@ -166,7 +175,9 @@ Point Journal::point(std::size_t row) const {
                  lines_[row].offset + static_cast<std::int64_t>(offset));
   };
   if (!move_all(line.size(), read_part)) fail("read it");
-  const Json json = Json::parse(line);
+  if (!is_intact(line))
+    throw InputError({.file = path_.string()}, "it was damaged during the sweep; the same command goes on");
+  const Json json = Json::parse(json_in(line));
   Point point{.index = json.at(5), .status = json.at(2), .reason = json.at(3)};
   for (const Json& cell : json.at(6))
     point.varied.push_back(cell.is_number() ? Cell(cell.get<double>()) : Cell(cell.get<std::string>()));

@@ -8,20 +8,23 @@
 #include <string>
 #include <vector>
 
+#include "analysis/output/output_file.hpp"
 #include "analysis/results/study.hpp"
 
 namespace rehearse {
 
-/// The finished points of a sweep, appended to a file as lines of JSON. However its writer ends, all whole
-/// lines stay good. Holding the journal is what makes a process the one writer of its result file.
+/// The finished points of a sweep, appended to a file as lines of JSON, each after its checksum. However its
+/// writer ends, all whole lines stay good. Holding the journal is what makes a process the one writer of its
+/// result file.
 class Journal {
  public:
   /// Where the journal of a result file is.
   static std::filesystem::path path_for(const std::filesystem::path& results);
 
-  /// Opens or makes it, and refuses it while another process has it. `identity` tells studies apart; another
-  /// study's journal is refused, or with `overwrite` emptied.
-  Journal(std::filesystem::path path, std::string identity, std::size_t rows, bool overwrite);
+  /// Opens or makes the journal of `out`, and refuses it while another process has it. `identity` tells
+  /// studies apart; another study's journal is refused, unless `out` overwrites. That of another `revision`
+  /// of the same study starts afresh.
+  Journal(const OutputFile& out, const std::string& identity, const std::string& revision, std::size_t rows);
   Journal(const Journal&) = delete;
   Journal& operator=(const Journal&) = delete;
   ~Journal();
@@ -45,7 +48,7 @@ class Journal {
   };
 
   void lock();
-  void replay(bool overwrite);
+  void replay(const std::string& revision, bool overwrite);
   void take_line(const std::string& line);
   void append(const std::string& line);
   std::size_t column_of(const Reading& reading);

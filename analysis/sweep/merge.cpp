@@ -21,11 +21,11 @@ void check_belongs(const ShardFile& file, const ShardFile& first) {
   if (file.study.kind != "sweep")
     refuse_file(
         fmt::format("this is the result of {}; only the shards of a sweep can be merged", file.study.kind));
-  if (file.study.fingerprint != first.study.fingerprint) {
-    refuse_file(
-        fmt::format("this shard is of another study than {}: the scenario, its files, the axes or the "
-                    "version differ; run it again with the same command",
-                    first.path));
+  if (file.study.fingerprint != first.study.fingerprint || file.study.points != first.study.points) {
+    refuse_file(fmt::format(
+        "this shard is of another study than {}: the scenario, its files and programs, the axes or the "
+        "version differ; run it again with the same command",
+        first.path));
   }
   if (file.study.shard.count != first.study.shard.count) {
     refuse_file(fmt::format("this is one of {} shards, and {} is one of {}; give the shards of one split",
@@ -58,18 +58,15 @@ std::map<int, ShardFile> shards_by_index(const std::vector<std::string>& paths) 
 }  // namespace
 
 // The points go through a journal, so that only one shard is open at a time, however many there are.
-Study merge(const std::vector<std::string>& shards, const OutputFile& out, bool overwrite) {
+Study merge(const std::vector<std::string>& shards, const OutputFile& out) {
   const std::map<int, ShardFile> files = shards_by_index(shards);
   Study study = files.begin()->second.study;
   study.shard = {};
-  if (!overwrite) earlier_results(out, study);
+  earlier_results(out, study);
   const auto rows = static_cast<std::size_t>(study.points);
-  Journal journal(Journal::path_for(out.path()), study.fingerprint + " merge", rows, overwrite);
+  Journal journal(out, without_programs(study.fingerprint) + " merge", study.fingerprint, rows);
   for (const auto& [index, file] : files) {
     ResultReader reader(file.path);
-    if (reader.rows() != rows_of(file.study.shard, study.points))
-      throw InputError({.file = file.path},
-                       "the shard lacks some of its points; run it again with --overwrite");
     for (std::size_t row = 0; row < reader.rows(); ++row)
       journal.add(row * files.size() + index, reader.point(row), row == 0 ? file.study.notes : Notes());
   }

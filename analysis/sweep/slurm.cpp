@@ -9,7 +9,6 @@
 #include <cstdio>
 #include <sstream>
 
-#include "analysis/output/output_file.hpp"
 #include "scenarios/files/shell_word.hpp"
 #include "sim/quantity_text.hpp"
 
@@ -89,7 +88,7 @@ std::string log_pattern(const fs::path& folder, const std::string& name) {
 std::string submit(const SlurmRequest& request, const fs::path& folder, const std::string& name,
                    const std::string& command, const std::vector<std::string>& own_options) {
   const fs::path script = folder / (name + ".sh");
-  OutputFile("--out", script, {})
+  OutputFile("--out", script, kScriptSeal, request.rules)
       .write(fmt::format("#!/bin/sh\ncd {} && exec {}\n", shell_word(fs::current_path().string()), command));
   std::vector<std::string> words{"sbatch", "--parsable", "--job-name=rehearse-" + name, "--open-mode=append",
                                  "--output=" + log_pattern(folder, name)};
@@ -113,7 +112,9 @@ SlurmJobs submit_to_slurm(const SlurmRequest& request) {
   jobs.shards = shard_count(request, jobs.notes);
   std::error_code ignored;  // Writing the script says why.
   fs::create_directory(jobs.folder, ignored);
-  const std::string overwrite = request.overwrite ? " --overwrite" : "";
+  // Before anything is submitted.
+  static_cast<void>(OutputFile("--out", jobs.folder / "merge.sh", kScriptSeal, request.rules));
+  const std::string overwrite = request.rules.overwrite ? " --overwrite" : "";
   const std::string prefix = shell_word((jobs.folder / fmt::format("of-{}-shard-", jobs.shards)).string());
 
   jobs.array =

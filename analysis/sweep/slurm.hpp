@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/output/output_file.hpp"
 #include "sim/errors.hpp"
 
 namespace rehearse {
@@ -15,7 +16,7 @@ struct SlurmRequest {
   std::int64_t points = 0;
   std::optional<int> shards;
   std::vector<std::string> options;  ///< For `sbatch`, each one argument.
-  bool overwrite = false;
+  OutputRules rules;
 };
 
 struct SlurmJobs {

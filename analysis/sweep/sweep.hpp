@@ -2,21 +2,18 @@
 
 #include "analysis/progress.hpp"
 #include "analysis/results/result_file.hpp"
-#include "analysis/sweep/axes.hpp"
+#include "analysis/sweep/fingerprint.hpp"
 
 namespace rehearse {
 
 struct SweepRequest {
   Node document;
   Grid grid;
+  SweepInputs inputs;
   Shard shard;
   int jobs = 0;
   std::optional<Seconds> timeout;  ///< Of one point, by the wall clock.
-  bool overwrite = false;
 };
-
-/// The points of a shard: every `count`th, so that shards are alike in cost.
-std::size_t rows_of(Shard shard, std::int64_t points);
 
 /// Refuses a grid that cannot be applied to the scenario, before any point is simulated.
 void check_sweep(const SweepRequest& request);
@@ -29,6 +26,6 @@ Study sweep(const SweepRequest& request, const OutputFile& out, const ProgressRe
 Study write_sweep(const OutputFile& out, Study study, std::size_t rows, const PointSource& source);
 
 /// Refuses shards that are missing, repeated, or of different studies.
-Study merge(const std::vector<std::string>& shards, const OutputFile& out, bool overwrite);
+Study merge(const std::vector<std::string>& shards, const OutputFile& out);
 
 }  // namespace rehearse

@@ -94,6 +94,8 @@ const std::vector<Declared<RlFacts>>& declared_metrics() {
      [](F f) -> Value { return f.outcome.rollouts.finished; }},
     {{"step_count", "Steps", Unit::count}, never, "Fewer than `rl.steps` if `budget.gpu_hours` ends the run.",
      [](F f) -> Value { return f.steps(); }},
+    {{"batch_rollouts", "Rollouts in a batch", Unit::count}, never, "Prompts times rollouts for each: the work of a step, by which unlike steps are ranked.",
+     [](F f) -> Value { return 1.0 * f.job.recipe.prompts_per_step * f.job.recipe.rollouts_per_prompt; }},
     {{"rollouts_trained", "Rollouts trained", Unit::count}, always, "Steps times prompts times rollouts for each, unless a budget policy prunes.",
      [](F f) -> Value { return f.outcome.trained.rollouts; }},
     {{"rollouts_dropped", "  dropped", Unit::count}, unless_zero, "Those of groups that were aborted, left over, too stale or filtered, and those that were pruned.",

@@ -23,6 +23,7 @@ const std::map<std::string_view, Join>& joins() {
                                                     {"utilization", by_time},
                                                     {"peak_memory_gib", most},
                                                     {"gpus", most},
+                                                    {"batch_rollouts", mean},
 
                                                     {"rollouts_started", sum},
                                                     {"rollouts_generated", sum},

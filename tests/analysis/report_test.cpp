@@ -16,7 +16,7 @@ namespace {
 constexpr const char* kHostile = "</script><!--<script>\"'<img src=x onerror=alert(1)>&lt;{0}\\\u2028\xff";
 
 void write_study(const Scratch& scratch, const Study& study, std::size_t rows, const PointSource& source) {
-  write_results(OutputFile("--out", scratch.path("r.h5"), {}), study, rows, source);
+  write_results(OutputFile("--out", scratch.path("r.h5"), kResultSeal, {}), study, rows, source);
 }
 
 void write_run(const Scratch& scratch, const Scenario& scenario) {
@@ -233,7 +233,8 @@ TEST_CASE("hostile names stay text") {
 TEST_CASE("a large sweep is thinned, but not its best point, its front or its heat maps") {
   Scratch scratch;
   write_large_sweep(scratch);
-  ResultReader file(scratch.path("r.h5"));
+  ResultReader stored(scratch.path("r.h5"));
+  RankedResults file(stored);
   const Survey survey = survey_of(file);
   const Selection selection = select_points(survey, false);
   const std::set<std::size_t> kept(selection.kept.begin(), selection.kept.end());

@@ -108,7 +108,8 @@ TEST_CASE_FIXTURE(WithSweep,
        {started + "kill -9 $!; wait", started + "kill -9 $!; wait; truncate -s -7 r.h5.journal",
         "trap '' XFSZ; ulimit -f 60; " + slow + " --out r.h5"}) {
     (void)run("rm -f r.h5; " + accident);
-    const std::string finished = run(R"(grep '^."point".*]]$' r.h5.journal | wc -l | tr -d '\n')").out;
+    const std::string finished =
+        run(R"(grep '^[0-9a-f]* ."point".*]]$' r.h5.journal | wc -l | tr -d '\n')").out;
     const Outcome resumed = run(slow + " --out r.h5 && cmp r.h5 whole.h5");
     CHECK_MESSAGE(resumed.exit_code == 0, resumed.err);
     CHECK(resumed.err == Containing{"reused " + finished + " points"});
@@ -148,7 +149,7 @@ TEST_CASE_FIXTURE(WithSweep, "a file that the scenario names is part of the stud
 
 TEST_CASE_FIXTURE(WithSweep, "a point that times out is an error, and is tried again") {
   const std::string long_and_short = "rehearse sweep grpo-colocated --vary rl.steps=400,1 --out r.h5";
-  REQUIRE(run(long_and_short + " --timeout 1us").exit_code == 0);
+  REQUIRE(run(long_and_short + " --timeout 1us").exit_code == 1);
   CHECK(column_of(run("rehearse export r.h5").out, "reason").front() == "the simulation timed out");
   REQUIRE(run(long_and_short).exit_code == 0);
   CHECK(column_of(run("rehearse export r.h5").out, "status") == Column{"ok", "ok"});

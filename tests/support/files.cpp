@@ -30,6 +30,7 @@ fs::path source_path(const std::string& relative) { return fs::path(REHEARSE_SOU
 std::optional<fs::path> shared_path(const std::string& relative) {
   fs::path path = source_path("../shared/" + relative).lexically_normal();
   if (fs::exists(path)) return path;
+  if (std::getenv("REHEARSE_REQUIRE_SHARED") != nullptr) FAIL_CHECK("there is no ", path.string());
   skip_for_lack_of(path.string());
   return std::nullopt;
 }

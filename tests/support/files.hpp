@@ -8,7 +8,8 @@ namespace rehearse::test {
 
 std::filesystem::path source_path(const std::string& relative);
 
-/// A path under `../shared`. If it is absent, the caller returns, and the test reports itself skipped.
+/// A path under `../shared`. If it is absent, the caller returns, and the test reports itself skipped, or
+/// fails if REHEARSE_REQUIRE_SHARED is set.
 std::optional<std::filesystem::path> shared_path(const std::string& relative);
 
 /// The same for a program on the path.

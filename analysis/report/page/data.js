@@ -22,8 +22,8 @@ const BEST_WORD = data.kind === "sweep" ? "fastest" : "best";
 const columnNamed = (name) => data.columns.find((column) => column.name === name);
 const valueOf = (point, column) => (column && point.values[column.index]) ?? null;
 
-/** What points are ranked by, as in study.hpp. */
-const headline = ["mean_jct_s", "duration_p50_s", "step_s"].map(columnNamed).find(Boolean);
+/** What points are ranked by. */
+const headline = columnNamed(data.rankedBy);
 
 /** Metrics worth showing, without the ends of ranges. */
 const metrics = data.columns.filter(

@@ -21,6 +21,7 @@ function headlineMetrics() {
   if (data.kind === "plan") return (tableNamed("options")?.columns ?? []).map(({ name }) => columnNamed(name));
   const repeats = (name) => name === "billion_tokens_usd" && columnNamed("cost_usd");
   const first = columnNamed("mean_goodput") ? ["duration_s", "goodput", "cost_usd", "energy_kwh"] : [];
+  if (headline && /^(billion_tokens|thousand_rollouts)_/.test(headline.name)) first.unshift(headline.name);
   return [...new Set([...first, ...HEADLINE_METRICS])].filter((name) => !repeats(name)).map(columnNamed);
 }
 

@@ -165,8 +165,8 @@ function rankingCharts(parent, table) {
       .map((name, at) => ({
         name: name.replace(/^[\w.]+=/, ""),
         value: values[at],
-        low: values[at] - margins[at],
-        high: values[at] + margins[at],
+        low: margins[at] === null ? null : values[at] - margins[at],
+        high: margins[at] === null ? null : values[at] + margins[at],
         rank: ranks[at],
         colour: alternativeColour(name),
       }))

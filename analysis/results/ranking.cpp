@@ -1,0 +1,106 @@
+#include "analysis/results/ranking.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace rehearse {
+namespace {
+
+struct WorkUnit {
+  const char* name;
+  const char* words;
+  double size;
+};
+
+constexpr WorkUnit kBillionTokens{"billion_tokens", "a billion tokens", 1e9};
+constexpr WorkUnit kThousandRollouts{"thousand_rollouts", "1,000 rollouts", 1e3};
+
+/// A result that grows with the work, and what it is called for one unit of work.
+struct Extensive {
+  const char* name;
+  const char* ending;
+  const char* label;
+};
+
+constexpr auto kExtensive = std::to_array<Extensive>({{"step_s", "s", "Time"},
+                                                      {"step_low_s", "low_s", "Low end of the time"},
+                                                      {"step_high_s", "high_s", "High end of the time"},
+                                                      {"duration_s", "duration_s", "Run time"},
+                                                      {"duration_p50_s", "duration_p50_s", "Median run time"},
+                                                      {"gpu_hours", "gpu_hours", "GPU time"},
+                                                      {"cost_usd", "cost_usd", "Cost"}});
+
+bool is_of_step(std::string_view name) { return name.starts_with("step_"); }
+
+bool is_rl(const Point& point) { return point.find("rollouts_trained") != nullptr; }
+
+double run_work_of(const Point& point) {
+  if (!is_rl(point)) return point.value("run_s.productive") * point.value("tokens_per_s");
+  const double planned = step_work_of(point) * point.value("step_count");
+  return std::isnan(planned) ? point.value("rollouts_trained") : planned;
+}
+
+}  // namespace
+
+// A budget policy that prunes a batch has still dealt with all of it.
+double step_work_of(const Point& point) {
+  if (!is_rl(point)) return point.value("tokens_per_s") * point.value("step_s");
+  const Reading* batch = point.find("batch_rollouts");
+  return batch != nullptr ? batch->value : point.value("rollouts_trained") / point.value("step_count");
+}
+
+void Ranking::Spread::include(double work) {
+  least = std::fmin(least, work);
+  most = std::fmax(most, work);
+}
+
+void Ranking::include(const Point& point) {
+  steps_.include(step_work_of(point));
+  runs_.include(run_work_of(point));
+  (is_rl(point) ? any_rl_ : any_training_) = true;
+  any_jobs_ = any_jobs_ || point.find("mean_jct_s") != nullptr;
+  any_interrupted_ = any_interrupted_ || point.find("duration_p50_s") != nullptr;
+  all_whole_runs_ = all_whole_runs_ && point.find("duration_s") != nullptr;
+}
+
+// A run has whole steps, so equal tokens make only nearly equal work.
+bool Ranking::differs(const std::string& name) const {
+  constexpr double kRounding = 1.001;
+  const Spread& work = is_of_step(name) ? steps_ : runs_;
+  return any_rl_ != any_training_ && work.most > kRounding * work.least;
+}
+
+void Ranking::complete(Point& point) const {
+  if (const Reading* duration = point.find("duration_s"); any_interrupted_ && point.status == Status::ok &&
+                                                          duration != nullptr &&
+                                                          point.find("duration_p50_s") == nullptr)
+    point.readings.push_back({{"duration_p50_s", "Median of seeds", Unit::seconds}, "", duration->value});
+  const WorkUnit& unit = any_rl_ ? kThousandRollouts : kBillionTokens;
+  const double step_units = step_work_of(point) / unit.size;
+  const double run_units = run_work_of(point) / unit.size;
+  for (const auto& [name, ending, label] : kExtensive) {
+    const Reading* plain = point.find(name);
+    const double units = is_of_step(name) ? step_units : run_units;
+    if (plain == nullptr || !(units > 0) || any_rl_ == any_training_) continue;
+    const MetricInfo info{fmt::format("{}_{}", unit.name, ending),
+                          fmt::format("{} for {}", label, unit.words), plain->info.unit};
+    point.readings.push_back({info, "", plain->value / units, !differs(name)});
+  }
+}
+
+std::string Ranking::fair_name(const std::string& name) const {
+  const auto* const found = std::ranges::find(kExtensive, name, &Extensive::name);
+  if (found == kExtensive.end() || !differs(name)) return name;
+  return fmt::format("{}_{}", (any_rl_ ? kThousandRollouts : kBillionTokens).name, found->ending);
+}
+
+std::string Ranking::plain_metric() const {
+  if (any_jobs_) return "mean_jct_s";
+  return any_interrupted_ && all_whole_runs_ ? "duration_p50_s" : "step_s";
+}
+
+std::string Ranking::unit_of_work() const { return (any_rl_ ? kThousandRollouts : kBillionTokens).words; }
+
+}  // namespace rehearse
