@@ -10,5 +10,6 @@ else()
   find_package(rehearse 0.1 REQUIRED)
 endif()
 
-add_executable(own_policy main.cpp)
+set(OWN_SOURCE main.cpp CACHE FILEPATH "The program to build")
+add_executable(own_policy ${OWN_SOURCE})
 target_link_libraries(own_policy PRIVATE rehearse::scenarios)
