@@ -33,7 +33,7 @@ Node resolved_jobs(const Scenario& scenario) {
                                          .seed = scenario.cluster().seed,
                                          .reliability = scenario.reliability(),
                                          .jobs = scenario.jobs().recipe});
-  for (const char* key : {"model", "profiles", "catalogue"}) {
+  for (const char* key : {"model", "assumptions", "profiles", "catalogue"}) {
     document.erase(key);
     if (const Node* written = scenario.document().find(key)) document.put(key, *written);
   }
@@ -68,6 +68,21 @@ void note_unused_profile(const Profile& profile, const Catalogue& catalogue, Con
   }
 }
 
+/// A fault of a generator strikes within a step, so a sample of the steps would miss it or multiply it.
+void keep_generator_faults(RlRecipe& recipe, Notes& notes) {
+  if (recipe.colocated() || !recipe.is_sampled()) return;
+  recipe.sampled_steps.reset();
+  notes.emplace_back("rl.sampled_steps has no effect, because generators may fail in any step.");
+}
+
+/// Names are spelled out there, so a guess whose key now reads otherwise keeps only its note.
+void add_assumptions(std::vector<Assumption> assumptions, Node& resolved) {
+  for (Assumption& assumption : assumptions) {
+    if (standing({assumption}, resolved).empty()) assumption = {.note = assumption.note};
+  }
+  if (!assumptions.empty()) resolved.put("assumptions", codec::ListOf{assumption_keys()}.write(assumptions));
+}
+
 }  // namespace
 
 Scenario::Scenario(Node document, const Catalogue& catalogue)
@@ -89,6 +104,8 @@ Unplanned read_unplanned(const Node& document, const Catalogue& catalogue) {
     Unplanned read{.blocks = scenario_keys().read(expansion.document), .profile = expansion.profile};
     Blocks& blocks = read.blocks;
     check_blocks(expansion.document);
+    blocks.assumptions = standing(std::move(blocks.assumptions), document);
+    for (const Assumption& assumption : blocks.assumptions) read.notes.push_back(assumption.note);
     blocks.cluster.seed = blocks.seed;
     settle(blocks.cluster, read.notes);
     const Profile changed = read.profile.empty() ? Profile() : overlaid(catalogue.profile(), read.profile);
@@ -107,12 +124,14 @@ Scenario::Work Scenario::read() {
   auto [blocks, constants, profile, notes] = read_unplanned(document_, *catalogue_);
   profile_ = std::move(profile);
   notes_ = std::move(notes);
+  assumptions_ = blocks.assumptions;
   reliability_ = blocks.reliability;
   if (blocks.jobs) return plan_jobs(std::move(blocks), document_, *catalogue_, notes_);
   if (blocks.training) {
     return plan_training({blocks.model, blocks.cluster, *blocks.training, std::move(constants), blocks.seed},
                          *document_.find("training"), notes_);
   }
+  if (reliability_) keep_generator_faults(*blocks.rl, notes_);
   return plan_rl({blocks.model, blocks.cluster, *blocks.rl, std::move(constants), blocks.seed},
                  *document_.find("rl"), notes_);
 }
@@ -149,6 +168,7 @@ Node Scenario::resolved() const {
     });
   }
   if (!profile.empty()) add_profile(document, write_profile(profile));
+  add_assumptions(assumptions_, document);
   return document;
 }
 

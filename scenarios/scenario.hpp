@@ -72,6 +72,7 @@ class Scenario {
   const Catalogue* catalogue_;
   Profile profile_;
   Notes notes_;
+  std::vector<Assumption> assumptions_;  ///< Those that stand.
   std::optional<Reliability> reliability_;
   Work work_;
 };

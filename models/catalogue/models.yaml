@@ -30,6 +30,7 @@ models:
   qwen2.5-14b: {base: qwen2.5-7b, layers: 48, hidden: 5120, ffn_hidden: 13824, heads: 40, kv_heads: 8}
   qwen2.5-32b: {base: qwen2.5-14b, layers: 64, ffn_hidden: 27648}
   qwen2.5-72b: {base: qwen2.5-14b, layers: 80, hidden: 8192, ffn_hidden: 29568, heads: 64}
+  deepseek-r1-distill-qwen-1.5b: {base: qwen2.5-1.5b, tied_embeddings: false}
 
   qwen3-8b: {layers: 36, hidden: 4096, ffn_hidden: 12288, heads: 32, kv_heads: 8, head_dim: 128, vocab: 151936,
              gated_mlp: true, qk_norm: true}

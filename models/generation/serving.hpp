@@ -28,6 +28,7 @@ struct Serving {
   int tp = 1;
   int ep = 1;
   std::optional<double> gpu_mem_util;
+  std::optional<double> kv_free_share;
   bool enforce_eager = false;
   Precision precision = Precision::bf16;
   Precision kv_precision = Precision::bf16;

@@ -34,6 +34,7 @@ void RlLoop::start(Engine::Callback done) {
   done_ = std::move(done);
   step_start_ = Engine::now();
   outcome_.first_pass_rate = sampler_.mean_pass_rate();
+  if (recipe_.is_sampled()) sample_.filled = tally();
   neighbours_.take_turn([this] { begin_step(); });
 }
 
@@ -108,7 +109,8 @@ void RlLoop::sync_weights() {
                                  half_switch_});
   if (!recipe_.in_flight_updates || context_.plan.takes_turns())
     actions.push_back(instant([this] { rollouts_.fleet.drop_caches(); }));
-  if (recipe_.validation && (outcome_.steps.size() + 1) % recipe_.validation->every == 0)
+  if (recipe_.validation && !recipe_.is_sampled() &&
+      (outcome_.steps.size() + 1) % recipe_.validation->every == 0)
     actions.push_back(rollouts_.validate());
   in_order(std::move(actions))([this] { end_step(); });
 }
@@ -139,7 +141,7 @@ void RlLoop::deliver_weights() {
 
 bool RlLoop::is_over() const {
   const std::optional<double> budget = recipe_.budget.gpu_hours;
-  return std::ssize(outcome_.steps) == recipe_.steps ||
+  return std::ssize(outcome_.steps) == recipe_.simulated_steps() ||
          (budget && elapsed_ / kHour * context_.plan.gpu_count() >= *budget);
 }
 
@@ -152,13 +154,25 @@ void RlLoop::end_step() {
   step_.preempted_tokens += rollouts_.fleet.counts().preempted;
   outcome_.steps.push_back(step_);
   outcome_.trained += step_.trained;
-  if (is_over()) return finish();
+  if (is_over()) return recipe_.is_sampled() ? end_sample() : finish();
+  if (recipe_.is_sampled() && outcome_.steps.size() == filling_steps(recipe_, recipe_.simulated_steps()))
+    sample_.filled = tally();
   queue_.next_step();
   trainer_.next_step();
   begin_step();
 }
 
-void RlLoop::finish() {
+void RlLoop::end_sample() {
+  sample_.sampled = tally();
+  (validation_count(recipe_) > 0 ? rollouts_.validate() : in_order({}))([this] {
+    sample_.validation = {.time = Engine::now() - step_start_, .phases = ledger_.take_phases()};
+    sample_.validated = tally();
+    finish();
+  });
+}
+
+/// Brings the outcome's totals up to date.
+const RlOutcome& RlLoop::tally() {
   outcome_.gpu_seconds = ledger_.gpu_seconds();
   outcome_.generation = rollouts_.fleet.counts();
   outcome_.rollouts = rollouts_.counts();
@@ -175,13 +189,20 @@ void RlLoop::finish() {
   outcome_.wasted_tokens = spent - waiting.generated - budget.useful.generated;
   outcome_.migrations = static_cast<double>(rollouts_.fleet.migrations());
   outcome_.peak_kv_share = rollouts_.fleet.peak_kv_share();
+  outcome_.update_flops = outcome_.reward_flops = Flops();
   for (const Role& role : trainer_.roles())
     (role.plan().kind == RoleKind::reward_model ? outcome_.reward_flops : outcome_.update_flops) +=
         role.flops();
+  outcome_.link_loads = transfers_.link_loads();
+  return outcome_;
+}
+
+void RlLoop::finish() {
+  tally();
+  if (recipe_.is_sampled()) outcome_ = extrapolate(recipe_, sample_);
   outcome_.update = trainer_.roles().front().update_breakdown();
   outcome_.memory = memory_of(context_, trainer_.roles());
   outcome_.timeline = ledger_.timeline.tracks();
-  outcome_.link_loads = transfers_.link_loads();
   ended_ = true;
   in_order({recipe_.syncs_in_background() ? rollouts_.halt() : in_order({}),
             instant([this] { rollouts_.abort(); })})(done_);

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "models/rl/outcome.hpp"
+#include "models/rl/extrapolation.hpp"
 #include "models/rl/trainer.hpp"
 #include "models/rl/weight_sync.hpp"
 
@@ -50,6 +50,8 @@ class RlLoop {
   void publish_weights();
   void deliver_weights();
   void end_step();
+  void end_sample();
+  const RlOutcome& tally();
   void finish();
 
   const RlRecipe& recipe_;
@@ -75,6 +77,7 @@ class RlLoop {
   Seconds elapsed_;
   StepRecord step_;
   RlOutcome outcome_;
+  RunSample sample_;
   bool ended_ = false;
   Engine::Callback done_;
 };

@@ -2,10 +2,13 @@
 
 namespace rehearse {
 
-std::span<const StepRecord> steady_steps(const RlRecipe& recipe, const std::vector<StepRecord>& steps) {
+std::size_t filling_steps(const RlRecipe& recipe, std::size_t count) {
   const auto period = static_cast<std::size_t>(recipe.period());
-  if (period == 1 || steps.size() < 2 * period) return steps;
-  return std::span(steps).last((steps.size() / period - 1) * period);
+  return period == 1 || count < 2 * period ? 0 : period + count % period;
+}
+
+std::span<const StepRecord> steady_steps(const RlRecipe& recipe, const std::vector<StepRecord>& steps) {
+  return std::span(steps).subspan(filling_steps(recipe, steps.size()));
 }
 
 StepRecord mean_of(std::span<const StepRecord> steps) {
@@ -22,6 +25,12 @@ StepRecord mean_of(std::span<const StepRecord> steps) {
   return mean;
 }
 
-Seconds RlOutcome::duration() const { return mean_of(steps).time * static_cast<double>(steps.size()); }
+Seconds RlOutcome::duration() const {
+  return mean_of(steps).time * static_cast<double>(steps.size()) + extrapolated_time;
+}
+
+Seconds RlOutcome::mean_step() const {
+  return extrapolated_steps > 0 ? duration() / step_count() : mean_of(steps).time;
+}
 
 }  // namespace rehearse

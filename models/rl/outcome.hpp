@@ -20,7 +20,9 @@ struct StepRecord {
 
 /// What an RL run did.
 struct RlOutcome {
-  std::vector<StepRecord> steps;
+  std::vector<StepRecord> steps;  ///< Those that were simulated.
+  int extrapolated_steps = 0;     ///< The rest of a sampled run. The totals below include them.
+  Seconds extrapolated_time;
   std::vector<GpuSeconds> gpu_seconds;  ///< By set of the plan.
   GenerationCounts generation;
   RolloutCounts rollouts;
@@ -42,8 +44,13 @@ struct RlOutcome {
   std::vector<Load> link_loads;  ///< Of weights and KV caches, over the run.
   std::vector<Track> timeline;
 
+  [[nodiscard]] double step_count() const { return static_cast<double>(steps.size()) + extrapolated_steps; }
   [[nodiscard]] Seconds duration() const;
+  [[nodiscard]] Seconds mean_step() const;
 };
+
+/// How many of so many steps `steady_steps` leaves out.
+std::size_t filling_steps(const RlRecipe& recipe, std::size_t count);
 
 /// The steps that means are taken over. Where generation runs ahead, the first steps only fill the pipeline,
 /// and are left out if as many others remain.

@@ -99,6 +99,13 @@ std::vector<GpuSet> sets_of(const Cluster& cluster, const RlPlan& plan) {
                                      Bytes free) {
   const Bytes memory = job.cluster.pool_with(plan.gpus.first).gpu.memory;
   const double enough = std::ceil(100 * ((fixed + longest) / memory)) / 100;
+  if (plan.serving.kv_free_share && !plan.serving.gpu_mem_util) {
+    refuse(plan.key + ".kv_free_share",
+           fmt::format(
+               "this leaves a KV cache of {}, and one longest sequence takes {}; raise this or {}.tp, or "
+               "cut responses with rl.response_tokens.truncate_at",
+               readable(plan.budget - fixed), readable(longest), plan.key));
+  }
   refuse(plan.key + ".gpu_mem_util",
          fmt::format(
              "the engine gets {} of each GPU, and its weights and workspace take {}, so the KV cache cannot "
@@ -115,9 +122,11 @@ void size_cache(const RlJob& job, const RlPlan& plan, ReplicaPlan& generator) {
   const Serving& serving = generator.serving;
   const Bytes memory = job.cluster.pool_with(generator.gpus.first).gpu.memory;
   Bytes free = memory;
+  Bytes resident;
   for (const GpuSet& set : plan.sets) {
-    if (set.trains && set.gpus.overlaps(generator.gpus))
-      free = std::min(free, memory - plan.resident_on(set) - job.constants.framework.runtime_gib * kGiB);
+    if (!set.trains || !set.gpus.overlaps(generator.gpus)) continue;
+    resident = std::max(resident, plan.resident_on(set));
+    free = memory - resident - job.constants.framework.runtime_gib * kGiB;
   }
   const Bytes fixed = plan.served.weights(serving) + job.constants.engine.value().workspace_gib * kGiB;
   const Bytes per_token = plan.served.kv_per_token(serving);
@@ -125,6 +134,8 @@ void size_cache(const RlJob& job, const RlPlan& plan, ReplicaPlan& generator) {
   generator.budget = serving.gpu_mem_util
                          ? *serving.gpu_mem_util * memory
                          : std::min(free, std::max(kDefaultMemoryShare * memory, fixed + 1.001 * longest));
+  if (serving.kv_free_share && !serving.gpu_mem_util)
+    generator.budget = fixed + *serving.kv_free_share * (memory - resident - fixed);
   if (fixed > free)
     generator.budget = std::max(generator.budget, fixed + std::max(1.001 * longest, 0.1 * memory));
   if (generator.budget < fixed + longest) refuse_small_cache(job, generator, fixed, longest, free);
@@ -158,9 +169,10 @@ void check_passes(const RlRecipe& recipe, const RolePlan& role) {
   const double in_step = 2.0 * recipe.epochs * rounds * static_cast<double>(role.plan.layout.parts.size()) *
                          recipe.prompts_per_step / recipe.mini_batch_prompts();
   check_step_size(in_step, "rl.prompts_per_step", "lower it, or make micro-batches larger");
-  if (in_step * recipe.steps <= kMostPasses) return;
+  const double in_run = in_step * recipe.simulated_steps();
+  if (in_run <= kMostPasses) return;
   refuse("rl.steps", fmt::format("the run has {} passes to simulate, and the limit is {}; lower this",
-                                 readable(std::round(in_step * recipe.steps)), readable(kMostPasses)));
+                                 readable(std::round(in_run)), readable(kMostPasses)));
 }
 
 }  // namespace

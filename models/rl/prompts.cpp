@@ -108,7 +108,8 @@ Prompts::Prompts(const RlRecipe& recipe, int seed)
 void Prompts::set_step(int step) {
   const ResponseTokens& tokens = recipe_.response_tokens;
   if (!tokens.final_mean || recipe_.steps == 1) return;
-  const double mean = std::lerp(first_mean_, *tokens.final_mean, 1.0 * step / (recipe_.steps - 1));
+  const double mean =
+      std::lerp(first_mean_, *tokens.final_mean, 1.0 * step / (recipe_.simulated_steps() - 1));
   scale_ = mean / first_mean_;
   response_tokens_ = CappedLogNormal(mean, sigma_, tokens.cap.value());
 }

@@ -25,6 +25,18 @@ double RlRecipe::batches_ahead() const {
 
 int RlRecipe::period() const { return aborts() ? 1 : 1 + static_cast<int>(std::ceil(batches_ahead())); }
 
+bool RlRecipe::steps_are_alike() const {
+  const std::string& policy = budget.policy.name;
+  const bool forgets =
+      !budget.policy.command && (policy == "uniform" || policy == "dapo" || policy == "cppo");
+  return forgets && !learning.on && !budget.gpu_hours && pipelines.empty();
+}
+
+int RlRecipe::simulated_steps() const {
+  if (!sampled_steps || !steps_are_alike()) return steps;
+  return std::min(steps, std::max(*sampled_steps, 2 * period()));
+}
+
 // They differ in their losses, which cost the same. What costs time is the models that they need.
 const std::vector<Algorithm>& algorithms() {
   static const std::vector<Algorithm> all{

@@ -213,6 +213,7 @@ struct RlRecipe {
   std::optional<std::string> framework_version;
   std::string algorithm = "grpo";
   int steps = 10;
+  std::optional<int> sampled_steps;
   int prompts_per_step = 0;
   int rollouts_per_prompt = 1;
   std::optional<int> mini_batch;
@@ -280,6 +281,13 @@ struct RlRecipe {
 
   /// Batches that started together keep arriving together, so steps repeat after so many.
   [[nodiscard]] int period() const;
+
+  /// Whether a few steps tell how the others go: nothing is learnt or remembered from one to the next.
+  [[nodiscard]] bool steps_are_alike() const;
+
+  /// All of `steps`, or the sample from which the others are extrapolated.
+  [[nodiscard]] int simulated_steps() const;
+  [[nodiscard]] bool is_sampled() const { return simulated_steps() < steps; }
 
   /// Whether the run is long enough to fill the pipeline, and then to show its steady state.
   [[nodiscard]] bool settles() const { return period() == 1 || steps >= 2 * period(); }

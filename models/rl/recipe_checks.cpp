@@ -139,7 +139,7 @@ void check_size(const RlRecipe& recipe) {
   const Validation validation = recipe.validation.value_or(Validation{.every = 1});
   const double tested = 1.0 * validation.prompts * validation.rollouts_per_prompt;
   const double per_step = recipe.aborts() || recipe.on_stale == OnStale::drop ? at_once : batch;
-  const double in_all = at_once + recipe.steps * (per_step + tested / validation.every);
+  const double in_all = at_once + recipe.simulated_steps() * (per_step + tested / validation.every);
   const double turns = recipe.agent && recipe.agent->turns ? recipe.agent->turns->mean : 1;
   if (recipe.learning.on) {
     check_limit(*recipe.dataset_prompts, 1e7, "prompts to learn", "rl.dataset_prompts");

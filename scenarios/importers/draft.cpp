@@ -151,6 +151,16 @@ void Draft::refuse_missing(const std::string& what, const std::string& key) cons
                    fmt::format("the file does not give {}; add it there, or add --set {}=VALUE", what, key));
 }
 
-void Draft::assume(std::string sentence) { source.assumed.push_back(std::move(sentence)); }
+void Draft::assume(std::string sentence, std::optional<std::string> key) {
+  source.assume(std::move(sentence), std::move(key));
+}
+
+void Draft::offer_keys(std::span<const std::pair<const char*, const char*>> keys) {
+  for (const auto& [name, key] : keys) {
+    if (!source.in_doubt(name)) continue;
+    source.offer_key(name, key);
+    if (given(key) != nullptr) source.drop(name);
+  }
+}
 
 }  // namespace rehearse

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "models/transformer/transformer.hpp"
@@ -48,7 +50,12 @@ class Draft {
   [[nodiscard]] int layers() const { return model().layers; }
 
   [[noreturn]] void refuse_missing(const std::string& what, const std::string& key) const;
-  void assume(std::string sentence);
+
+  /// `key` is the one whose value the sentence is about, if there is one.
+  void assume(std::string sentence, std::optional<std::string> key = std::nullopt);
+
+  /// Pairs of a setting and the key that it decides. If the setting is unknown, the key can stand in for it.
+  void offer_keys(std::span<const std::pair<const char*, const char*>> keys);
 
   SourceSettings source;
 

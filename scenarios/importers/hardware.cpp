@@ -37,7 +37,8 @@ void choose_node(Draft& draft, const std::optional<std::string>& inferred_gpu) {
   draft.assume(
       fmt::format("The file does not name the hardware, so {}{} nodes are assumed. Change that with --set "
                   "cluster.pools.main.node=NAME.",
-                  gpu != nullptr ? "the network and host of " : "", node));
+                  gpu != nullptr ? "the network and host of " : "", node),
+      "cluster.pools.main.node");
 }
 
 Cluster cluster_of(const Draft& draft) {
@@ -80,7 +81,8 @@ int guess_gpus(Draft& draft, int replicas, int per_node) {
   draft.assume(
       fmt::format("The file does not say how many GPUs there are, so {} are assumed. Change that with --set "
                   "cluster.pools.main.nodes=N.",
-                  gpus));
+                  gpus),
+      "cluster.pools.main.nodes");
   return gpus;
 }
 

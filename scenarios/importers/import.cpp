@@ -10,6 +10,7 @@
 #include "scenarios/files/yaml.hpp"
 #include "scenarios/importers/megatron/megatron.hpp"
 #include "scenarios/importers/nemo_rl/nemo_rl.hpp"
+#include "scenarios/importers/shell/launch.hpp"
 #include "scenarios/importers/torchtitan/torchtitan.hpp"
 #include "scenarios/importers/verl/verl.hpp"
 #include "scenarios/scenario.hpp"
@@ -34,6 +35,7 @@ constexpr auto kImporters = std::to_array<Importer>({
     {"a verl launch command", verl::is_command, verl::read_command, verl::translate, "rl"},
     {"a Megatron-LM launch command", megatron::is_command, megatron::read_command, megatron::translate},
 });
+constexpr std::size_t kLaunchCommands = 2;
 
 const Importer& importer_for(const std::string& text, const std::string& file) {
   std::vector<std::string_view> kinds;
@@ -42,6 +44,10 @@ const Importer& importer_for(const std::string& text, const std::string& file) {
     kinds.push_back(importer.kind);
   }
   torchtitan::refuse_other_forms(text, file);
+  const std::string commands = shell::commands_from_sourced_files(text, file);
+  for (const Importer& importer : std::span(kImporters).last(kLaunchCommands)) {
+    if (importer.recognises(commands)) return importer;
+  }
   throw InputError({.file = file},
                    fmt::format("cannot tell what this file is; expected {}", fmt::join(kinds, ", or ")));
 }
@@ -92,6 +98,41 @@ std::string section(std::string_view heading, const Notes& notes, const std::str
   return text;
 }
 
+/// What `--set` gives is no guess.
+std::vector<Assumption> guesses_of(const Draft& draft) {
+  std::vector<Assumption> guesses = draft.source.assumed;
+  std::erase_if(guesses,
+                [&](const Assumption& guess) { return guess.key && draft.given(*guess.key) != nullptr; });
+  for (Assumption& guess : guesses) guess.note = printable(guess.note);
+  return guesses;
+}
+
+/// As data, so that they reach the notes of every result.
+void add_assumptions(std::vector<Assumption> guesses, const std::vector<std::string>& unused,
+                     Node& document) {
+  if (!unused.empty()) {
+    guesses.push_back({printable(fmt::format("These may affect speed or memory, but are not simulated: {}.",
+                                             fmt::join(unused, ", ")))});
+  }
+  for (Assumption& guess : guesses) {
+    guess.note.insert(0, "From import: ");
+    if (guess.key) guess.value = value_at(document, *guess.key);
+  }
+  if (!guesses.empty()) document.put("assumptions", codec::ListOf{assumption_keys()}.write(guesses));
+  assign_paths(document, "");
+}
+
+Import finished(const Draft& draft, std::string origin) {
+  Import imported{.origin = printable(std::move(origin)),
+                  .document = Scenario(draft.document(true)).document(),
+                  .unused = printable(draft.source.unused),
+                  .others = draft.source.others()};
+  const std::vector<Assumption> guesses = guesses_of(draft);
+  for (const Assumption& guess : guesses) imported.assumed.push_back(guess.note);
+  add_assumptions(guesses, draft.source.unused_names, imported.document);
+  return imported;
+}
+
 }  // namespace
 
 Import import_scenario(const std::filesystem::path& path, const std::vector<std::string>& settings) {
@@ -101,10 +142,7 @@ Import import_scenario(const std::filesystem::path& path, const std::vector<std:
   try {
     const Draft draft =
         sized(Draft(file, std::string(importer.work), importer.read(text, file), settings), importer);
-    return {.origin = printable(fmt::format("{}, {}", path.filename().string(), importer.kind)),
-            .document = Scenario(draft.document(true)).document(),
-            .assumed = printable(draft.source.assumed),
-            .unused = printable(draft.source.unused)};
+    return finished(draft, fmt::format("{}, {}", path.filename().string(), importer.kind));
   } catch (const InputError& error) {
     Place place = error.place();
     if (place.file.empty()) place.file = file;
@@ -118,9 +156,22 @@ std::string remarks(const Import& imported, const std::string& prefix) {
          section("Not used, but may affect speed or memory", imported.unused, prefix);
 }
 
+std::string list_of_others(const Import& imported, const std::string& prefix) {
+  constexpr std::size_t kWidth = 100;
+  Notes lines;
+  for (const std::string& name : imported.others) {
+    if (lines.empty() || lines.back().size() + name.size() >= kWidth) {
+      lines.push_back(name);
+    } else {
+      lines.back() += " " + name;
+    }
+  }
+  return section("Not used, and not known to affect speed or memory", lines, prefix);
+}
+
 std::string to_yaml(const Import& imported) {
-  return fmt::format("# Imported from {}.\n{}{}", imported.origin, remarks(imported, "# "),
-                     to_yaml(imported.document));
+  return fmt::format("# Imported from {}.\n{}{}{}", imported.origin, remarks(imported, "# "),
+                     to_yaml(imported.document), list_of_others(imported, "# "));
 }
 
 }  // namespace rehearse

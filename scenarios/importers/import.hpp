@@ -12,8 +12,9 @@ namespace rehearse {
 struct Import {
   std::string origin;  ///< The file, and what kind it is.
   Node document;
-  Notes assumed;
-  Notes unused;  ///< Settings that may affect speed or memory, and have no part in the scenario.
+  Notes assumed;  ///< The document has them too, as its `assumptions`.
+  Notes unused;   ///< Settings that may affect speed or memory, and have no part in the scenario.
+  std::vector<std::string> others;  ///< The names of all other settings that have none.
 };
 
 /// Tells the kind of file by its content, applies these `KEY=VALUE` settings, and checks the scenario.
@@ -22,7 +23,10 @@ Import import_scenario(const std::filesystem::path& path, const std::vector<std:
 /// What was assumed and left out, under headings, with every line starting with `prefix`.
 std::string remarks(const Import& imported, const std::string& prefix);
 
-/// The scenario, below its remarks as comments.
+/// The `others` in the same form.
+std::string list_of_others(const Import& imported, const std::string& prefix);
+
+/// The scenario, between its remarks and its list of others as comments.
 std::string to_yaml(const Import& imported);
 
 }  // namespace rehearse

@@ -7,8 +7,15 @@
 
 namespace rehearse {
 
-/// The catalogue's name for a model as hubs and paths spell it, such as `Qwen/Qwen2.5-Math-7B-Instruct`. A
-/// fine-tuned or distilled model gets the name of the base model with its shape.
-std::optional<std::string> match_model(const std::string& spelling, const Catalogue& catalogue);
+/// The part of a path that names a model or a tokenizer: its last, without a checkpoint's own folders and
+/// files.
+std::string model_name_in(const std::string& path);
+
+/// The catalogue's name for a model as hubs and paths spell it, such as `Qwen/Qwen2.5-Math-7B-Instruct`. The
+/// whole name must match, apart from words that are known to leave the shape as it is.
+std::optional<std::string> match_model(const std::string& path, const Catalogue& catalogue);
+
+/// The vocabulary of the tokenizer at a path, if its whole name is that of a known family of models.
+std::optional<int> match_tokenizer(const std::string& path);
 
 }  // namespace rehearse

@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <cctype>
 #include <filesystem>
 #include <sstream>
 #include <utility>
@@ -35,7 +36,22 @@ bool is_default(const std::string& value, const std::string& usual) {
   return boost::iequals(value, usual) || (number && number == parse_number(usual));
 }
 
+/// A value may be glued to a name by any other letter, as in `--token:abc`.
+std::string bare_name(const std::string& written) {
+  constexpr std::size_t kLongestName = 120;
+  const auto end = std::ranges::find_if_not(written, [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_' || letter == '-' || letter == '.';
+  });
+  return std::string(written.begin(), end).substr(0, kLongestName);
+}
+
 }  // namespace
+
+std::string last_name_in(std::string_view path) {
+  path = path.substr(0, path.find_first_of("?#"));
+  path = path.substr(0, path.find_last_not_of('/') + 1);
+  return bare_name(std::string(path.substr(path.find_last_of("/@:") + 1)));
+}
 
 bool matches_any(const std::string& name, std::string_view patterns) {
   return matches(name, words_of(patterns));
@@ -43,8 +59,15 @@ bool matches_any(const std::string& name, std::string_view patterns) {
 
 void SourceSettings::alias(const std::string& from, const std::string& to) {
   if (!has(from)) return;
-  if (!has(to) || peek(to) == "None") settings_[to] = settings_.at(from);
+  if (has(to) && peek(to) != "None") return drop(from);
+  drop(to);
+  settings_[to] = settings_.at(from);
   settings_.erase(from);
+}
+
+void SourceSettings::drop(const std::string& name) {
+  const auto dropped = settings_.extract(name);
+  if (dropped && !dropped.mapped().read) skip_part(dropped.mapped().value.place.key);
 }
 
 bool SourceSettings::has_block(const std::string& name) const {
@@ -61,10 +84,12 @@ const Node* SourceSettings::find(const std::string& name, std::string_view key) 
   Setting& setting = settings_.at(name);
   setting.read = true;
   if (!setting.doubt.empty()) {
+    if (key.empty()) key = setting.key;
     setting.value.refuse(
         fmt::format("depends on {}, which the file does not settle; write the value in the file{}",
                     setting.doubt, key.empty() ? "" : fmt::format(", or add --set {}=VALUE", key)));
   }
+  if (setting.stray_words) setting.value.refuse("is followed by more words than it takes; remove the others");
   return setting.value.text == "None" ? nullptr : &setting.value;
 }
 
@@ -84,7 +109,13 @@ std::optional<double> SourceSettings::number(const std::string& name) {
 
 bool SourceSettings::flag(const std::string& name, bool fallback) {
   const Node* value = find(name);
-  return value != nullptr ? codec::Flag::read(*value) : fallback;
+  if (value == nullptr) return fallback;
+  try {
+    return codec::Flag::read(*value);
+  } catch (const InputError&) {
+    if (!value->place.key.starts_with("--")) throw;
+    value->refuse("takes no value; remove the word after it");  // That word is not the flag's to show.
+  }
 }
 
 std::string SourceSettings::text(const std::string& name, const std::string& fallback) {
@@ -98,35 +129,34 @@ std::string SourceSettings::peek(const std::string& name) const {
 
 void SourceSettings::skip(std::string_view patterns) {
   const std::vector<std::string> words = words_of(patterns);
-  for (auto& [name, setting] : settings_) setting.read = setting.read || matches(name, words);
+  for (auto& [name, setting] : settings_) setting.skipped = setting.skipped || matches(name, words);
 }
 
 void SourceSettings::skip_unset() {
-  for (auto& [name, setting] : settings_) setting.read = setting.read || is_unset(setting.value.text);
+  for (auto& [name, setting] : settings_) setting.skipped = setting.skipped || is_unset(setting.value.text);
 }
 
 void SourceSettings::leave_out(const std::string& name, std::string_view reason) {
-  constexpr std::size_t kLongestName = 120;
-  constexpr std::size_t kLongestValue = 80;
   if (!has(name)) return;
   Setting& setting = settings_.at(name);
   setting.read = true;
-  const Node& value = setting.value;
-  const std::string shown =
-      setting.bare || !setting.doubt.empty() ? "" : " " + value.text.substr(0, kLongestValue);
-  const bool elsewhere = !main_file.empty() && value.place.file != main_file;
-  const std::string file =
-      elsewhere ? std::filesystem::path(value.place.file).filename().string() + ", " : "";
-  unused.push_back(fmt::format("{}{} ({}line {}): {}.", value.place.key.substr(0, kLongestName), shown, file,
-                               value.place.line, reason));
+  leave_out_part(bare_name(setting.value.place.key), setting.value.place, reason);
+}
+
+void SourceSettings::leave_out_part(const std::string& name, const Place& place, std::string_view reason) {
+  const bool elsewhere = !main_file.empty() && place.file != main_file;
+  const std::string file = elsewhere ? std::filesystem::path(place.file).filename().string() + ", " : "";
+  unused.push_back(fmt::format("{} ({}line {}): {}.", name, file, place.line, reason));
+  unused_names.push_back(name);
 }
 
 void SourceSettings::leave_out(std::span<const Unmodelled> table) {
   for (const Unmodelled& row : table) {
     for (const std::string& entry : words_of(row.settings)) {
       const std::string name = entry.substr(0, entry.find('='));
-      if (!has(name) || std::exchange(settings_.at(name).read, true)) continue;
-      const Setting& setting = settings_.at(name);
+      if (!has(name)) continue;
+      Setting& setting = settings_.at(name);
+      if (setting.read || std::exchange(setting.skipped, true)) continue;
       const std::string usual = entry.substr(std::min(name.size() + 1, entry.size()));
       if (!setting.doubt.empty() || !is_default(setting.value.text, usual)) leave_out(name, row.reason);
     }
@@ -135,8 +165,19 @@ void SourceSettings::leave_out(std::span<const Unmodelled> table) {
 
 void SourceSettings::leave_out_unread(std::string_view reason, std::string_view patterns) {
   for (const auto& [name, setting] : settings_) {
-    if (!setting.read && matches_any(name, patterns)) leave_out(name, reason);
+    if (!setting.read && !setting.skipped && matches_any(name, patterns)) leave_out(name, reason);
   }
+}
+
+void SourceSettings::skip_part(const std::string& name) { skipped_parts_.insert(bare_name(name)); }
+
+std::vector<std::string> SourceSettings::others() const {
+  std::set<std::string> names = skipped_parts_;
+  for (const auto& [name, setting] : settings_) {
+    if (!setting.read) names.insert(bare_name(setting.value.place.key));
+  }
+  names.erase("");
+  return {names.begin(), names.end()};
 }
 
 }  // namespace rehearse

@@ -4,6 +4,7 @@
 #include "models/reliability/settings.hpp"
 #include "models/rl/job.hpp"
 #include "models/training/job.hpp"
+#include "scenarios/assumptions.hpp"
 #include "sim/keys.hpp"
 
 // Every scenario key is declared once, in this folder. Reading, errors, the resolved scenario and
@@ -21,6 +22,7 @@ struct Blocks {
   int seed = 1;
   std::optional<Reliability> reliability;
   std::optional<JobsRecipe> jobs;
+  std::vector<Assumption> assumptions;
 };
 
 /// One of the names in a table of policies.
@@ -43,6 +45,7 @@ const Section<Learning>& learning_keys();
 const Section<RlRecipe>& rl_keys();
 const Section<Reliability>& reliability_keys();
 const Section<JobsRecipe>& jobs_keys();
+const Section<Assumption>& assumption_keys();
 const Section<Blocks>& scenario_keys();
 
 /// Keys that have no effect if something `applies`. They are dotted paths within one block.

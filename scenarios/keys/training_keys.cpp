@@ -150,6 +150,15 @@ const Section<Recipe>& training_keys() {
   return keys;
 }
 
+const Section<Assumption>& assumption_keys() {
+  static const Section<Assumption> keys({
+    required_key("note", &Assumption::note, Text{"a sentence"}, "What results say in their `notes`."),
+    key("key", &Assumption::key, Text{"a dotted key"}, "The key that was guessed. The note ends once that holds something other than `value`."),
+    key("value", &Assumption::value, Text{"a value"}, "The guess. Default: that the key is absent."),
+  });
+  return keys;
+}
+
 const Section<Blocks>& scenario_keys() {
   using J = Blocks;
   static const Section<J> keys({
@@ -160,6 +169,7 @@ const Section<Blocks>& scenario_keys() {
     key("jobs", &J::jobs, jobs_keys(), "Many jobs that share the cluster under a scheduler."),
     key("reliability", &J::reliability, reliability_keys(), "Failures, checkpoints and spot capacity, over a whole run."),
     key("seed", &J::seed, Count{0, std::numeric_limits<int>::max()}, "Decides all that is random: jitter, lengths, rewards, tool times and failures."),
+    key("assumptions", &J::assumptions, ListOf{assumption_keys()}, "Guesses behind the scenario, as `import` writes them. They change no number."),
     shorthand_key<J>("profiles", "a list of paths or profiles", "Constants to use in place of the built-in ones; later ones win."),
     shorthand_key<J>("catalogue", "a list of paths", "Files with your own GPUs, nodes, models and frameworks."),
   });

@@ -18,7 +18,7 @@ struct RlFacts {
   double range = 1;  ///< The factor from a time to either end of its 80% range.
   std::optional<double> egress_usd;
 
-  [[nodiscard]] double steps() const { return static_cast<double>(outcome.steps.size()); }
+  [[nodiscard]] double steps() const { return outcome.step_count(); }
   [[nodiscard]] Seconds duration() const { return outcome.duration(); }
 
   /// Over the run, of all sets or of those that have a quality.

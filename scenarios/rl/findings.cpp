@@ -130,7 +130,7 @@ std::optional<std::string> describe_first_preemption(const RlFacts& facts) {
   if (!facts.job.recipe.response_tokens.final_mean || first == steps.begin() || first == steps.end())
     return std::nullopt;
   return fmt::format("The KV cache first preempts in step {}, whose responses average {} tokens.",
-                     first - steps.begin() + 1,
+                     1 + (first - steps.begin()) * (std::lround(facts.steps()) - 1) / (std::ssize(steps) - 1),
                      readable(std::round(per_rollout(first->trained, &RolloutSums::generated))));
 }
 

@@ -206,6 +206,12 @@ void note_means(const RlFacts& facts, Notes& notes) {
   const RlRecipe& recipe = facts.job.recipe;
   const RlOutcome& outcome = facts.outcome;
   const std::size_t steady = steady_steps(recipe, outcome.steps).size();
+  if (outcome.extrapolated_steps > 0) {
+    notes.push_back(fmt::format(
+        "{} of the {} steps were simulated, as a sample. Times, costs and totals are extrapolated to all of "
+        "them; see rl.sampled_steps.",
+        outcome.steps.size(), recipe.steps));
+  }
   if (steady < outcome.steps.size()) {
     notes.push_back(fmt::format("Means leave out the first {} steps, which only fill the pipeline.",
                                 outcome.steps.size() - steady));
@@ -239,7 +245,7 @@ Result rl_result(const RlJob& job, const RlPlan& plan, const RlOutcome& outcome,
       mean_of(steady_steps(job.recipe, outcome.steps)),
       std::exp(kRangeDeviations * uncertainty.deviation),
       charges_egress(job.cluster) ? Value(egress_usd(topology, outcome.link_loads)) : Value()};
-  Result result{.title = title_of(job, plan, outcome.steps.size()),
+  Result result{.title = title_of(job, plan, outcome.steps.size() + outcome.extrapolated_steps),
                 .findings = {describe_bound(facts)},
                 .splits = rl_splits(facts),
                 .tables = rl_tables(facts),

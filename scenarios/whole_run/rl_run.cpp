@@ -18,9 +18,9 @@ namespace {
 Sampled sample_of(const RlJob& job, const RlPlan& plan, const RlOutcome& outcome) {
   const double egress =
       charges_egress(job.cluster) ? egress_usd(Topology(job.cluster), outcome.link_loads) : 0;
-  return {.step = mean_of(outcome.steps).time,
+  return {.step = outcome.mean_step(),
           .draws = run_power(job, plan, outcome),
-          .step_egress_usd = egress / static_cast<double>(outcome.steps.size())};
+          .step_egress_usd = egress / outcome.step_count()};
 }
 
 double sandbox_price(const RlRecipe& recipe) {

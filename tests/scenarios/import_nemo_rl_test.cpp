@@ -53,7 +53,7 @@ TEST_CASE("a NeMo RL config inherits, and its limit includes the prompt") {
   CHECK(job.rl("train", "framework tp recompute micro_batch_tokens forward_batch_factor") ==
         "nemo-rl-dtensor 2 full 8192 2");
   CHECK(job.rl("rollout", "tp gpu_mem_util") == "2 0.7");
-  CHECK(job.yaml == Containing{"policy.novelty 3 (base.yaml, line 7)"});
+  CHECK(job.yaml == Containing{"policy.novelty (base.yaml, line 7)"});
 }
 
 TEST_CASE("a parent's interpolations see the child's values") {
@@ -99,13 +99,15 @@ TEST_CASE("the samplers of NeMo RL's single controller") {
 TEST_CASE("NeMo RL's engines each have their own names") {
   const auto engine = [](const std::string& generation) {
     return Child("}\npolicy: {generation: {" + generation + "}}\n")
-        .rl("rollout", "engine tp gpu_mem_util max_sequences");
+        .rl("rollout", "engine tp gpu_mem_util kv_free_share max_sequences");
   };
   CHECK(engine(
             "backend: sglang, sglang_cfg: {tp_size: 4, mem_fraction_static: 0.5, max_running_requests: 9}") ==
-        "sglang 4 0.5 9");
-  CHECK(engine("backend: trtllm, trtllm_cfg: {tensor_parallel_size: 8, gpu_memory_utilization: 0.4, "
-               "max_batch_size: 7}") == "trtllm 8 0.4 7");
+        "sglang 4 0.5 - 9");
+  const std::string trtllm =
+      "backend: trtllm, trtllm_cfg: {tensor_parallel_size: 8, gpu_memory_utilization: 0.4, max_batch_size: 7}";
+  CHECK(engine(trtllm) == "trtllm 8 - 0.4 7");
+  CHECK(engine(trtllm + ", trtllm_kwargs: {kv_cache_config: {free_gpu_memory_fraction: 0.3}}") == "trtllm 8 - 0.3 7");
 }
 
 TEST_CASE("NeMo RL's settings that add or save passes") {

@@ -3,14 +3,6 @@
 namespace rehearse::test {
 namespace {
 
-std::string megatron_command(const std::string& more = "",
-                             const std::string& launcher = "torchrun --nproc_per_node 8 --nnodes=2") {
-  return launcher +
-         " pretrain_gpt.py --num-layers 24 --hidden-size=2048 --num-attention-heads 16 \\\n"
-         "  --seq-length 2048 --micro-batch-size 2 --global-batch-size 64 --vocab-size 50257 --bf16 \\\n  " +
-         more + "\n";
-}
-
 constexpr const char* kLog = R"([default0]:------------------------ arguments ------------------------
 [default0]:  accumulate_allreduce_grads_in_fp32 .............. False
 [default0]:  attention_backend ............................... AttnBackend.flash
@@ -109,7 +101,7 @@ TEST_CASE("Megatron's choice of attention, and Muon's shards") {
   const Imported logged(
       std::string("  use_layer_wise_distributed_optimizer ... True\n  gtp_weight_remat_size ... 2\n") + kLog);
   CHECK(logged.training("zero") == "1");
-  CHECK(logged.yaml == Containing{"gtp_weight_remat_size 2"});
+  CHECK(logged.yaml == Containing{"gtp_weight_remat_size (line 2)"});
 }
 
 TEST_CASE("Megatron-DeepSpeed's experts are in every second layer, with one for a token, and not split") {
@@ -172,7 +164,7 @@ TEST_CASE("a Megatron-DeepSpeed log has a list of experts, and DeepSpeed's stage
 )");
   CHECK(job.model("experts top_k") == "8 1");
   CHECK(job.training("zero") == "2");
-  CHECK(job.unused == Notes{"random_ltd True (line 10): every sequence is simulated at its full length."});
+  CHECK(job.unused == Notes{"random_ltd (line 10): every sequence is simulated at its full length."});
 }
 
 TEST_CASE("a script is followed without being run") {
@@ -190,7 +182,7 @@ EOF
 MODEL=(--num-layers $LAYERS  # --swiglu
        "--hidden-size 1024" --num-attention-heads 8)
 ARGS="--seq-length 1024 \
-      --micro-batch-size 1 --tokenizer-type Llama2Tokenizer --fp16"
+      --micro-batch-size 1 --tokenizer-model $HOME/Llama-2-7b-hf/tokenizer.model --fp16"
 if [[ $TP -gt 1 && -z "$PLAIN" ]]; then MODEL+=(--sequence-parallel); else ARGS="$ARGS --swiglu"; fi
 [ -d old ] && ARGS="$ARGS --load old"
 main() {
@@ -229,7 +221,7 @@ TEST_CASE("Slurm's ways to ask for GPUs") {
 TEST_CASE("Slurm reads no directive after the first command") {
   const Imported job("#!/bin/sh\n\n#SBATCH -N2\nset -e\n#SBATCH -N4\n" + megatron_command("", "srun"));
   CHECK(job.pool("nodes") == "2");
-  CHECK(job.unused == Notes{"#SBATCH (from line 5): Slurm reads none after the first command."});
+  CHECK(job.unused == Notes{"#SBATCH (line 5): Slurm reads none after the first command."});
 }
 
 TEST_CASE("what a script does not settle is refused where it matters, unless --set gives it") {
@@ -265,7 +257,7 @@ TEST_CASE("settings that were not used are listed, as inert comments") {
   const Imported job(megatron_command("--use-sharp --frobnicate 'a\nseed: 7' --log-interval 1 $EXTRA_ARGS"));
   CHECK(job.unused == Notes{"$EXTRA_ARGS (line 1): the file does not settle it, so flags in it are missed.",
                             "--use-sharp (line 3): this tuning of communication is not modelled.",
-                            "--frobnicate a?seed: 7 (line 3): not recognised."});
+                            "--frobnicate (line 3): not recognised."});
   CHECK(job.resolved.find("seed")->text == "1");
 }
 
@@ -285,7 +277,7 @@ TEST_CASE("a Megatron log") {
   CHECK(job.training("pp virtual_stages cp cp_mode dp") == "2 3 2 all-to-all 8");
   CHECK(job.training("attention precision fp32_grad_accum") == "flash2 bf16 false");
   CHECK(job.unused ==
-        Notes{"cross_entropy_loss_fusion True (line 7): this choice of kernel is not modelled."});
+        Notes{"cross_entropy_loss_fusion (line 7): this choice of kernel is not modelled."});
 }
 
 TEST_CASE("--set completes the hardware") {

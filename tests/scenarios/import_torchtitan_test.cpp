@@ -46,7 +46,7 @@ enable = true
   CHECK(job.training("dp shard_size micro_batch global_batch") == "8 4 2 64");
   CHECK(job.training("schedule virtual_stages stage_layers") == "1f1b 2 8,9,8,7");
   CHECK(job.training("tp_overlap compile recompute selective") == "true true selective per-op");
-  CHECK(job.unused == Notes{"parallelism.novelty 3 (line 16): not recognised."});
+  CHECK(job.unused == Notes{"parallelism.novelty (line 16): not recognised."});
 }
 
 TEST_CASE("torchtitan's older layout") {

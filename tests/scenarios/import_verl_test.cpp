@@ -7,24 +7,6 @@
 namespace rehearse::test {
 namespace {
 
-std::string in(const Imported& job, const std::string& block, const std::string& keys) {
-  const Node* found = find_path(job.resolved, block);
-  return found != nullptr ? Imported::values(*found, keys) : "absent";
-}
-
-/// `@` stands for `actor_rollout_ref.`.
-std::string verl_command(const std::string& more, const std::string& program = "verl.trainer.main_ppo") {
-  std::string text =
-      "python3 -m " + program +
-      " algorithm.adv_estimator=grpo data.train_batch_size=64 data.max_response_length=2048 \\\n"
-      " @model.path=Qwen/Qwen2.5-7B-Instruct @actor.ppo_mini_batch_size=16 @rollout.n=8 \\\n"
-      " @actor.ppo_micro_batch_size_per_gpu=4 " +
-      more + "\n";
-  for (std::size_t at = 0; (at = text.find('@')) != std::string::npos;)
-    text.replace(at, 1, "actor_rollout_ref.");
-  return text;
-}
-
 std::string step_line(int step, int length, double mfu = 0.4,
                       const std::string& timers = "timing_s/step:31") {
   return fmt::format(
@@ -101,7 +83,7 @@ TEST_CASE("a verl script, with variables, quotes, Slurm and Ray") {
   CHECK(in(job, "rl.reference", "cp micro_batch_tokens forward_batch_factor") == "2 8192 1");
   CHECK(in(job, "rl.rollout", "max_batched_tokens") == "2048");
   CHECK(job.unused.size() == 3);
-  CHECK(job.yaml == Containing{"new.thing.a 1 (line 5)"});
+  CHECK(job.yaml == Containing{"new.thing.a (line 5)"});
   CHECK(job.yaml == Containing{"rl.agent.tool_time"});
 }
 
@@ -256,7 +238,8 @@ TEST_CASE("the public verl logs") {
     const Imported whole(text);
     CHECK(in(whole, "cluster.pools.0.gpu", "name") == "a100-sxm-80gb");
     CHECK(in(whole, "rl.train", "framework tp micro_batch") == expected);
-    CHECK(to_yaml(Imported(text.substr(text.find('\n'))).resolved) == to_yaml(whole.resolved));
+    const auto job = [](const Imported& imported) { return to_yaml(imported.scenario({"assumptions=null"}).resolved()); };
+    CHECK(job(Imported(text.substr(text.find('\n')))) == job(whole));
     CHECK(verl::logged_steps(text).size() == 21);
   }
 }

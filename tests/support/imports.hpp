@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <sstream>
 
 #include "scenarios/importers/import.hpp"
@@ -9,13 +10,18 @@
 
 namespace rehearse::test {
 
+/// Contents by path.
+using Files = std::map<std::string, std::string>;
+
 /// A file's scenario, read back from the YAML that `import` prints.
 struct Imported {
-  explicit Imported(const std::string& text, const Settings& settings = {}) {
+  explicit Imported(const std::string& text, const Settings& settings = {}, const Files& beside = {}) {
     Scratch scratch;
+    for (const auto& [name, content] : beside) scratch.write(name, content);
     const Import imported = import_scenario(scratch.write("job", text), settings);
     yaml = to_yaml(imported);
     unused = imported.unused;
+    others = imported.others;
     resolved = Scenario(parse_yaml(yaml, "job.yaml")).resolved();
   }
 
@@ -44,13 +50,45 @@ struct Imported {
     return values(resolved.find("cluster")->find("pools")->children.front(), keys);
   }
 
+  /// As `run` reads it with these settings.
+  [[nodiscard]] Scenario scenario(const Settings& settings = {}) const {
+    return Scenario(with_settings(parse_yaml(yaml, "job.yaml"), settings));
+  }
+
   std::string yaml;
   Notes unused;
+  std::vector<std::string> others;
   Node resolved;
 };
 
-inline std::string import_refusal(const std::string& text, const Settings& settings = {}) {
-  return refusal([&] { const Imported imported(text, settings); });
+inline std::string import_refusal(const std::string& text, const Settings& settings = {}, const Files& beside = {}) {
+  return refusal([&] { const Imported imported(text, settings, beside); });
+}
+
+inline std::string megatron_command(const std::string& more = "",
+                             const std::string& launcher = "torchrun --nproc_per_node 8 --nnodes=2") {
+  return launcher +
+         " pretrain_gpt.py --num-layers 24 --hidden-size=2048 --num-attention-heads 16 \\\n"
+         "  --seq-length 2048 --micro-batch-size 2 --global-batch-size 64 --vocab-size 50257 --bf16 \\\n  " +
+         more + "\n";
+}
+
+inline std::string in(const Imported& job, const std::string& block, const std::string& keys) {
+  const Node* found = find_path(job.resolved, block);
+  return found != nullptr ? Imported::values(*found, keys) : "absent";
+}
+
+/// `@` stands for `actor_rollout_ref.`.
+inline std::string verl_command(const std::string& more, const std::string& program = "verl.trainer.main_ppo") {
+  std::string text =
+      "python3 -m " + program +
+      " algorithm.adv_estimator=grpo data.train_batch_size=64 data.max_response_length=2048 \\\n"
+      " @model.path=Qwen/Qwen2.5-7B-Instruct @actor.ppo_mini_batch_size=16 @rollout.n=8 \\\n"
+      " @actor.ppo_micro_batch_size_per_gpu=4 " +
+      more + "\n";
+  for (std::size_t at = 0; (at = text.find('@')) != std::string::npos;)
+    text.replace(at, 1, "actor_rollout_ref.");
+  return text;
 }
 
 }  // namespace rehearse::test

@@ -5,13 +5,16 @@
 #include "scenarios/files/text_file.hpp"
 #include "scenarios/importers/megatron/megatron.hpp"
 #include "scenarios/importers/shell/launch.hpp"
+#include "sim/quantity_text.hpp"
 
 namespace rehearse::megatron {
 namespace {
 
-using shell::is_flag;
 using shell::Words;
 using Setting = SourceSettings::Setting;
+
+/// Megatron has no short flags, so a word with one dash is a value.
+bool is_long_flag(const std::string& word) { return word.starts_with("--") && shell::is_flag(word); }
 
 bool is_landmark(const std::string& word) {
   return matches_any(word,
@@ -30,7 +33,7 @@ void put_flag(std::string name, Setting setting, SourceSettings& source) {
   source.put(name, std::move(setting));
 }
 
-shell::ShellCommand launch_of(const shell::Script& script, const std::string& file, Notes& assumed) {
+shell::ShellCommand launch_of(const shell::Script& script, const std::string& file, SourceSettings& source) {
   std::vector<shell::ShellCommand> launches = script.commands;
   std::erase_if(launches, [](const shell::ShellCommand& command) {
     return std::ranges::none_of(command.words, is_landmark);
@@ -39,7 +42,7 @@ shell::ShellCommand launch_of(const shell::Script& script, const std::string& fi
     throw InputError({.file = file},
                      "no command in this file passes Megatron's flags; add the line that starts training");
   }
-  return shell::first_launch(launches, assumed);
+  return shell::first_launch(launches, source);
 }
 
 /// Whether a word is an unknown that stands for more flags, and not for the value of the one before.
@@ -49,16 +52,29 @@ bool hides_flags(const std::string& word, bool follows_flag) {
   return !follows_flag || matches_any(cause, "*ARGS *OPTS *OPTIONS *FLAGS *args *opts *options *flags");
 }
 
+Setting setting_from(const std::string& flag, Words values, const Place& place) {
+  // The last folders name a tokenizer, wherever `$HOME` is.
+  if (matches_any(flag, "--tokenizer-model --vocab-file --merge-file") && values.size() == 1 &&
+      matches_any(shell::known_end(values[0]), "*/?*"))
+    values[0] = shell::known_end(values[0]);
+  Setting setting = shell::setting_of(flag, values, place);
+  const bool takes_list =
+      matches_any(flag, "--recompute-modules* --cp-comm-type* *-freq* *-layout* --window-size*");
+  setting.stray_words =
+      values.size() > 1 && !takes_list &&
+      !std::ranges::all_of(values, [](const std::string& word) { return parse_number(word).has_value(); });
+  return setting;
+}
+
 void read_flags(const Words& words, const shell::Script& script, Place place, SourceSettings& source) {
   const int command_line = place.line;
   for (auto word = words.begin(); word != words.end();) {
-    const std::string flag = is_flag(*word) ? *word++ : "";
+    const std::string flag = is_long_flag(*word) ? *word++ : "";
     Words values;
-    for (; word != words.end() && !is_flag(*word); ++word) {
+    for (; word != words.end() && !is_long_flag(*word); ++word) {
       if (hides_flags(*word, !flag.empty() && values.empty())) {
-        source.unused.push_back(
-            fmt::format("{} (line {}): the file does not settle it, so flags in it are missed.",
-                        shell::unknown_in(*word), command_line));
+        source.leave_out_part(shell::unknown_in(*word), {place.file, command_line},
+                              "the file does not settle it, so flags in it are missed");
       } else {
         values.push_back(*word);
       }
@@ -66,7 +82,7 @@ void read_flags(const Words& words, const shell::Script& script, Place place, So
     if (flag.empty()) continue;
     const std::string name = shell::known_start(flag);
     place.line = script.flag_lines.contains(name) ? script.flag_lines.at(name) : command_line;
-    put_flag(name.substr(name.find_first_not_of('-')), shell::setting_of(flag, values, place), source);
+    put_flag(name.substr(name.find_first_not_of('-')), setting_from(flag, values, place), source);
   }
 }
 
@@ -79,7 +95,7 @@ Words::const_iterator start_of_flags(const Words& words, const std::string& file
             before,
             "*pretrain_bert.py *pretrain_t5.py *pretrain_mamba.py *pretrain_hybrid.py *pretrain_vlm.py")) {
       throw InputError({file, line},
-                       fmt::format("got '{}'; only GPT-style models can be simulated", before.substr(0, 80)));
+                       fmt::format("got '{}'; only GPT-style models can be simulated", last_name_in(before)));
     }
     if (before.ends_with(".py")) return word;
   }
@@ -104,12 +120,13 @@ SourceSettings read_command(const std::string& text, const std::string& file) {
                      "this is over 1 MB and has no dump of arguments; import only the command");
   SourceSettings source;
   const shell::Script script = shell::read_script(text, file, shell::read_directives(text, file, source));
-  const shell::ShellCommand launch = launch_of(script, file, source.assumed);
+  const shell::ShellCommand launch = launch_of(script, file, source);
   const Words words = shell::separated(launch.words);
   const auto flags = start_of_flags(words, file, launch.line);
   shell::read_launcher({words.begin(), std::min(flags + 1, words.end())}, {file, launch.line}, source);
   read_flags({flags, words.end()}, script, {file, launch.line}, source);
-  shell::note_gaps(script, source.assumed, source.unused);
+  shell::skip_flags({words.begin(), flags}, source);
+  shell::note_gaps(script, {.file = file}, source);
   return source;
 }
 

@@ -35,7 +35,9 @@ constexpr auto kUnmodelledInFork = std::to_array<Unmodelled>({
 
 /// Gives the setting `name` the value that `from` implies.
 void restate(SourceSettings& source, const std::string& name, std::string value, const std::string& from) {
-  source.put(name, {.value = Node::scalar(std::move(value), source.place_of(from)), .read = true});
+  const Place place = source.place_of(from);
+  source.drop(name);
+  source.put(name, {.value = Node::scalar(std::move(value), place), .read = true});
 }
 
 /// In the fork, the plain flag is short for the first version. A log has it on for any of them.
@@ -75,12 +77,22 @@ void settle_recompute(SourceSettings& source, bool pipeline_engine) {
 void settle_zero(Draft& draft) {
   SourceSettings& source = draft.source;
   const std::string printed = "zero_optimization_stage";
-  if (source.has(printed)) return restate(source, "zero_stage", source.text(printed), printed);
+  const std::string name = source.has(printed) ? printed : "zero_stage";
   if (!source.flag("deepspeed") || draft.given("training.zero") != nullptr) return;
-  draft.assume(fmt::format(
-      "DeepSpeed's config sets the stage of ZeRO, and is not read; {} is assumed. Change that with --set "
-      "training.zero=N.",
-      source.count("zero_stage", 0).value_or(0)));
+  int stage = source.count(name, 0).value_or(0);
+  if (stage == 0 && (source.flag("bf16") || source.peek("params_dtype") == "bfloat16")) {
+    stage = 1;
+    draft.assume("Without ZeRO, DeepSpeed's BF16 optimizer shards its state as stage 1 does.",
+                 "training.zero");
+  }
+  if (name != printed) {
+    draft.assume(
+        fmt::format("DeepSpeed's config sets the stage of ZeRO, and is not read; {} is assumed. Change "
+                    "that with --set training.zero=N.",
+                    stage),
+        "training.zero");
+  }
+  restate(source, "zero_stage", std::to_string(stage), name);
 }
 
 /// The setting is a list, with one count for all layers that have experts, or one for each.

@@ -38,6 +38,11 @@ std::optional<Node> vocabulary_in(const std::string& line) {
   return Node::scalar(line.substr(start, line.find(')', start) - start), {.key = "padded_vocab_size"});
 }
 
+/// Other output has dots too, as in `using token abc ... done`, and the word before those is no name to show.
+bool is_indented_name(const std::string& line, const std::string& name) {
+  return line.starts_with(name + " ..") || line.find("  " + name + " ..") != std::string::npos;
+}
+
 bool is_wanted_late(const std::string& name) {
   return name == "padded_vocab_size" || name == "zero_optimization_stage";
 }
@@ -66,10 +71,10 @@ SourceSettings read_log(const std::string& text, const std::string& file) {
     value->place = {file, number, name};
     const bool late_vocabulary = name == "padded_vocab_size" && source.peek(name) == "None";
     if (late_vocabulary || (!source.has(name) && (!ended || is_wanted_late(name)))) {
-      source.put(name, {.value = std::move(*value)});
+      source.put(name, {.value = std::move(*value), .read = !is_indented_name(line, name)});
     } else if (matches_any(name, "world_size hidden_size *_parallel_size *_batch_size seq_length") &&
                source.assumed.empty() && source.has(name) && source.peek(name) != value->text) {
-      source.assumed.push_back(fmt::format(
+      source.assume(fmt::format(
           "The log gives {} again on line {}, with another value; the first dump is used.", name, number));
     }
   }

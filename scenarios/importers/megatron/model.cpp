@@ -2,45 +2,29 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "scenarios/importers/hardware.hpp"
 #include "scenarios/importers/megatron/megatron.hpp"
+#include "scenarios/importers/model_guess.hpp"
 #include "sim/codecs.hpp"
 
 namespace rehearse::megatron {
 namespace {
 
-struct Tokenizer {
-  std::string_view patterns;
-  int vocab;
-};
-
-constexpr auto kTokenizers = std::to_array<Tokenizer>({
-    {"*llama3* *llama-3* *llama_3*", 128256},
-    {"*llama2* *llama-2* *llama_2* *mixtral-8x7b*", 32000},
-    {"*qwen2* *qwen3*", 151936},
-    {"*deepseek-v3*", 129280},
-    {"*gpt2*", 50257},
-});
-
+/// `--tokenizer-type` names only the code that loads the files, which may have any size.
 int tokenizer_vocab(Draft& draft) {
-  const SourceSettings& source = draft.source;
-  std::string type = source.peek("tokenizer_type");
-  if (type.empty() && source.has("merge_file")) type = "GPT2BPETokenizer";
-  for (const std::string& name : {source.peek("tokenizer_model"), type}) {
-    for (const Tokenizer& tokenizer : kTokenizers) {
-      // Folders further up the path say little about the tokenizer.
-      const std::string end = name.substr(name.rfind('/', name.rfind('/') - 1) + 1);
-      if (!matches_any(boost::to_lower_copy(end), tokenizer.patterns)) continue;
-      draft.assume(
-          fmt::format("A vocabulary of {} before padding is assumed for {}. Change that with --set "
-                      "model.vocab=N.",
-                      tokenizer.vocab, end.substr(0, 80)));
-      return tokenizer.vocab;
-    }
+  for (const char* name : {"tokenizer_model", "vocab_file", "merge_file"}) {
+    const std::string path = draft.source.peek(name);
+    if (path.empty() || path == "None") continue;
+    const std::optional<int> vocab = match_tokenizer(draft.source.text(name));
+    if (!vocab) break;
+    draft.assume(fmt::format("A vocabulary of {} before padding is assumed for {}. Change that with --set "
+                             "model.vocab=N.",
+                             *vocab, model_name_in(path)),
+                 "model.vocab");
+    return *vocab;
   }
-  draft.refuse_missing("--vocab-size or a tokenizer of known size", "model.vocab");
+  draft.refuse_missing("--vocab-size, or the files of a tokenizer of known size", "model.vocab");
 }
 
 void add_vocab(Draft& draft) {

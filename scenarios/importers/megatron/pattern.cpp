@@ -1,14 +1,13 @@
 #include <charconv>
 
 #include "scenarios/importers/megatron/megatron.hpp"
-#include "sim/codecs.hpp"
 
 namespace rehearse::megatron {
 
 std::string expand_pattern(const Node& pattern, std::string_view letters) {
   constexpr std::size_t kLongest = 20'000;
   const auto require = [&](bool holds) {
-    if (!holds) codec::refuse_value(pattern, "a pattern of layers, such as [0]*3+[1]*58 or Et|(tt|)*6,L");
+    if (!holds) pattern.refuse("expected a pattern of layers, such as [0]*3+[1]*58 or Et|(tt|)*6,L");
   };
   require(pattern.text.size() <= kLongest);
   std::string layers;

@@ -101,7 +101,7 @@ void add_precision(Draft& draft) {
   if (source.find("fp4") != nullptr) precision = "fp4";
   draft.put_text("training.precision", precision, precision);
   if (precision == "fp32")
-    draft.assume("The file has neither --bf16 nor --fp16, so Megatron trains in fp32.");
+    draft.assume("The file has neither --bf16 nor --fp16, so Megatron trains in fp32.", "training.precision");
 
   // With bf16, Megatron turns 32-bit gradients on unless told otherwise; a log shows the outcome.
   const bool narrow = source.flag("grad_reduce_in_bf16");
@@ -156,7 +156,8 @@ void add_routing(Draft& draft) {
       source.text("moe_token_dispatcher_type", is_fork(source) ? "alltoall" : "allgather");
   const bool deepep = source.flag("moe_enable_deepep") || dispatcher == "flex";
   draft.put_text("training.dispatch", deepep ? "deepep" : "all-to-all");
-  if (dispatcher == "allgather") draft.assume("Megatron's allgather dispatcher is simulated as all-to-all.");
+  if (dispatcher == "allgather")
+    draft.assume("Megatron's allgather dispatcher is simulated as all-to-all.", "training.dispatch");
   draft.put_flag("training.ep_overlap", source.flag("overlap_moe_expert_parallel_comm"));
   if (source.flag("moe_router_force_load_balancing")) draft.put_count("training.routing_skew", 0);
 }

@@ -31,6 +31,25 @@ constexpr auto kAliases = std::to_array<std::pair<const char*, const char*>>({
     {"moe_router_topk_limited_devices", "moe_router_group_topk"},
 });
 
+constexpr auto kKeysOfFlags = std::to_array<std::pair<const char*, const char*>>({
+    {"fp8", "training.precision"},
+    {"bf16", "training.precision"},
+    {"fp16", "training.precision"},
+    {"use_distributed_optimizer", "training.zero"},
+    {"zero_stage", "training.zero"},
+    {"sequence_parallel", "training.sequence_parallel"},
+    {"recompute_granularity", "training.recompute"},
+    {"recompute_activations", "training.recompute"},
+    {"checkpoint_activations", "training.recompute"},
+    {"recompute_method", "training.recompute"},
+    {"use_flash_attn", "training.attention"},
+    {"attention_backend", "training.attention"},
+    {"overlap_grad_reduce", "training.dp_overlap"},
+    {"overlap_param_gather", "training.prefetch"},
+    {"tp_comm_overlap", "training.tp_overlap"},
+    {"pipeline_model_parallel_layout", "training.stage_layers"},
+});
+
 std::string framework_of(SourceSettings& source) {
   const bool old_log = source.has_defaults && !source.has("transformer_impl");
   const bool local = source.text("transformer_impl") == "local";
@@ -108,12 +127,15 @@ void add_batch(Draft& draft, int dp) {
   const double seq_len = draft.count("training.seq_len");
   const std::array<std::pair<const char*, double>, 3> lengths{
       {{"train_tokens", 1}, {"train_samples", seq_len}, {"train_iters", seq_len * batch}}};
+  std::optional<double> least;  // The run ends at the first limit that it meets.
   for (const auto& [name, tokens] : lengths) {
     const Node* value =
         draft.given("training.tokens") == nullptr ? source.find(name, "training.tokens") : nullptr;
     if (value == nullptr) continue;
     const double total = codec::Number{0, 1e20}.read(*value) * tokens;
-    if (total > 0) return draft.put_text("training.tokens", fmt::format("{:.0f}", total), name);
+    if (total == 0 || (least && *least <= total)) continue;
+    least = total;
+    draft.put_text("training.tokens", fmt::format("{:.0f}", total), name);
   }
 }
 
@@ -121,6 +143,7 @@ void add_batch(Draft& draft, int dp) {
 
 void translate(Draft& draft) {
   for (const auto& [from, to] : kAliases) draft.source.alias(from, to);
+  draft.offer_keys(kKeysOfFlags);
   settle_fork(draft);
   const std::string framework = framework_of(draft.source);
   draft.put_text("training.framework", framework);

@@ -16,6 +16,8 @@ constexpr auto kUnmodelled = std::to_array<Unmodelled>({
      "rampup_batch_size step_batch_size_schedule decrease_batch_size_if_needed"},
     {"attention is simulated over whole sequences",
      "reset_attention_mask sft dataloader_inter_document_masking hybrid_context_parallel"},
+    {"give reliability.checkpoint instead", "save_interval"},
+    {"evaluation is not simulated", "eval_interval"},
     {"only training steps of the whole model are simulated", "skip_train perform_rl_step freeze_all_layers"},
     {"this choice of number format is not modelled",
      "fp8_recipe=delayed fp8_param_gather fp4_param_gather fp4_param fp8_wgrad=True first_last_layers_bf16 "
@@ -97,8 +99,7 @@ void list_unused(SourceSettings& source) {
   const bool experts =
       source.has("num_experts") && !matches_any(source.peek("num_experts"), "None 0 1 [[]1]");
   if (!source.flag("moe_grouped_gemm") && experts && !is_fork(source))
-    source.assumed.emplace_back(
-        "Experts are simulated with grouped GEMMs, though --moe-grouped-gemm is off.");
+    source.assume("Experts are simulated with grouped GEMMs, though --moe-grouped-gemm is off.");
   source.leave_out(kUnmodelled);
   if (source.has_defaults) return;
   source.leave_out(kDerived);

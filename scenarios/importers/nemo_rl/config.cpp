@@ -17,24 +17,41 @@ namespace {
 
 using omegaconf::Leaves;
 
+struct UsualValue {
+  const char* name;
+  const char* value;
+  const char* key;  ///< That it decides. One without is not worth a remark.
+};
+
 /// The values of NeMo RL's smallest GRPO example, from which its other configs inherit.
-constexpr auto kUsual = std::to_array<std::pair<const char*, const char*>>({
-    {"grpo.num_prompts_per_step", "32"},
-    {"grpo.num_generations_per_prompt", "16"},
-    {"grpo.val_period", "10"},
-    {"grpo.max_val_samples", "256"},
-    {"loss_fn.reference_policy_kl_penalty", "0.01"},
-    {"policy.train_global_batch_size", "512"},
-    {"policy.train_micro_batch_size", "4"},
-    {"policy.logprob_batch_size", "4"},
-    {"policy.max_total_sequence_length", "512"},
-    {"policy.precision", "bfloat16"},
-    {"policy.sequence_packing.enabled", "true"},
-    {"policy.megatron_cfg.sequence_parallel", "false"},
-    {"policy.megatron_cfg.expert_tensor_parallel_size", "1"},
-    {"cluster.num_nodes", "1"},
-    {"cluster.gpus_per_node", "1"},
+constexpr auto kUsual = std::to_array<UsualValue>({
+    {"grpo.num_prompts_per_step", "32", "rl.prompts_per_step"},
+    {"grpo.num_generations_per_prompt", "16", "rl.rollouts_per_prompt"},
+    {"grpo.val_period", "10", "rl.validation.every"},
+    {"grpo.max_val_samples", "256", "rl.validation.prompts"},
+    {"loss_fn.reference_policy_kl_penalty", "0.01", "rl.use_reference"},
+    {"policy.train_global_batch_size", "512", "rl.mini_batch"},
+    {"policy.train_micro_batch_size", "4", "rl.train.micro_batch_tokens"},
+    {"policy.logprob_batch_size", "4", "rl.train.forward_batch_factor"},
+    {"policy.max_total_sequence_length", "512", "rl.response_tokens.cap"},
+    {"policy.precision", "bfloat16", nullptr},
+    {"policy.sequence_packing.enabled", "true", "rl.train.micro_batch"},
+    {"policy.megatron_cfg.sequence_parallel", "false", nullptr},
+    {"policy.megatron_cfg.expert_tensor_parallel_size", "1", nullptr},
+    {"cluster.num_nodes", "1", "cluster.pools.main.nodes"},
+    {"cluster.gpus_per_node", "1", "cluster.pools.main.gpus_per_node"},
 });
+
+/// The parser's own description of a mistake may quote a value, so only its line is kept.
+Node parse_config(const std::string& text, const std::string& file) {
+  try {
+    return parse_yaml(text, file);
+  } catch (const InputError& error) {
+    throw InputError({file, error.place().line},
+                     "this is not one YAML document of a usual size; check the brackets, quotes, aliases and "
+                     "repeated keys, and indent with spaces");
+  }
+}
 
 std::string text_of(const Node& node) {
   std::vector<std::string> items;
@@ -56,7 +73,9 @@ void merge(const Node& block, const std::string& prefix, Leaves& leaves) {
   constexpr std::size_t kLongestName = 400;
   for (const Node& child : block.children) {
     const std::string name = prefix + child.name;
-    if (name.size() > kLongestName) child.refuse("this name is too long for a setting; remove it");
+    if (name.size() > kLongestName)
+      throw InputError({child.place.file, child.place.line},
+                       "this name is too long for a setting; remove it");
     if (name == "defaults" || child.name == "_override_") continue;
     const Node* replaces = child.is_block() ? child.find("_override_") : nullptr;
     if (!child.is_block() || (replaces != nullptr && matches_any(replaces->text, "[Tt]rue")))
@@ -90,8 +109,9 @@ struct Inheritance {
     const Node name = named.is_scalar() ? Node::scalar(text_of(named), named.place) : named;
     const std::filesystem::path path = path_named_by(name);
     std::error_code ignored;
-    if (std::filesystem::is_regular_file(path, ignored)) return add(read_yaml(path, name.place));
-    missing.push_back(name.text.substr(0, 120));
+    if (std::filesystem::is_regular_file(path, ignored))
+      return add(parse_config(read_text(path, kMegabyte, name.place), path.string()));
+    missing.push_back(last_name_in(name.text));
   }
 };
 
@@ -108,20 +128,18 @@ void refuse_other_algorithms(const Leaves& leaves) {
   }
 }
 
-/// Returns the names that it added.
-std::vector<std::string> add_usual(Inheritance& inherited, const std::string& file) {
-  std::vector<std::string> added;
-  const auto add = [&](const std::string& name, const char* value) {
-    const SourceSettings::Setting setting{.value = Node::scalar(value, {file, 0, name}), .read = true};
-    const bool is_new = inherited.leaves.try_emplace(name, setting).second;
-    if (is_new && !matches_any(name, "*megatron_cfg.[se]* *precision"))
-      added.push_back(fmt::format("{} {}", name, value));
+void add_usual(Inheritance& inherited, SourceSettings& source) {
+  const auto add = [&](const UsualValue& usual) {
+    const SourceSettings::Setting setting{
+        .value = Node::scalar(usual.value, {source.main_file, 0, usual.name}), .read = true};
+    if (!inherited.leaves.try_emplace(usual.name, setting).second || usual.key == nullptr) return;
+    source.assume(fmt::format("Not given, so as in NeMo RL's GRPO example: {} {}.", usual.name, usual.value),
+                  usual.key);
   };
-  for (const auto& [name, value] : kUsual) add(name, value);
+  std::ranges::for_each(kUsual, add);
   if (std::ranges::any_of(inherited.missing,
                           [](const std::string& name) { return matches_any(name, "*megatron*"); }))
-    add("policy.megatron_cfg.enabled", "true");
-  return added;
+    add({"policy.megatron_cfg.enabled", "true", "rl.train.framework"});
 }
 
 }  // namespace
@@ -144,19 +162,17 @@ SourceSettings read_config(const std::string& text, const std::string& file) {
   if (text.size() > kMegabyte)
     throw InputError({.file = file}, "this is over 1 MB; import only NeMo RL's config");
   Inheritance inherited;
-  inherited.add(parse_yaml(text, file));
+  inherited.add(parse_config(text, file));
   refuse_other_algorithms(inherited.leaves);
   SourceSettings source;
   source.main_file = file;
   for (const std::string& name : inherited.missing) {
-    source.assumed.push_back(
+    source.assume(
         fmt::format("The parent config {} is missing, so NeMo RL's usual values stand for it. "
                     "Import the file in its own folder to use it.",
                     name));
   }
-  if (const std::vector<std::string> added = add_usual(inherited, file); !added.empty())
-    source.assumed.push_back(
-        fmt::format("Not given, so as in NeMo RL's GRPO example: {}.", fmt::join(added, ", ")));
+  add_usual(inherited, source);
   omegaconf::interpolate(inherited.leaves);
   for (auto& [name, setting] : inherited.leaves) source.put(name, std::move(setting));
   return source;

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "scenarios/importers/nemo_rl/nemo_rl.hpp"
 #include "scenarios/importers/rl/roles.hpp"
@@ -26,7 +25,8 @@ void put_algorithm(Draft& draft) {
   if (!penalised && !skipped && draft.given("rl.use_reference") == nullptr) {
     draft.assume(
         "There is no KL penalty, so the reference is not run. If your release runs it anyway, add --set "
-        "rl.use_reference=true.");
+        "rl.use_reference=true.",
+        "rl.use_reference");
   }
 }
 
@@ -38,7 +38,8 @@ void put_old_log_probs(Draft& draft) {
   if (draft.given("rl.old_log_probs") == nullptr) {
     draft.assume(
         "The ratio is forced to 1, so the old log-probs are skipped. Before release 0.7 they are not: for "
-        "those, add --set rl.old_log_probs=true.");
+        "those, add --set rl.old_log_probs=true.",
+        "rl.old_log_probs");
   }
 }
 
@@ -60,13 +61,12 @@ void put_lengths(Draft& draft) {
   SourceSettings& source = draft.source;
   const std::string name = "policy.max_total_sequence_length";
   const int of_policy = source.count(name, 2).value_or(512);
-  const int total =
-      std::min(of_policy, source.count("policy.generation.vllm_cfg.max_model_len", 2).value_or(of_policy));
-  const int left = total - static_cast<int>(std::lround(guess_prompts(draft, total)));
-  if (left < 1)
-    throw InputError(
-        source.place_of(name),
-        fmt::format("got {}, which leaves nothing after the prompt; lower rl.prompt_tokens", total));
+  const std::string engine = source.text("policy.generation.backend", "vllm");
+  const std::string of_engine = fmt::format("policy.generation.{}_cfg.{}", engine,
+                                            engine == "sglang" ? "context_length" : "max_model_len");
+  const int total = std::min(of_policy, source.count(of_engine, 2).value_or(of_policy));
+  const int prompt_limit = std::min(total, source.count("data.max_input_seq_length").value_or(total));
+  const int left = tokens_after_prompt(draft, total, guess_prompts(draft, prompt_limit), name);
   guess_responses(draft, std::min(left, source.count("policy.generation.max_new_tokens").value_or(left)),
                   name);
 }
@@ -126,7 +126,7 @@ void translate(Draft& draft) {
   put_old_log_probs(draft);
   put_batch(draft);
   put_lengths(draft);
-  put_steps(draft, source.number("grpo.max_num_steps"));
+  put_steps(draft, {.steps = source.number("grpo.max_num_steps"), .epochs_name = "grpo.max_num_epochs"});
   put_validation(draft, "grpo.val_period", source.count("grpo.max_val_samples", 0),
                  source.count("grpo.val_num_generations_per_prompt").value_or(1));
   if (source.count("grpo.max_rollout_turns") > 1) leave_out_turns(draft, "grpo.max_rollout_turns");

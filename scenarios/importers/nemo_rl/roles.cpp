@@ -41,7 +41,9 @@ void put_engine(Draft& draft, const EngineNames& names) {
   const std::string block = "policy.generation.";
   draft.copy_or("rl.rollout.tp", block + names.tp, 1);
   if (draft.source.count(block + names.ep) > 1) draft.copy("rl.rollout.ep", block + names.ep);
-  copy_number(draft, "rl.rollout.gpu_mem_util", block + names.memory_share, 0.6);
+  const std::string explicit_share = block + "trtllm_kwargs.kv_cache_config.free_gpu_memory_fraction";
+  const bool overridden = names.backend == "trtllm" && draft.source.has(explicit_share);
+  put_memory_share(draft, overridden ? explicit_share : block + names.memory_share, 0.6);
   copy_flag(draft, "rl.rollout.enforce_eager", block + names.eager);
   copy_flag(draft, "rl.rollout.prefix_caching", block + names.prefix_caching);
   draft.copy("rl.rollout.max_sequences", block + names.max_sequences);

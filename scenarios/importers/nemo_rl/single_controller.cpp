@@ -37,17 +37,19 @@ void put_streaming(Draft& draft) {
   const bool streams = groups < draft.count("rl.prompts_per_step");
   draft.put_text("rl.train_on", streams ? "micro-batch" : "batch", name);
   if (streams && draft.given("rl.train_on") == nullptr)
-    draft.assume(fmt::format("The trainer starts on {} groups; here on one round of micro-batches.", groups));
+    draft.assume(fmt::format("The trainer starts on {} groups; here on one round of micro-batches.", groups),
+                 "rl.train_on");
 }
 
 void note_prompts_in_flight(Draft& draft, double batches_ahead) {
   const int limit = draft.source.count("async_rl.max_inflight_prompts").value_or(32);
   const double admitted = (1 + batches_ahead) * draft.count("rl.prompts_per_step");
   if (limit >= admitted) return;
-  draft.assume(fmt::format(
-      "async_rl.max_inflight_prompts lets {} prompts generate at once; here up to {:.0f} may. To limit each "
-      "replica, add --set rl.rollout.max_sequences=N.",
-      limit, admitted));
+  draft.assume(fmt::format("async_rl.max_inflight_prompts lets {} prompts generate at once; here up to "
+                           "{:.0f} may. To limit each "
+                           "replica, add --set rl.rollout.max_sequences=N.",
+                           limit, admitted),
+               "rl.rollout.max_sequences");
 }
 
 }  // namespace

@@ -7,6 +7,7 @@ namespace {
 
 constexpr auto kUnmodelled = std::to_array<Unmodelled>({
     {"give reliability.checkpoint instead", "checkpointing.enabled"},
+    {"validation happens only at its period here", "grpo.val_at_start grpo.val_at_end"},
     {"only the prompts that are trained on are generated", "grpo.batch_multiplier=1"},
     {"add it with --set rl.reward_model.model=NAME and rl.reward_model.gpus=N", "env.reward_model.enabled"},
     {"the turns and the tools' latency are unknown; see rl.agent", "env.should_use_nemo_gym"},
@@ -28,7 +29,7 @@ constexpr auto kUnmodelled = std::to_array<Unmodelled>({
      "policy.megatron_cfg.use_fused_linear_logprobs policy.megatron_cfg.cuda_graph_impl=none "
      "policy.megatron_cfg.fine_grained_activation_offloading "
      "policy.megatron_cfg.use_fused_weighted_squared_relu policy.megatron_cfg.mtp_use_repeated_layer "
-     "data_plane.enabled"},
+     "policy.megatron_cfg.optimizer.use_precision_aware_optimizer data_plane.enabled"},
 });
 
 /// They change what is learnt or where it is written, or they follow from settings that were used.

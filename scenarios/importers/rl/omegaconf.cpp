@@ -34,7 +34,7 @@ class Resolver {
     if (leaf == leaves_.end() || depth > kDeepest) return std::nullopt;
     SourceSettings::Setting& setting = leaf->second;
     if (setting.doubt.empty() && visited_.insert(name).second) {
-      setting.doubt = setting.value.text.substr(0, 80);
+      setting.doubt = "an interpolation, ${...}";
       if (const Text text = expanded(setting.value.text, name, depth)) {
         setting.value.text = *text;
         setting.doubt.clear();

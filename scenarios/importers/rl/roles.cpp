@@ -124,6 +124,13 @@ void put_precision(Draft& draft, const std::string& key, const std::string& name
   draft.source.leave_out(name, fmt::format("bf16 is simulated; see {}", key));
 }
 
+void put_memory_share(Draft& draft, const std::string& name, double fallback) {
+  const bool of_free =
+      draft.given("rl.rollout.gpu_mem_util") == nullptr &&
+      (draft.text("rl.rollout.engine") == "trtllm" || draft.given("rl.rollout.kv_free_share") != nullptr);
+  copy_number(draft, of_free ? "rl.rollout.kv_free_share" : "rl.rollout.gpu_mem_util", name, fallback);
+}
+
 void copy_flag(Draft& draft, const std::string& key, const std::string& name) {
   if (draft.given(key) != nullptr) return draft.source.skip(name);
   if (draft.source.find(name, key) != nullptr) draft.put_flag(key, draft.source.flag(name), name);

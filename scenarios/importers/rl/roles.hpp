@@ -44,6 +44,10 @@ void put_megatron_recompute(Draft& draft, const std::string& role, const std::st
 /// Copies a PyTorch or vLLM type such as `bfloat16`. A type that the key lacks is listed.
 void put_precision(Draft& draft, const std::string& key, const std::string& name);
 
+/// An engine's fraction of memory. TensorRT-LLM's is of what is free after its weights, and the others' of
+/// all.
+void put_memory_share(Draft& draft, const std::string& name, double fallback);
+
 /// Without the setting, a flag keeps the scenario's default.
 void copy_flag(Draft& draft, const std::string& key, const std::string& name);
 void copy_number(Draft& draft, const std::string& key, const std::string& name, double fallback);

@@ -19,6 +19,18 @@ bool is_given_as_number(const Draft& draft, const std::string& key) {
   return draft.given(key) != nullptr && draft.given(key)->is_scalar();
 }
 
+/// A million steps or more are how configs say that only the epochs end the run.
+std::optional<double> steps_of_run(Draft& draft, const RunLength& length) {
+  constexpr double kEndless = 1e6;
+  double steps = length.steps >= 1 ? std::floor(*length.steps) : kEndless;
+  const double prompts = draft.number("rl.dataset_prompts", length.dataset_prompts.value_or(0));
+  if (prompts > 0) {
+    const double epochs = draft.source.count(length.epochs_name).value_or(length.usual_epochs);
+    steps = std::min(steps, epochs * std::max(1.0, std::floor(prompts / draft.count("rl.prompts_per_step"))));
+  }
+  return steps < kEndless ? std::optional(steps) : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<std::string> model_named_by(const SourceSettings& source, const std::string& name) {
@@ -43,12 +55,13 @@ void put_model(Draft& draft, const std::string& key, const std::string& name) {
         fmt::format("got {}, which is no folder with a config.json and no model of the catalogue; add --set "
                     "{}=NAME, with "
                     "a name from `rehearse list models` or the path of its config.json",
-                    path->quoted(), key));
+                    Node::scalar(model_name_in(path->text)).quoted(), key));
   }
   draft.put_text(key, *model, name);
   if (!model->starts_with('/')) {
     draft.assume(fmt::format("{} is taken to have the shape of {}. Change that with --set {}=NAME.",
-                             path->quoted(), *model, key));
+                             model_name_in(path->text), *model, key),
+                 key);
   }
 }
 
@@ -63,8 +76,10 @@ double guess_prompts(Draft& draft, int limit) {
   const int mean = std::clamp(limit / 4, 1, kLongestGuess);
   draft.put_count("rl.prompt_tokens.mean", mean);
   if (draft.given("rl.prompt_tokens.mean") == nullptr) {
-    draft.assume(fmt::format(
-        "Prompts are guessed to have {} tokens. Change that with --set rl.prompt_tokens.mean=N.", mean));
+    draft.assume(
+        fmt::format("Prompts are guessed to have {} tokens. Change that with --set rl.prompt_tokens.mean=N.",
+                    mean),
+        "rl.prompt_tokens.mean");
   }
   return draft.number("rl.prompt_tokens.mean", mean);
 }
@@ -77,27 +92,36 @@ void guess_responses(Draft& draft, int cap, const std::string& from) {
   if (!guesses) return;
   draft.source.assumed.insert(
       draft.source.assumed.begin(),
-      fmt::format(
-          "RESPONSE LENGTHS ARE A GUESS, AND THEY DECIDE THE RESULT: a mean of {} tokens, a quarter of the "
-          "cap. Give yours with --set rl.response_tokens.mean=N or --set rl.response_tokens.file=PATH.",
-          mean));
+      {fmt::format(
+           "RESPONSE LENGTHS ARE A GUESS, AND THEY DECIDE THE RESULT: a mean of {} tokens, a quarter of the "
+           "cap. Give yours with --set rl.response_tokens.mean=N or --set rl.response_tokens.file=PATH.",
+           mean),
+       "rl.response_tokens.mean"});
 }
 
-void put_steps(Draft& draft, std::optional<double> total) {
-  constexpr double kMostRollouts = 1e6;
-  constexpr double kMostSteps = 500;
-  constexpr int kSample = 10;
-  if (draft.given("rl.steps") != nullptr) return;
+int tokens_after_prompt(const Draft& draft, int total, double prompt, const std::string& from) {
+  const int left = total - static_cast<int>(std::lround(prompt));
+  if (left >= 1) return left;
+  throw InputError(
+      draft.source.place_of(from),
+      fmt::format("got {}, which leaves nothing after the prompt; lower rl.prompt_tokens", total));
+}
+
+void put_steps(Draft& draft, const RunLength& length) {
+  constexpr double kRolloutsOfSample = 1e5;
+  constexpr double kFewestSampled = 10;
+  constexpr double kMostSampled = 50;
+  const std::optional<double> steps = draft.given("rl.steps") == nullptr ? steps_of_run(draft, length) : 1;
+  draft.put_count("rl.steps", static_cast<int>(steps.value_or(length.logged_steps.value_or(kFewestSampled))));
   const double batch = 1.0 * draft.count("rl.prompts_per_step") * draft.count("rl.rollouts_per_prompt");
-  const bool known = total >= 1;
-  const bool whole = known && *total <= std::clamp<double>(kMostRollouts / batch, kSample, kMostSteps);
-  draft.put_count("rl.steps", whole ? static_cast<int>(*total) : kSample);
-  if (whole) return;
-  draft.assume(fmt::format(
-      "{}, so {} are simulated. Change that with --set rl.steps=N.",
-      known ? fmt::format("The run has up to {:.0f} steps, which would take long", std::floor(*total))
-            : "The file does not say how many steps there are",
-      kSample));
+  draft.put_count("rl.sampled_steps",
+                  static_cast<int>(std::clamp(kRolloutsOfSample / batch, kFewestSampled, kMostSampled)));
+  if (steps) return;
+  draft.assume(
+      fmt::format("THE LENGTH OF THE RUN IS UNKNOWN, so its time and cost are those of {} steps. Give it "
+                  "with --set rl.steps=N, or import with --set rl.dataset_prompts=N to count the epochs.",
+                  draft.count("rl.steps")),
+      "rl.steps");
 }
 
 void put_validation(Draft& draft, const std::string& every, std::optional<int> prompts, int rollouts) {
@@ -127,7 +151,8 @@ void put_dynamic_sampling(Draft& draft, int round_prompts, int max_rounds) {
   if (draft.given("rl.pass_rate") == nullptr)
     draft.assume(
         "Dynamic sampling takes as many rounds as the pass rates make it. Give yours with --set "
-        "rl.pass_rate=...");
+        "rl.pass_rate=...",
+        "rl.pass_rate");
 }
 
 }  // namespace rehearse::rl_import

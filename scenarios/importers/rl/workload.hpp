@@ -21,8 +21,20 @@ bool has_own_responses(const Draft& draft);
 double guess_prompts(Draft& draft, int limit);
 void guess_responses(Draft& draft, int cap, const std::string& from);
 
-/// The whole run if it is short enough to simulate, and else its first steps. It needs the batch.
-void put_steps(Draft& draft, std::optional<double> total);
+/// What the limit of a whole sequence, in the setting `from`, leaves for a response.
+int tokens_after_prompt(const Draft& draft, int total, double prompt, const std::string& from);
+
+/// What a file says about the length of its run. The run ends at the first limit that it meets.
+struct RunLength {
+  std::optional<double> steps;
+  std::string epochs_name;  ///< The setting that counts the passes over the data set.
+  int usual_epochs = 1;
+  std::optional<double> dataset_prompts;
+  std::optional<double> logged_steps;  ///< They stand for the run if nothing else tells.
+};
+
+/// The run's real steps, and how many of them are simulated. It needs the batch.
+void put_steps(Draft& draft, const RunLength& length);
 
 /// `every` names the setting for the steps between validations.
 void put_validation(Draft& draft, const std::string& every, std::optional<int> prompts, int rollouts);

@@ -3,23 +3,10 @@
 #include <algorithm>
 
 #include "scenarios/importers/shell/arithmetic.hpp"
+#include "scenarios/importers/shell/sourced_files.hpp"
 
 namespace rehearse::shell {
 namespace {
-
-/// Marks the end of each word, and keeps the blanks as they are.
-std::string doubted(const std::string& value, const std::string& doubt) {
-  constexpr std::string_view kBlanks = " \t\n";
-  if (doubt.empty()) return value;
-  if (value.find_first_not_of(kBlanks) == std::string::npos) return value + doubt;
-  std::string marked;
-  for (std::size_t at = 0; at < value.size(); ++at) {
-    marked += value[at];
-    if (kBlanks.find(value[at]) != std::string_view::npos) continue;
-    if (at + 1 == value.size() || kBlanks.find(value[at + 1]) != std::string_view::npos) marked += doubt;
-  }
-  return marked;
-}
 
 void assign_array(const Token& token, bool appends, const std::string& doubt, Expander& expander,
                   const std::string& name) {
@@ -36,6 +23,12 @@ void assign_text(std::string value, bool appends, const std::string& doubt, Word
   const bool extends = !appends && value.starts_with(old + " ");
   if (extends) value.erase(0, old.size());
   if (!appends && !extends && value == old) return;
+  // Flags that may have been replaced may also have stayed.
+  if (!appends && !extends && !doubt.empty() && old.find("--") == old.find_first_not_of(" \t\n") &&
+      !old.empty()) {
+    old = doubted(value.empty() ? old : old + " " + value, doubt);
+    return;
+  }
   if (!appends && !extends) old.clear();
   old += doubted(value, doubt);
 }
@@ -71,6 +64,19 @@ std::span<const Token> assign_variables(std::span<const Token> command, const st
   return command;
 }
 
+void note_exports(std::span<const Token> command, std::map<std::string, int>& lines) {
+  if (command.empty()) return;
+  const auto name_in = [](const Token& token) {
+    const std::size_t length = name_length(token.text);
+    return token.text.compare(length, 1, "=") == 0 ? token.text.substr(0, length) : "";
+  };
+  const bool exports = command.front().text == "export" || command.front().text == "env";
+  if (exports) command = command.subspan(1);
+  const auto end = std::ranges::find(command, "", name_in);
+  if (!exports && end == command.end()) return;
+  for (const Token& token : std::span(command.begin(), end)) lines[name_in(token)] = token.line;
+}
+
 void note_flag_lines(std::span<const Token> command, std::map<std::string, int>& lines) {
   for (const Token& token : command) {
     note_flag_lines(token.items, lines);
@@ -97,6 +103,10 @@ Truth run_test(std::span<const Token> command, Expander& expander) {
   Words words;
   for (const Token& token : command.subspan(1)) {
     if (token.text != "]" && token.text != "]]") words.push_back(expander.tested_text(token.text));
+  }
+  for (std::size_t at = 0; at + 1 < words.size(); ++at) {
+    const bool of_file = words[at] == "-f" || words[at] == "-e" || words[at] == "-r";
+    if (of_file && file_beside(expander.place.file, words[at + 1])) words[at] = "-n";
   }
   return test(words);
 }

@@ -14,11 +14,14 @@ namespace rehearse::shell {
 std::span<const Token> assign_variables(std::span<const Token> command, const std::string& doubt,
                                         Expander& expander);
 
+/// The variables that a command exports, or sets for the program that it starts.
+void note_exports(std::span<const Token> command, std::map<std::string, int>& lines);
+
 void note_flag_lines(std::span<const Token> command, std::map<std::string, int>& lines);
 
 Words expand_words(std::span<const Token> command, Expander& expander);
 
-/// The outcome of `[`, `[[` or `test`.
+/// The outcome of `[`, `[[` or `test`. Only files beside the script are known to exist.
 Truth run_test(std::span<const Token> command, Expander& expander);
 
 }  // namespace rehearse::shell

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "scenarios/importers/shell/arithmetic.hpp"
+#include "scenarios/importers/shell/sourced_files.hpp"
 #include "scenarios/importers/shell/tokens.hpp"
 
 namespace rehearse::shell {
@@ -19,10 +21,17 @@ constexpr std::size_t kCostOfWord = 16;
 
 bool is_blank(char letter) { return letter == ' ' || letter == '\t' || letter == '\n'; }
 
+/// Arguments, and what the shell or Slurm sets, are no settings of a job.
+bool is_users_variable(const std::string& name) {
+  return !name.empty() &&
+         (std::isalpha(static_cast<unsigned char>(name.front())) != 0 || name.front() == '_') &&
+         !name.starts_with("SLURM_") && name != "BASH_SOURCE" && name != "PWD";
+}
+
 }  // namespace
 
 std::string unknown(std::string cause) {
-  constexpr std::size_t kLongestCause = 60;
+  constexpr std::size_t kLongestCause = 120;
   cause.resize(std::min(cause.size(), kLongestCause));
   std::ranges::replace_if(cause, is_blank, kBlank);
   return kOpens + cause + kCloses;
@@ -39,6 +48,19 @@ std::string unknown_in(std::string_view word) {
 std::string known_start(std::string_view word) { return std::string(word.substr(0, word.find(kOpens))); }
 
 std::string known_end(std::string_view word) { return std::string(word.substr(word.rfind(kCloses) + 1)); }
+
+std::string doubted(const std::string& value, const std::string& doubt) {
+  constexpr std::string_view kBlanks = " \t\n";
+  if (doubt.empty()) return value;
+  if (value.find_first_not_of(kBlanks) == std::string::npos) return value + doubt;
+  std::string marked;
+  for (std::size_t at = 0; at < value.size(); ++at) {
+    marked += value[at];
+    if (kBlanks.find(value[at]) != std::string_view::npos) continue;
+    if (at + 1 == value.size() || kBlanks.find(value[at + 1]) != std::string_view::npos) marked += doubt;
+  }
+  return marked;
+}
 
 struct Expander::Output {
   Words words;
@@ -83,6 +105,22 @@ std::string Expander::tested_text(std::string_view written) {
   return result;
 }
 
+void Expander::doubt_defaults(const std::string& file) {
+  unread_file_ = file;
+  for (auto& [name, value] : variables) {
+    spend(0);
+    const bool plain = value.size() == 1 && !value[0].empty() && !value[0].starts_with("--") &&
+                       std::ranges::none_of(value[0], is_blank) && unknown_in(value[0]).empty();
+    if (plain) value[0] += doubt_on(name);
+  }
+}
+
+/// Empty unless a file that was not read may have set the variable.
+std::string Expander::doubt_on(const std::string& name) const {
+  if (unread_file_.empty() || !is_users_variable(name)) return "";
+  return unknown(fmt::format("what {} (not beside the script) makes of ${}", unread_file_, name));
+}
+
 void Expander::spend(std::size_t bytes) {
   constexpr std::size_t kMostBytes = 16'000'000;
   spent_ += bytes + kCostOfWord;
@@ -124,7 +162,8 @@ std::size_t Expander::substitute(std::string_view written, bool quoted, Output& 
   } else if (whole.starts_with("${")) {
     parameter(whole.substr(2, whole.size() - 3), quoted, output);
   } else if (whole != "$") {
-    output.add(unknown(std::string(whole)));
+    const std::size_t opener = whole.starts_with('`') ? 1 : 2;
+    output.add(output_of(whole.substr(opener, whole.size() - opener - 1)));
   } else {
     const bool special = written.starts_with("$@") || written.starts_with("$*") || written.starts_with("$#");
     const std::size_t length = special ? 1 : name_length(written.substr(1));
@@ -136,6 +175,7 @@ std::size_t Expander::substitute(std::string_view written, bool quoted, Output& 
 }
 
 Words Expander::look_up(const std::string& name, std::string_view index) {
+  looked_up.insert(name);
   const auto found = variables.find(name);
   if (found == variables.end()) return {};
   const Words& items = found->second;
@@ -162,8 +202,15 @@ void Expander::parameter(std::string_view inside, bool quoted, Output& output) {
   if (colon) rest.remove_prefix(1);
   const char action = rest.empty() ? '?' : rest.front();
 
+  if (rest == "%/*" && value.size() == 1 && unknown_in(value[0]).empty())
+    return output.add_value(value[0].substr(0, value[0].rfind('/')), quoted);
   if (std::string_view("-=+?").find(action) == std::string_view::npos)
-    return output.add(unknown(fmt::format("${{{}}}", inside)));
+    return output.add(unknown(fmt::format("${{{}...}}", name)));
+  if (const std::string doubt = variables.contains(name) ? "" : doubt_on(name); !doubt.empty()) {
+    const std::string guess = doubted(action == '?' ? "" : text(rest.substr(1)), doubt);
+    if (action == '=') variables[name] = {guess};
+    return output.add_value(guess, quoted);
+  }
   if (action == '=' && !set) return output.add_value((variables[name] = {text(rest.substr(1))})[0], quoted);
   if (action == (set ? '+' : '-')) return expand(rest.substr(1), quoted, output);
   if (action == '+') return;
@@ -183,7 +230,19 @@ std::string Expander::arithmetic(std::string_view written) {
   });
   if (number) return std::to_string(*number);
   const std::string cause = unknown_in(formula);
-  return unknown(cause.empty() ? fmt::format("$(({}))", written) : cause);
+  return unknown(cause.empty() ? fmt::format("the arithmetic on line {}", place.line) : cause);
+}
+
+/// Known only for the commands with which a script finds its own folder.
+std::string Expander::output_of(std::string_view commands) {
+  std::vector<Words> all(1);
+  if (may_find_folder(commands)) {
+    for (const Token& token : tokenize(commands, place)) {
+      if (token.is_operator) all.emplace_back();
+      if (!token.is_operator && !token.text.empty()) all.back().push_back(text(token.text));
+    }
+  }
+  return path_printed_by(all).value_or(unknown(fmt::format("a command's output on line {}", place.line)));
 }
 
 }  // namespace rehearse::shell

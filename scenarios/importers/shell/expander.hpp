@@ -13,6 +13,7 @@ namespace rehearse::shell {
 using Words = std::vector<std::string>;
 
 /// Stands in a word for what only running the script would tell. It is an error only if that word matters.
+/// Messages show the cause, so it may name variables and lines, but never quotes the script.
 std::string unknown(std::string cause);
 
 /// The cause of a word's first unknown part, such as `$TP`; empty if all of it is known.
@@ -23,6 +24,9 @@ std::string known_start(std::string_view word);
 
 /// The word after its last unknown part.
 std::string known_end(std::string_view word);
+
+/// Puts an `unknown` at the end of each word, and keeps the blanks as they are.
+std::string doubted(const std::string& value, const std::string& doubt);
 
 /// Holds a script's variables, and turns words as written into the words that a program would get.
 class Expander {
@@ -38,12 +42,17 @@ class Expander {
   /// For conditions: takes a variable that the script does not set as empty, and adds it to `assumed_empty`.
   std::string tested_text(std::string_view written);
 
+  /// After a sourced file that cannot be read: it may have set any variable, so the plain values so far and
+  /// the defaults to come are unknown.
+  void doubt_defaults(const std::string& file);
+
   /// Refuses the script once it has caused too much work in all.
   void spend(std::size_t bytes);
 
   Place place;                             ///< Of what is being expanded.
   std::map<std::string, Words> variables;  ///< A plain variable is an array of one.
   std::set<std::string> assumed_empty;
+  std::set<std::string> looked_up;
 
  private:
   struct Output;
@@ -53,7 +62,10 @@ class Expander {
   void parameter(std::string_view inside, bool quoted, Output& output);
   Words look_up(const std::string& name, std::string_view index);
   std::string arithmetic(std::string_view written);
+  std::string output_of(std::string_view commands);
+  [[nodiscard]] std::string doubt_on(const std::string& name) const;
 
+  std::string unread_file_;
   std::size_t spent_ = 0;
   int depth_ = 0;
   bool testing_ = false;

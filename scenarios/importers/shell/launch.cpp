@@ -9,6 +9,7 @@
 #include <iterator>
 #include <sstream>
 
+#include "scenarios/files/text_file.hpp"
 #include "scenarios/importers/jobs/job_trace.hpp"
 #include "scenarios/importers/shell/arithmetic.hpp"
 
@@ -69,6 +70,13 @@ std::map<std::string, Words> slurm_variables(const SourceSettings& source) {
   return variables;
 }
 
+bool tunes_speed(const std::string& variable) {
+  return matches_any(variable,
+                     "NCCL_* TORCH_NCCL_* NVTE_* UB_* CUDA_DEVICE_MAX_CONNECTIONS CUDA_LAUNCH_BLOCKING "
+                     "CUDA_VISIBLE_DEVICES PYTORCH_*ALLOC_CONF VLLM_* SGLANG_*") &&
+         !matches_any(variable, "*DEBUG* *TIMEOUT* *LOG* *ERROR*");
+}
+
 }  // namespace
 
 bool is_flag(const std::string& word) {
@@ -85,7 +93,9 @@ Words separated(const Words& words) {
     const std::string known = known_start(word);
     const std::size_t end = is_flag(word) ? known.find_first_of("= ") : std::string::npos;
     if (end != std::string::npos) {
-      all.insert(all.end(), {word.substr(0, end), word.substr(end + 1)});
+      // The blank keeps a value such as that of `--token=--abc` from passing for a flag.
+      const std::string value = word.substr(end + 1);
+      all.insert(all.end(), {word.substr(0, end), is_flag(value) ? " " + value : value});
     } else if (word.starts_with("-N") && word.size() > 2) {
       all.insert(all.end(), {"-N", word.substr(2)});
     } else if (!word.empty()) {
@@ -117,6 +127,14 @@ void read_launcher(const Words& words, const Place& place, SourceSettings& sourc
   }
 }
 
+// A short flag may have its value glued on, so only its letter is a name.
+void skip_flags(const Words& words, SourceSettings& source) {
+  for (const std::string& word : words) {
+    if (is_flag(word) && !sizes_job(word) && (word.starts_with("--") || word.size() == 2))
+      source.skip_part(word);
+  }
+}
+
 std::map<std::string, Words> read_directives(const std::string& text, const std::string& file,
                                              SourceSettings& source) {
   Place place{.file = file};
@@ -128,32 +146,56 @@ std::map<std::string, Words> read_directives(const std::string& text, const std:
     in_body = in_body || (!line.empty() && !line.starts_with('#'));
     if (!line.starts_with("#SBATCH")) continue;
     if (in_body) {
-      source.unused.push_back(
-          fmt::format("#SBATCH (from line {}): Slurm reads none after the first command.", place.line));
+      source.leave_out_part("#SBATCH", place, "Slurm reads none after the first command");
       break;
     }
     std::erase(line, '"');
     std::istringstream stream(line.substr(0, line.find('#', line.find('#') + 1)));
-    read_launcher(separated({std::istream_iterator<std::string>(stream), {}}), place, source);
+    const Words words = separated({std::istream_iterator<std::string>(stream), {}});
+    read_launcher(words, place, source);
+    skip_flags(words, source);
   }
   return slurm_variables(source);
 }
 
-const ShellCommand& first_launch(std::span<const ShellCommand> launches, Notes& assumed) {
+const ShellCommand& first_launch(std::span<const ShellCommand> launches, SourceSettings& source) {
   if (launches.size() > 1) {
-    assumed.push_back(fmt::format("The file has {} launch commands; the one on line {} is used.",
-                                  launches.size(), launches.front().line));
+    source.assume(fmt::format("The file has {} launch commands; the one on line {} is used.", launches.size(),
+                              launches.front().line));
   }
   return launches.front();
 }
 
-void note_gaps(const Script& script, Notes& assumed, Notes& unused) {
+void note_gaps(const Script& script, const Place& start, SourceSettings& source) {
+  const auto place_of = [&](int line) { return Place{start.file, std::max(0, start.line - 1) + line}; };
   for (const std::string& name : script.assumed_empty)
-    assumed.push_back(fmt::format("${} is tested but not set in the file; it is taken as empty.", name));
-  for (const std::string& path : script.sourced) {
-    if (!matches_any(path, "*activate *rc *conda* *profile*"))
-      unused.push_back(fmt::format("source {}: other files are not read.", path.substr(0, 80)));
+    source.assume(fmt::format("${} is tested but not set in the file; it is taken as empty.", name));
+  for (const auto& [label, line, has_namesake] : script.missing_files) {
+    if (has_namesake) {
+      source.assume(fmt::format("Line {} is taken to mean the file of that name beside the script.", line));
+    } else {
+      source.leave_out_part(label, place_of(line), "it is not beside the script, so it is not read");
+    }
   }
+  for (const auto& [name, line] : script.exports) {
+    if (tunes_speed(name)) {
+      source.leave_out_part(name, place_of(line), "the environment is not simulated");
+    } else if (!script.looked_up.contains(name)) {
+      source.skip_part(name);
+    }
+  }
+}
+
+std::string commands_from_sourced_files(const std::string& text, const std::string& file) {
+  if (text.size() > kMegabyte) return "";
+  std::string all;
+  try {
+    for (const ShellCommand& command : read_script(text, file, {}).commands)
+      all += fmt::format("{}\n", fmt::join(command.words, " "));
+  } catch (const InputError&) {
+    return "";
+  }
+  return all;
 }
 
 }  // namespace rehearse::shell

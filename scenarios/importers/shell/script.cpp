@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "scenarios/files/text_file.hpp"
 #include "scenarios/importers/shell/commands.hpp"
+#include "scenarios/importers/shell/sourced_files.hpp"
 
 namespace rehearse::shell {
 namespace {
@@ -46,24 +48,49 @@ bool closes_block(const Token& token) {
   return closers.contains(token.text);
 }
 
+/// All are on the `line` that names the file, since messages point into the main script.
+std::vector<Token> tokens_in(const std::filesystem::path& file, int line, Expander& expander) {
+  std::vector<Token> tokens;
+  std::string text;
+  try {
+    text = as_typed(read_text(file, kMegabyte));
+    tokens = tokenize(text, {});
+  } catch (const InputError&) {
+    throw InputError(
+        {expander.place.file, line},
+        fmt::format("{} cannot be read as a shell script; close its quotes and brackets, or remove "
+                    "this line",
+                    label_of_file(file.filename())));
+  }
+  expander.spend(text.size());
+  for (Token& token : tokens) token.line = line;
+  return tokens;
+}
+
 class Reader {
  public:
   Reader(const std::string& file, const std::map<std::string, Words>& environment) : expander_(file) {
     expander_.variables = environment;
-    expander_.variables.insert({{"@", {}}, {"#", {"0"}}});
+    expander_.variables.insert(
+        {{"@", {}}, {"#", {"0"}}, {"0", {"./script"}}, {"BASH_SOURCE", {"./script"}}, {"PWD", {"."}}});
+    open_files_ = {std::filesystem::absolute(file).lexically_normal()};
   }
 
   Script read(const std::string& text) {
     run_text(text, 1, {});
     script_.assumed_empty = expander_.assumed_empty;
+    script_.looked_up = expander_.looked_up;
     return std::move(script_);
   }
 
  private:
   void run_text(const std::string& text, int line, Reach reach) {
     expander_.spend(text.size());
-    const std::vector<Token> tokens = tokenize(text, {.file = expander_.place.file, .line = line});
-    for (Tokens rest = tokens; !rest.empty();) {
+    run_tokens(tokenize(text, {.file = expander_.place.file, .line = line}), reach);
+  }
+
+  void run_tokens(Tokens rest, Reach reach) {
+    while (!rest.empty()) {
       run_block(rest, reach);
       if (!rest.empty()) rest = rest.subspan(1);
     }
@@ -164,14 +191,19 @@ class Reader {
 
   Truth run_simple(Tokens command, Reach reach) {
     expander_.spend(command.size());
-    if (reach.truth == Truth::no) return Truth::maybe;
+    if (reach.truth == Truth::no || returned_) return Truth::maybe;
     if (command.empty()) return Truth::yes;
     const std::string& name = command.front().text;
     if (name == "[" || name == "[[" || name == "test") return run_test(command, expander_);
     if (name == "echo" || name == "printf") return Truth::yes;
     if (!nested_) note_flag_lines(command, script_.flag_lines);
-    const Words words = expand_words(assign_variables(command, reach.doubt(), expander_), expander_);
+    note_exports(command, script_.exports);
+    command = assign_variables(command, reach.doubt(), expander_);
+    const Words words = expand_words(command, expander_);
     if (words.empty()) return Truth::yes;
+    if (words[0] == "source" || words[0] == ".")
+      return source(words.size() > 1 ? words[1] : "", command.size() > 1 ? command[1].text : "", reach);
+    returned_ = may_return_ && words[0] == "return" && reach.truth == Truth::yes;
     start(words, reach);
     if (words[0] == "true" || words[0] == "false") return truth(words[0] == "true");
     return words[0] == "cd" || words[0] == "mkdir" ? Truth::yes : Truth::maybe;
@@ -184,8 +216,6 @@ class Reader {
         });
     if (functions_.contains(words[0])) {
       call(words, reach);
-    } else if (words[0] == "source" || words[0] == ".") {
-      script_.sourced.push_back(words.back());
     } else if (words[0] == "eval") {
       run_nested({}, fmt::format("{}", fmt::join(words.begin() + 1, words.end(), " ")), reach);
     } else if (words.end() - inner > 2) {
@@ -195,6 +225,34 @@ class Reader {
     }
   }
 
+  Truth source(const std::string& path, const std::string& written, Reach reach) {
+    const auto is_open = [this](const auto& file) { return std::ranges::count(open_files_, file) > 0; };
+    std::optional<std::filesystem::path> file = file_beside(expander_.place.file, path);
+    if (file ? is_open(*file) : sets_up_environment(path)) return Truth::yes;
+    if (!file) {
+      file = namesake_beside(expander_.place.file, path);
+      if (file && is_open(*file)) file.reset();
+      script_.missing_files.push_back({label_of_file(written), expander_.place.line, file.has_value()});
+    }
+    if (file) run_file(*file, reach);
+    if (!file) expander_.doubt_defaults(label_of_file(written));
+    return file ? Truth::yes : Truth::maybe;
+  }
+
+  void run_file(const std::filesystem::path& file, Reach reach) {
+    const Words own_name{"./" + file.lexically_relative(open_files_.front().parent_path()).string()};
+    const Words outer_name = std::exchange(expander_.variables["BASH_SOURCE"], own_name);
+    const bool was_nested = std::exchange(nested_, true);
+    const bool could_return = std::exchange(may_return_, true);
+    open_files_.push_back(file);
+    run_tokens(tokens_in(file, expander_.place.line, expander_), reach);
+    open_files_.pop_back();
+    returned_ = false;
+    may_return_ = could_return;
+    nested_ = was_nested;
+    expander_.variables["BASH_SOURCE"] = outer_name;
+  }
+
   void call(const Words& words, Reach reach) {
     std::map<std::string, Words>& variables = expander_.variables;
     variables["@"].assign(words.begin() + 1, words.end());
@@ -202,7 +260,9 @@ class Reader {
     const std::vector<Token> body = functions_.at(words[0]);
     for (const Token& token : body) expander_.spend(token.text.size() + token.items.size());
     Tokens rest = body;
+    const bool could_return = std::exchange(may_return_, false);
     run_block(rest, reach);
+    may_return_ = could_return;
     variables["@"].clear();
     for (std::size_t at = 1; at < words.size(); ++at) variables.erase(std::to_string(at));
   }
@@ -228,7 +288,10 @@ class Reader {
   Script script_;
   std::map<std::string, std::vector<Token>> functions_;
   Words launcher_;  ///< What stands before `bash -c`, such as srun and its flags.
+  std::vector<std::filesystem::path> open_files_;  ///< The script, and those that are being sourced.
   bool nested_ = false;
+  bool may_return_ = false;  ///< `return` would end a sourced file,
+  bool returned_ = false;    ///< and has done so.
   int depth_ = 0;
 };
 

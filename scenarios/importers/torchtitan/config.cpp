@@ -78,8 +78,12 @@ SourceSettings read_config(const std::string& text, const std::string& file) {
   try {
     flatten(toml::parse(text), "", file, source);
   } catch (const toml::parse_error& error) {
-    throw InputError({file, static_cast<int>(error.source().begin.line)},
-                     fmt::format("this is not TOML ({}); mend the line", error.description()));
+    // The parser's own description may quote a value.
+    throw InputError(
+        {file, static_cast<int>(error.source().begin.line)},
+        fmt::format("this is not TOML, from column {}; check the line's quotes, brackets and `=`, and "
+                    "that its key is not repeated",
+                    error.source().begin.column));
   }
   return source;
 }

@@ -53,8 +53,9 @@ void translate_model(Draft& draft) {
   for (const Flavor& row : kFlavors) {
     known.emplace_back(row.name);
     // An ending such as `_flex` changes only the attention's mask.
-    const bool masked = matches_any(wanted, "*_flex *_flex_attn *_varlen *_varlen_attn *_irope") &&
-                        wanted.starts_with(known.back() + "_");
+    const bool masked =
+        wanted.starts_with(row.name) &&
+        matches_any(wanted.substr(row.name.size()), "_flex _flex_attn _varlen _varlen_attn _irope");
     if (wanted != row.name && !masked) continue;
     if (masked) source.leave_out("model.flavor", "attention is simulated over whole sequences");
     return draft.put("model", parse_yaml(std::string(row.model), ""), "model.flavor");

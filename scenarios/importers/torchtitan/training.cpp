@@ -27,6 +27,8 @@ constexpr auto kUnmodelled = std::to_array<Unmodelled>({
      "parallelism.pipeline_parallel_schedule_csv parallelism.module_fqns_per_model_part "
      "fault_tolerance.enable parallelism.context_parallel_load_balancer=headtail"},
     {"this choice of number format is not modelled", "training.dtype=float32"},
+    {"give reliability.checkpoint instead", "checkpoint.enable checkpoint.enable_checkpoint"},
+    {"validation is not simulated", "validation.enable validation.enabled"},
     {"simulated as Adam", "optimizer.name=AdamW"},
     {"other code is not read",
      "experimental.custom_import experimental.custom_args_module job.custom_config_module"},
@@ -39,7 +41,9 @@ constexpr std::string_view kIrrelevant =
     "training.seed training.steps activation_checkpoint.selective_ac_option "
     "activation_checkpoint.memory_budget activation_checkpoint.debug "
     "activation_checkpoint.determinism_check training.dataloader.* compile.components "
-    "parallelism.pipeline_parallel_* parallelism.context_parallel_rotate_method";
+    "parallelism.pipeline_parallel_*layers* parallelism.pipeline_parallel_microbatch* "
+    "parallelism.pipeline_parallel_split_points parallelism.pipeline_parallel_schedule "
+    "parallelism.context_parallel_rotate_method";
 
 constexpr std::string_view kQuantisation = "float8.* mx.* quantize.* training.*float8*";
 
@@ -75,7 +79,8 @@ int add_degrees(Draft& draft) {
   draft.put_flag("training.sequence_parallel", tp > 1);
   draft.put_flag("training.tp_overlap", source.flag("parallelism.enable_async_tensor_parallel") && tp > 1);
   if (cp > 1 && source.text("parallelism.context_parallel_rotate_method", "allgather") == "allgather")
-    draft.assume("Context parallelism gathers keys and values at once; it is simulated as a ring.");
+    draft.assume("Context parallelism gathers keys and values at once; it is simulated as a ring.",
+                 "training.cp_mode");
 
   JobSize size{.replicas = source.count("parallelism.data_parallel_replicate_degree").value_or(1)};
   if (const std::optional<int> shards = stated_count(source, "parallelism.data_parallel_shard_degree"))
@@ -95,12 +100,11 @@ void add_sharding(Draft& draft, int dp) {
   const int shards = dp / replicas * draft.count("training.cp");
   const std::string reshard = source.text("parallelism.fsdp_reshard_after_forward", "default");
   int zero = reshard == "never" ? 2 : 3;
+  // A pipeline keeps parameters gathered by default, and reduces gradients only after its last micro-batch.
+  if (draft.count("training.pp") > 1 && reshard != "always") zero = 1;
   if (replicas > 1 && shards == 1) zero = 0;
   draft.put_count("training.zero", zero);
   if (replicas > 1 && shards > 1) draft.put_count("training.shard_size", shards, name);
-  if (reshard == "default" && shards > 1 && draft.count("training.pp") > 1)
-    draft.assume(
-        "In a pipeline torchtitan keeps gathered parameters between passes; zero: 3 gathers them again.");
   if (!source.flag("training.enable_cpu_offload")) return;
   draft.put_count("training.offload.optimizer", 1);
   if (zero == 3) draft.put_count("training.offload.parameters", 1, "training.enable_cpu_offload");
@@ -133,11 +137,20 @@ void add_batch(Draft& draft, int dp) {
   if (pp > 1 && batch > one_round)
     draft.assume(
         "torchtitan drains the pipeline after each local batch; the step is simulated as one pipeline.");
-  if (const Node* steps = source.find("training.steps")) {
-    const double tokens = 1.0 * codec::Count{}.read(*steps) * draft.count("training.global_batch") *
-                          draft.count("training.seq_len");
-    draft.put_text("training.tokens", fmt::format("{:.0f}", tokens), "training.steps");
-  }
+}
+
+void add_run_length(Draft& draft) {
+  constexpr int kUsualSteps = 10'000;
+  const Node* written = draft.source.find("training.steps");
+  const double steps = written != nullptr ? codec::Count{}.read(*written) : kUsualSteps;
+  const double tokens = steps * draft.count("training.global_batch") * draft.count("training.seq_len");
+  draft.put_text("training.tokens", fmt::format("{:.0f}", tokens), "training.steps");
+  if (written != nullptr) return;
+  draft.assume(
+      fmt::format("The file gives no steps, so the run has torchtitan's default of {}. Change that with "
+                  "--set training.tokens=N.",
+                  kUsualSteps),
+      "training.tokens");
 }
 
 void add_recompute(Draft& draft) {
@@ -197,6 +210,7 @@ void translate(Draft& draft) {
   draft.copy_or("training.seq_len", "training.seq_len", 2048);
   const int dp = add_degrees(draft);
   add_batch(draft, dp);
+  add_run_length(draft);
   translate_pipeline(draft);
   add_sharding(draft, dp);
   add_recompute(draft);
@@ -204,6 +218,7 @@ void translate(Draft& draft) {
   add_kernels(draft);
   source.leave_out(kUnmodelled);
   source.skip(kIrrelevant);
+  if (draft.count("training.pp") == 1) source.skip("parallelism.pipeline_parallel_*");
   source.leave_out_unread("not recognised");
 }
 

@@ -22,12 +22,31 @@ constexpr std::string_view kNameLetters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.@/";
 
 /// The name in `name=value`, `+name=value` or `++name=value`; empty for any other word.
-std::string name_in(const std::string& word) {
+std::string any_name_in(const std::string& word) {
   const std::size_t start = word.find_first_not_of("+ ");
   const std::size_t end = word.find_first_not_of(kNameLetters, start);
   if (end == std::string::npos || word[end] != '=') return "";
-  const std::string name = word.substr(start, end - start);
+  return word.substr(start, end - start);
+}
+
+/// The same if the name is dotted, which that of a shell's variable cannot be.
+std::string name_in(const std::string& word) {
+  const std::string name = any_name_in(word);
   return name.find('.') != std::string::npos || name == "model_engine" ? name : "";
+}
+
+/// A flag's value and a token in base 64 may look like an override, and their start is then no name to show.
+bool is_override(const std::string& word, const std::string& before, bool after_program) {
+  const std::string name = any_name_in(word);
+  if (name.empty()) return false;
+  if (matches_any(
+          name,
+          "actor_rollout_ref.* algorithm.* data.* trainer.* critic.* reward.* reward_model.* rollout.* "
+          "async_training.* model_engine"))
+    return true;
+  const bool of_flag = shell::is_flag(before) && before.find('=') == std::string::npos;
+  return after_program && !of_flag &&
+         (word.starts_with('+') || !word.ends_with('=') || word.find('=') + 2 < word.size());
 }
 
 bool is_program(const std::string& word) {
@@ -35,7 +54,7 @@ bool is_program(const std::string& word) {
 }
 
 /// A line that starts with an override has lost the backslash before it.
-std::vector<shell::ShellCommand> launches_in(const shell::Script& script, Notes& assumed) {
+std::vector<shell::ShellCommand> launches_in(const shell::Script& script, SourceSettings& source) {
   std::vector<shell::ShellCommand> commands;
   int joined = 0;
   for (const shell::ShellCommand& command : script.commands) {
@@ -45,7 +64,7 @@ std::vector<shell::ShellCommand> launches_in(const shell::Script& script, Notes&
     }
     commands.back().words.insert(commands.back().words.end(), command.words.begin(), command.words.end());
     if (joined++ == 0) {
-      assumed.push_back(
+      source.assume(
           fmt::format("Line {} starts with an override, and is read as part of the command before it. "
                       "A shell needs a backslash for that.",
                       command.line));
@@ -76,7 +95,12 @@ std::map<std::string, int> lines_of_names(const std::string& text, int stop) {
 
 void add_override(std::string value, const Place& place, Leaves& leaves) {
   std::string doubt = shell::unknown_in(value);
-  if (doubt.empty() && value.starts_with('{')) return DictionaryReader(place.key, leaves).read(value, place);
+  if (doubt.empty() && value.starts_with('{')) {
+    DictionaryReader(place.key, leaves).read(value, place);
+    const auto first = leaves.lower_bound(place.key + ".");
+    if (first != leaves.end() && first->first.starts_with(place.key + ".")) return;
+    value.clear();
+  }
   boost::trim_if(value, boost::is_any_of("'\" "));
   // The last folders name a model, wherever `$HOME` is.
   if (!doubt.empty() && place.key.ends_with("path") && matches_any(shell::known_end(value), "*/?*")) {
@@ -90,9 +114,12 @@ void add_override(std::string value, const Place& place, Leaves& leaves) {
 }
 
 /// Takes the program and Hydra's config from a word that is no override.
-void add_launch_word(const std::string& before, const std::string& word, Place place, Leaves& leaves) {
+void add_launch_word(const std::string& before, const std::string& word, Place place, Leaves& leaves,
+                     SourceSettings& source) {
   const bool joined = matches_any(word, "--config-name=* -cn=*");
   const bool config = joined || before == "--config-name" || before == "-cn";
+  if (!joined && word != "--config-name" && word != "-m")
+    shell::skip_flags({word.substr(0, word.find('='))}, source);
   if (!config && !is_program(word)) return;
   place.key = config ? "--config-name" : "program";
   leaves[config ? "launch.config" : "launch.program"] = {
@@ -112,9 +139,11 @@ std::string short_name(const std::string& name) {
 
 /// `#SBATCH` lines count only through Slurm's variables. verl's examples probe for an NPU unless `$DEVICE` is
 /// set.
-std::map<std::string, Words> environment_of(const std::string& text, const std::string& file) {
+std::map<std::string, Words> environment_of(const std::string& text, const std::string& file,
+                                            SourceSettings& source) {
   SourceSettings directives;
   std::map<std::string, Words> variables = shell::read_directives(text, file, directives);
+  for (const std::string& name : directives.others()) source.skip_part(name);
   if (text.find("import torch_npu") != std::string::npos) variables["DEVICE"] = {"gpu"};
   return variables;
 }
@@ -137,30 +166,30 @@ Leaves read_overrides(const std::string& script, const Place& start, SourceSetti
     throw InputError(start,
                      "this is over 1 MB, and has no steps or config of a verl log; import only the command");
   const std::string text = with_straight_quotes(script);
-  const shell::Script read = shell::read_script(text, start.file, environment_of(text, start.file));
-  const std::vector<shell::ShellCommand> launches = launches_in(read, source.assumed);
+  const shell::Script read = shell::read_script(text, start.file, environment_of(text, start.file, source));
+  const std::vector<shell::ShellCommand> launches = launches_in(read, source);
   if (launches.empty()) {
     throw InputError(start,
                      "no command here passes verl's overrides, such as actor_rollout_ref.model.path=...; add "
                      "them to the line that starts training");
   }
-  const shell::ShellCommand& launch = shell::first_launch(launches, source.assumed);
-  shell::note_gaps(read, source.assumed, source.unused);
+  const shell::ShellCommand& launch = shell::first_launch(launches, source);
+  shell::note_gaps(read, start, source);
 
   const std::map<std::string, int> lines = lines_of_names(text, launches.size() > 1 ? launches[1].line : 0);
   Leaves leaves;
   std::string before;
   for (const std::string& word : launch.words) {
-    const std::string name = name_in(word);
+    const std::string name =
+        is_override(word, before, !leaves.empty() || before.ends_with(".py")) ? any_name_in(word) : "";
     const int line = std::max(0, start.line - 1) + (lines.contains(name) ? lines.at(name) : launch.line);
     if (!name.empty()) {
       add_override(word.substr(word.find('=') + 1), {start.file, line, name}, leaves);
     } else if (!shell::unknown_in(word).empty() && shell::known_start(word).empty() && !leaves.empty()) {
-      source.unused.push_back(
-          fmt::format("{} (line {}): the file does not settle it, so overrides in it are missed.",
-                      shell::unknown_in(word), line));
+      source.leave_out_part(shell::unknown_in(word), {start.file, line},
+                            "the file does not settle it, so overrides in it are missed");
     } else {
-      add_launch_word(before, word, {start.file, line}, leaves);
+      add_launch_word(before, word, {start.file, line}, leaves, source);
     }
     before = word;
   }

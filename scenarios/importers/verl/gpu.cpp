@@ -63,7 +63,8 @@ std::optional<std::string> infer_gpu(Draft& draft, int gpus) {
   draft.assume(
       fmt::format("{}, so the GPU is taken to be {}; its variants have the same peak. Change that with "
                   "--set cluster.pools.main.gpu=NAME.",
-                  finding, nearest));
+                  finding, nearest),
+      "cluster.pools.main.gpu");
   return nearest;
 }
 

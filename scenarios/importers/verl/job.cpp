@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "scenarios/importers/rl/roles.hpp"
@@ -14,6 +15,41 @@ using namespace rl_import;
 
 constexpr int kUsualGpusPerNode = 8;
 constexpr int kUsualLength = 512;
+constexpr int kUsualEpochs = 30;
+
+constexpr auto kKeysOfOverrides = std::to_array<std::pair<const char*, const char*>>({
+    {"algorithm.adv_estimator", "rl.algorithm"},
+    {"actor.use_kl_loss", "rl.use_reference"},
+    {"data.max_prompt_length", "rl.prompt_tokens.mean"},
+    {"rollout.max_model_len", "rl.response_tokens.cap"},
+    {"rollout.name", "rl.rollout.engine"},
+    {"trainer.total_training_steps", "rl.steps"},
+    {"trainer.total_epochs", "rl.steps"},
+    {"trainer.test_freq", "rl.validation.every"},
+    {"trainer.n_gpus_per_node", "cluster.pools.main.gpus_per_node"},
+    {"actor.ppo_micro_batch_size_per_gpu", "rl.train.micro_batch"},
+    {"actor.ppo_max_token_len_per_gpu", "rl.train.micro_batch_tokens"},
+    {"actor.ulysses_sequence_parallel_size", "rl.train.cp"},
+    {"actor.fsdp_config.fsdp_size", "rl.train.shard_size"},
+    {"actor.fsdp_config.param_offload", "rl.idle_offload.parameters"},
+    {"actor.fsdp_config.optimizer_offload", "rl.idle_offload.optimizer"},
+});
+
+/// What an engine is given directly replaces verl's own setting.
+constexpr auto kEngineArguments = std::to_array<std::pair<const char*, const char*>>({
+    {"vllm.max_model_len", "max_model_len"},
+    {"vllm.max_num_seqs", "max_num_seqs"},
+    {"vllm.max_num_batched_tokens", "max_num_batched_tokens"},
+    {"sglang.context_length", "max_model_len"},
+    {"sglang.max_running_requests", "max_num_seqs"},
+    {"trtllm.max_seq_len", "max_model_len"},
+});
+
+void prefer(SourceSettings& source, const std::string& name, const std::string& to) {
+  if (!source.has(name) || source.peek(name) == "None") return;
+  source.drop(to);
+  source.alias(name, to);
+}
 
 /// Names that releases and recipes spell in two ways.
 void settle_names(SourceSettings& source) {
@@ -23,6 +59,13 @@ void settle_names(SourceSettings& source) {
   source.alias("reward.reward_model.model_path", "reward_model.model.path");
   for (const std::string name : {"enable", "enable_resource_pool", "nnodes", "n_gpus_per_node"})
     source.alias("reward.reward_model." + name, "reward_model." + name);
+  if (!source.in_doubt("rollout.response_length"))
+    prefer(source, "rollout.response_length", "data.max_response_length");
+  const std::string engine = source.has("rollout.name") ? source.peek("rollout.name") : "vllm";
+  for (const auto& [argument, name] : kEngineArguments) {
+    if (std::string_view(argument).starts_with(engine + "."))
+      prefer(source, fmt::format("rollout.engine_kwargs.{}", argument), fmt::format("rollout.{}", name));
+  }
 }
 
 std::string mode_of(SourceSettings& source) {
@@ -44,7 +87,8 @@ std::string algorithm_of(Draft& draft) {
   if (matches_any(estimator, "reinforce_plus_plus* remax gae")) return "reinforce++";
   if (estimator == "gpg") return "gpg";
   if (!estimator.starts_with("grpo"))
-    draft.assume(fmt::format("The estimator {:.40} is taken to cost what GRPO does.", estimator));
+    draft.assume(fmt::format("The estimator {:.40} is taken to cost what GRPO does.", estimator),
+                 "rl.algorithm");
   if (matches_any(source.peek("algorithm.filter_groups.enable"), "[Tt]rue")) return "dapo";
   return scaled ? "grpo" : "dr-grpo";
 }
@@ -98,11 +142,11 @@ void put_run_length(Draft& draft, bool async) {
   if (const auto prompts = source.number("generators.total_rollout_steps"); async && prompts)
     total = *prompts / draft.count("rl.prompts_per_step");
   if (source.has("logged.total_steps")) total = source.number("logged.total_steps");
-  const std::optional<double> logged = source.number("logged.steps");
-  put_steps(draft, logged ? logged : total);
-  if (logged && total > logged && draft.given("rl.steps") == nullptr)
-    draft.assume(fmt::format("The log has {} of the run's {} steps. Simulate more with --set rl.steps=N.",
-                             *logged, *total));
+  RunLength length{total, "trainer.total_epochs", kUsualEpochs, source.number("logged.train_prompts"),
+                   source.number("logged.steps")};
+  if (!length.dataset_prompts) length.dataset_prompts = source.number("data.train_max_samples");
+  if (source.has("logged.total_steps")) length.dataset_prompts.reset();
+  put_steps(draft, length);
   const int sampled = std::max(0, source.count("data.val_max_samples", -1).value_or(0));
   put_validation(draft, "trainer.test_freq", source.count("logged.validation_prompts", 0).value_or(sampled),
                  source.count("rollout.val_kwargs.n").value_or(1));
@@ -122,7 +166,8 @@ void put_logged_lengths(Draft& draft, int cap) {
   draft.put_count("rl.response_tokens.cap", cap, "data.max_response_length");
   if (!observed) return;
   draft.assume(fmt::format("Lengths are the means of the logged steps {} to {}.",
-                           source.text("logged.first_step"), source.text("logged.last_step")));
+                           source.text("logged.first_step"), source.text("logged.last_step")),
+               "rl.response_tokens.mean");
   if (limit != cap) return;
   const std::optional<double> longest = source.number("logged.response_max");
   const double share = rounded(source.number("logged.clip_ratio").value_or(0), 1e5);
@@ -142,9 +187,20 @@ void put_lengths(Draft& draft) {
       known && source.find(name, "rl.response_tokens.cap") != nullptr ? *source.count(name) : kUsualLength;
   source.skip(name);
   const int prompt_limit = source.count("data.max_prompt_length").value_or(kUsualLength);
-  if (source.has("logged.response_mean")) return put_logged_lengths(draft, cap);
-  guess_prompts(draft, prompt_limit);
-  guess_responses(draft, cap, name);
+  const std::string of_engine = "rollout.max_model_len";
+  const int total = source.count(of_engine).value_or(prompt_limit + cap);
+  const bool binds = total < prompt_limit + cap;
+  if (source.has("logged.response_mean")) {
+    // Some releases overwrite the engine's limit, and their responses then show it.
+    const double left = std::round(total - *source.number("logged.prompt_mean"));
+    const bool held = binds && left < cap && source.number("logged.response_max").value_or(cap) < total &&
+                      *source.number("logged.response_mean") < left;
+    return put_logged_lengths(draft, held ? static_cast<int>(left) : cap);
+  }
+  // Where the engine's limit is the one that binds, prompts are guessed from it, up to half of their own.
+  const double prompt = guess_prompts(draft, binds ? std::min(total, 2 * prompt_limit) : prompt_limit);
+  guess_responses(draft, binds ? std::min(cap, tokens_after_prompt(draft, total, prompt, of_engine)) : cap,
+                  name);
 }
 
 void put_mode(Draft& draft, const std::string& mode) {
@@ -179,12 +235,12 @@ Nodes nodes_of(SourceSettings& source, const std::string& block) {
 
 RoleSizes sizes_of(Draft& draft, bool apart) {
   SourceSettings& source = draft.source;
-  const auto in_doubt = [&](const std::string& name) {
-    return source.has(name) && source.peek(name).empty();
-  };
-  if (has_own_size(draft) && !apart && (in_doubt("trainer.nnodes") || in_doubt("trainer.n_gpus_per_node")))
+  if (has_own_size(draft) && !apart &&
+      (source.in_doubt("trainer.nnodes") || source.in_doubt("trainer.n_gpus_per_node")))
     return {};
-  const Nodes trainer = nodes_of(source, "trainer");
+  Nodes trainer = nodes_of(source, "trainer");
+  if (!source.has("trainer.n_gpus_per_node"))
+    trainer.gpus_each = draft.count("cluster.pools.main.gpus_per_node", trainer.gpus_each);
   RoleSizes sizes{.train = std::max(1, trainer.gpus()), .per_node = trainer.gpus_each};
   if (source.flag("reward_model.enable") && source.flag("reward_model.enable_resource_pool"))
     sizes.reward_model = nodes_of(source, "reward_model").gpus();
@@ -206,6 +262,7 @@ RoleSizes sizes_of(Draft& draft, bool apart) {
 
 void translate(Draft& draft) {
   settle_names(draft.source);
+  draft.offer_keys(kKeysOfOverrides);
   const std::string mode = mode_of(draft.source);
   const V1Mode v1 = mode == "sync" ? settle_v1_mode(draft.source) : V1Mode::sync;
   const bool separate = v1 == V1Mode::separate_async;

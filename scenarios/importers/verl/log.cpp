@@ -154,6 +154,7 @@ void observe_setup(std::string_view text, const std::string& file, SourceSetting
   Observations observed({.file = file}, source);
   std::vector<double> sizes = numbers_after(text, "filter dataset len: ");
   if (sizes.empty()) sizes = numbers_after(text, "dataset len: ");
+  if (!sizes.empty()) observed.put("train_prompts", sizes[0]);
   if (sizes.size() > 1) observed.put("validation_prompts", sizes[1]);
   const std::vector<double> total = numbers_after(text, "Total training steps: ");
   if (!total.empty()) observed.put("total_steps", total.front());
@@ -187,7 +188,7 @@ SourceSettings read_log(const std::string& text, const std::string& file) {
         read_overrides(std::string(command), {file, line_at(text, command.data() - text.data())}, source);
   source.has_defaults = dump != std::string::npos;
   if (dump != std::string::npos && !read_dump(text, dump, file, leaves)) {
-    source.assumed.push_back(
+    source.assume(
         fmt::format("The config that starts on line {} is cut off. The rest is from the command if "
                     "the log has it, and else verl's defaults.",
                     line_at(text, dump)));

@@ -67,7 +67,8 @@ class Roles {
         draft_.given("rl.train.micro_batch") == nullptr)
       draft_.assume(
           "The file gives no micro-batch, so passes are filled by tokens. Change that with --set "
-          "rl.train.micro_batch=N.");
+          "rl.train.micro_batch=N.",
+          "rl.train.micro_batch");
     PassSize pass = pass_of(actor, names, usual, false);
     put_padded_pass(actor, pass);
     const PassSize forward =
@@ -87,7 +88,8 @@ class Roles {
     const Role critic{"rl.critic", "critic.", "critic.model.", "critic.model.fsdp_config."};
     if (!source_.has("critic.model.path")) {
       draft_.assume(
-          "The critic is taken to have the policy's shape. Change that with --set rl.critic.model=NAME.");
+          "The critic is taken to have the policy's shape. Change that with --set rl.critic.model=NAME.",
+          "rl.critic.model");
     } else if (source_.text("critic.model.path") != source_.peek("model.path")) {
       put_model(draft_, "rl.critic.model", "critic.model.path");
     }
@@ -225,10 +227,12 @@ class Roles {
       draft_.put_text(role.key + ".padding", pads ? "cap" : "none", name);
     if (pads) spread_prompts();
     if (!source_.has(name) && !megatron_ && role.key != "rl.reference") {
-      draft_.assume(fmt::format(
-          "Padding is removed, as in recent verl. Older releases default to keeping it: for those, add "
-          "{}{}=False to the command.",
-          role.key == "rl.train" ? "actor_rollout_ref." : "", name));
+      draft_.assume(
+          fmt::format(
+              "Padding is removed, as in recent verl. Older releases default to keeping it: for those, add "
+              "{}{}=False to the command.",
+              role.key == "rl.train" ? "actor_rollout_ref." : "", name),
+          role.key + ".padding");
     }
   }
 

@@ -20,7 +20,8 @@ void put_eagerness(Draft& draft) {
   if (!draft.source.has("rollout.enforce_eager") && draft.given("rl.rollout.enforce_eager") == nullptr) {
     draft.assume(
         "Generation uses CUDA graphs, as in recent verl. Older releases default to none: for those, add "
-        "--set rl.rollout.enforce_eager=true.");
+        "--set rl.rollout.enforce_eager=true.",
+        "rl.rollout.enforce_eager");
   }
   draft.put_flag("rl.rollout.enforce_eager", false);
   copy_flag(draft, "rl.rollout.enforce_eager", "rollout.enforce_eager");
@@ -31,7 +32,8 @@ void put_max_sequences(Draft& draft) {
   draft.put_count("rl.rollout.max_sequences", 256);
   draft.assume(
       "A replica decodes up to 256 sequences, as in verl 0.9. For older releases, add --set "
-      "rl.rollout.max_sequences=1024.");
+      "rl.rollout.max_sequences=1024.",
+      "rl.rollout.max_sequences");
 }
 
 void note_turns(Draft& draft) {
@@ -52,7 +54,7 @@ void translate_rollout(Draft& draft) {
     draft.copy("rl.rollout.ep", "rollout.expert_parallel_size");
     source.skip("rollout.data_parallel_size");
   }
-  copy_number(draft, "rl.rollout.gpu_mem_util", "rollout.gpu_memory_utilization", 0.5);
+  put_memory_share(draft, "rollout.gpu_memory_utilization", 0.5);
   put_eagerness(draft);
   put_max_sequences(draft);
   draft.copy_or("rl.rollout.max_batched_tokens", "rollout.max_num_batched_tokens", 8192);

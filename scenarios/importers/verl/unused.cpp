@@ -10,6 +10,7 @@ constexpr auto kUnmodelled = std::to_array<Unmodelled>({
      "model.use_liger model.use_fused_kernels model.tiled_mlp.enabled actor.entropy_checkpointing "
      "actor.entropy_from_logits_with_chunking actor.use_prefix_grouper"},
     {"give reliability.checkpoint instead", "trainer.save_freq=-1"},
+    {"there is no validation before the first step here", "trainer.val_before_train"},
     {"every step updates the policy here", "trainer.critic_warmup trainer.val_only"},
     {"sequences are always shared evenly between replicas here", "trainer.balance_batch=True"},
     {"the engine is simulated without it",
@@ -27,7 +28,7 @@ constexpr auto kUnmodelled = std::to_array<Unmodelled>({
      "actor.megatron.override_transformer_config.attention_backend=flash "
      "async_training.use_trainer_do_validate async_training.compute_prox_log_prob distillation.enabled "
      "async_training.use_dynamic_resource_scheduling actor.fsdp_config.pad_to_length "
-     "actor.fsdp_config.qat.enable"},
+     "actor.fsdp_config.qat.enable actor.use_torch_compile=True"},
     {"LoRA is simulated on all the layers' matrices", "model.target_modules=all-linear"},
     {"the time of your rewards is unknown; see rl.reward",
      "custom_reward_function.path reward.custom_reward_function.path reward_model.sandbox_fusion.url "
@@ -48,7 +49,7 @@ constexpr std::string_view kHarmless =
     "model.override_config.*dropout model.gradient_checkpointing_kwargs.* ref.*.param_offload "
     "critic.model.tokenizer_path reward_model.model.input_tokenizer reward_model.*.param_offload "
     "rollout.temperature rollout.top_? rollout.do_sample rollout.val_kwargs.* rollout.mode "
-    "rollout.load_format rollout.max_model_len rollout.calculate_log_probs rollout.disable_log_stats "
+    "rollout.load_format rollout.calculate_log_probs rollout.disable_log_stats "
     "rollout.multi_turn.* rollout.trace.* trainer.*_name trainer.logger trainer.*_dir trainer.resume_* "
     "trainer.total_epochs trainer.val_before_train trainer.log_* trainer.*ckpt* trainer.device "
     "trainer.nnodes trainer.n_gpus_per_node trainer.use_*";
@@ -69,6 +70,7 @@ void list_unused(Draft& draft) {
   if (draft.text("rl.algorithm") != "ppo") source.skip("critic.*");
   if (draft.text("rl.use_reference") != "true" || draft.number("rl.train.lora_rank", 0) > 0)
     source.skip("ref.*");
+  if (source.has_defaults) source.skip("trainer.val_before_train");
   source.leave_out(kUnmodelled);
   if (!source.flag("reward_model.enable")) source.skip("reward_model.* reward.reward_model.*");
   source.skip(kHarmless);

@@ -1,0 +1,74 @@
+#include "tests/support/imports.hpp"
+
+namespace rehearse::test {
+namespace {
+
+constexpr const char* kSiteSettings = "TP=8; PP=4; GBS=1024; USE_FP8=1\n";
+
+std::string with_defaults(const std::string& before) {
+  return before + "\nif [ \"$USE_FP8\" = 1 ]; then EXTRA=\"--fp8-format hybrid\"; else EXTRA=\"\"; fi\n" +
+         megatron_command("--global-batch-size ${GBS:-64} --tensor-model-parallel-size ${TP:-1} "
+                          "--pipeline-model-parallel-size ${PP:-1} --use-distributed-optimizer $EXTRA",
+                          "torchrun --nproc_per_node 8 --nnodes 8");
+}
+
+std::string layout_after(const std::string& before, const Files& files = {{"env.sh", kSiteSettings}}) {
+  return Imported(with_defaults(before), {}, files).training("tp pp global_batch precision");
+}
+
+TEST_CASE("a sourced file beside the script is read, however the script finds it") {
+  for (const char* line : {
+           "source ./env.sh",
+           ". env.sh argument",
+           "source \"$(dirname \"$0\")/env.sh\"",
+           "source `dirname $0`/env.sh",
+           "source ${0%/*}/env.sh",
+           "DIR=$(cd -- \"$(dirname -- \"${BASH_SOURCE[0]}\")\" &> /dev/null && pwd); source \"${DIR}/env.sh\"",
+           "source $(dirname $(readlink -f $0))/env.sh",
+           "[ -f env.sh ] && source env.sh",
+           "if [ ! -f env.sh ]; then exit 1; else source $PWD/env.sh; fi",
+           "source ${SCRIPT_DIR}/env.sh",
+           "source /no/such/folder/env.sh",
+       })
+    CHECK_MESSAGE(layout_after(line) == "8 4 1024 fp8", line);
+}
+
+TEST_CASE("sourced files may source others, also in a circle, and may return") {
+  CHECK(layout_after("source sub/a.sh", {{"sub/a.sh", "source $(dirname $BASH_SOURCE)/b.sh; source job; PP=2"},
+                                         {"sub/b.sh", "source sub/a.sh; TP=4; return 0; GBS=8"}}) == "4 2 64 bf16");
+  CHECK(Imported("source all.sh\n", {}, {{"all.sh", megatron_command()}}).model("layers") == "24");
+  CHECK(in(Imported("source env.sh\n" + verl_command("@rollout.n=${TP:-1}"), {}, {{"env.sh", kSiteSettings}}), "rl",
+           "rollouts_per_prompt") == "8");
+}
+
+TEST_CASE("a default that a missing file may have replaced is asked for") {
+  const std::string text = with_defaults("source ./env.sh");
+  CHECK(import_refusal(text) == Containing{"what env.sh (not beside the script) makes of $TP"});
+  Settings given;
+  for (const std::string key : {"training.tp", "training.pp", "training.global_batch"}) {
+    CHECK(import_refusal(text, given) == Containing{"--set " + key + "="});
+    given.push_back(key + (key == "training.global_batch" ? "=128" : "=2"));
+  }
+  CHECK(import_refusal(text, given) == Containing{"--set training.precision="});
+  CHECK(Imported(text, with(given, {"training.precision=fp8"})).training("tp precision") == "2 fp8");
+  CHECK(import_refusal("source env.sh\n" + verl_command("@rollout.n=${N:=4}")) ==
+        Containing{"--set rl.rollouts_per_prompt="});
+}
+
+TEST_CASE("a missing file may replace what was assigned before it, but not after it") {
+  const std::string launch = megatron_command("--tensor-model-parallel-size $TP");
+  CHECK(import_refusal("TP=2; source env.sh\n" + launch) == Containing{"--set training.tp="});
+  const Imported later("source env.sh; TP=2\n" + launch);
+  CHECK(later.training("tp") == "2");
+  CHECK(later.unused == Notes{"env.sh (line 1): it is not beside the script, so it is not read."});
+  CHECK(layout_after("source ~/.bashrc; source $CONDA/etc/profile.d/conda.sh; . venv/bin/activate") == "1 1 64 bf16");
+}
+
+TEST_CASE("a file outside the script's folder is not read") {
+  Scratch elsewhere;
+  const std::string text = with_defaults("source " + elsewhere.write("env.sh", kSiteSettings));
+  CHECK(import_refusal(text, {}, {{"env.sh", "TP=2"}}) == Containing{"--set training.tp="});
+}
+
+}  // namespace
+}  // namespace rehearse::test
