@@ -39,8 +39,9 @@ std::vector<SplitTimes> time_splits(const Scenario& scenario) {
   for (const auto& [trainers, generators] : other_splits(scenario, {-3, -2, -1, 0, 1, 2, 3})) {
     const std::optional<Scenario> trial = try_change(
         scenario,
-        {{fmt::format("rl.steps={}", kParts * kStepsOfAPart), fmt::format("rl.train.gpus={}", trainers),
-          fmt::format("rl.rollout.gpus={}", generators)}});
+        {{fmt::format("rl.steps={}", kParts * kStepsOfAPart),
+          fmt::format("rl.sampled_steps={}", kParts * kStepsOfAPart),
+          fmt::format("rl.train.gpus={}", trainers), fmt::format("rl.rollout.gpus={}", generators)}});
     if (!trial) continue;
     if (const Result result = simulate(*trial, {.advice = false}); result.fits())
       splits.push_back({fmt::format("{} train, {} generate", trainers, generators), means_by_part(result)});

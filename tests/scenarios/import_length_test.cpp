@@ -20,8 +20,10 @@ TEST_CASE("an imported job keeps its real length") {
   CHECK(steps(nemo + "5000}") == "5000");
   CHECK(steps(nemo + "1000000}", {"rl.dataset_prompts=3200"}) == "200");
   CHECK(Imported(nemo + "1000000}").yaml == Containing{"THE LENGTH OF THE RUN IS UNKNOWN"});
-  CHECK(Imported(megatron_command("--train-tokens 1000000000 --train-iters 10")).training("tokens") == "1310720");
-  CHECK(Imported("[model]\nflavor = '8B'\n", {"training.global_batch=64"}).training("tokens") == "1310720000");
+  CHECK(Imported(megatron_command("--train-tokens 1000000000 --train-iters 10")).training("tokens") ==
+        "1310720");
+  CHECK(Imported("[model]\nflavor = '8B'\n", {"training.global_batch=64"}).training("tokens") ==
+        "1310720000");
 }
 
 TEST_CASE("a run of 1,000 steps reports the time and cost of 1,000") {
@@ -46,9 +48,11 @@ TEST_CASE("sampled steps give the totals of simulating every step") {
        }) {
     const Result sampled = simulate(job.scenario(with(settings, {"rl.sampled_steps=30"})));
     const Result whole = simulate(job.scenario(with(settings, {"rl.sampled_steps=null"})));
-    for (const char* name : {"duration_s", "step_s", "cost_usd", "energy_kwh", "flops.rollout", "flops.update",
-                             "generated_tokens", "rollouts_generated", "gpu_seconds.rollout", "utilization"})
-      CHECK_MESSAGE(sampled[name] == near(whole[name], 0.05), name, " with ", fmt::format("{}", fmt::join(settings, " ")));
+    for (const char* name :
+         {"duration_s", "step_s", "cost_usd", "energy_kwh", "flops.rollout", "flops.update",
+          "generated_tokens", "rollouts_generated", "gpu_seconds.rollout", "utilization"})
+      CHECK_MESSAGE(sampled[name] == near(whole[name], 0.05), name, " with ",
+                    fmt::format("{}", fmt::join(settings, " ")));
     CHECK(sampled["rollouts_trained"] == whole["rollouts_trained"]);
     CHECK(sampled["gpus"] == 8);
     CHECK(sampled["rollouts_started"] ==
@@ -60,7 +64,8 @@ TEST_CASE("steps that depend on those before them are all simulated") {
   const Imported job(short_verl_job("trainer.total_training_steps=150"));
   CHECK(job.scenario().rl().job.recipe.simulated_steps() == 50);
   CHECK(job.scenario({"rl.learning=true", "rl.dataset_prompts=99"}).rl().job.recipe.simulated_steps() == 150);
-  CHECK(job.scenario({"rl.placement=disaggregated", "rl.rollout.gpus=4", "reliability.failures_per_1000_node_days=5"})
+  CHECK(job.scenario({"rl.placement=disaggregated", "rl.rollout.gpus=4",
+                      "reliability.failures_per_1000_node_days=5"})
             .rl()
             .job.recipe.simulated_steps() == 150);
 }
@@ -89,7 +94,8 @@ TEST_CASE_FIXTURE(Scratch, "guesses reach the notes of every kind of result") {
            "explain job.yaml --json",
            "search job.yaml --free rollout.tp --json",
            "compare job.yaml --vary rl.rollout.tp=1,2 --seeds 2 --json",
-           "sweep job.yaml --vary seed=1,2 --out r.h5 > /dev/null && rehearse report r.h5 --out r.html && cat r.html",
+           "sweep job.yaml --vary seed=1,2 --out r.h5 > /dev/null && rehearse report r.h5 --out r.html && "
+           "cat r.html",
        })
     CHECK_MESSAGE(run("rehearse " + command).out.find("LENGTHS ARE A GUESS") != std::string::npos, command);
 }

@@ -105,9 +105,11 @@ TEST_CASE("NeMo RL's engines each have their own names") {
             "backend: sglang, sglang_cfg: {tp_size: 4, mem_fraction_static: 0.5, max_running_requests: 9}") ==
         "sglang 4 0.5 - 9");
   const std::string trtllm =
-      "backend: trtllm, trtllm_cfg: {tensor_parallel_size: 8, gpu_memory_utilization: 0.4, max_batch_size: 7}";
+      "backend: trtllm, trtllm_cfg: {tensor_parallel_size: 8, gpu_memory_utilization: 0.4, max_batch_size: "
+      "7}";
   CHECK(engine(trtllm) == "trtllm 8 - 0.4 7");
-  CHECK(engine(trtllm + ", trtllm_kwargs: {kv_cache_config: {free_gpu_memory_fraction: 0.3}}") == "trtllm 8 - 0.3 7");
+  CHECK(engine(trtllm + ", trtllm_kwargs: {kv_cache_config: {free_gpu_memory_fraction: 0.3}}") ==
+        "trtllm 8 - 0.3 7");
 }
 
 TEST_CASE("NeMo RL's settings that add or save passes") {

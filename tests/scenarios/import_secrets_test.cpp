@@ -23,21 +23,24 @@ const Files& secret_files() {
 
 std::string megatron_with_secrets(const std::string& more = "") {
   return kSecretPreamble +
-         megatron_command("--hf-token $HF_TOKEN --a=canary --b -canary --c=--canary --d:canary --e 'x --canary' $MORE "
-                          "--f $WANDB_API_KEY canary --hook https://user:canary@example.org/?k=canary --lr canary "
-                          "--spec canary --cuda-graph-impl local --optimizer canary $(cat canary) "
-                          "${KEY/canary/canary} $((canary ? 1 : 2)) `echo canary` " +
-                              more,
-                          "TOKEN=canary docker run -ecanary --env X=canary torchrun --nproc_per_node 8 --id canary");
+         megatron_command(
+             "--hf-token $HF_TOKEN --a=canary --b -canary --c=--canary --d:canary --e 'x --canary' $MORE "
+             "--f $WANDB_API_KEY canary --hook https://user:canary@example.org/?k=canary --lr canary "
+             "--spec canary --cuda-graph-impl local --optimizer canary $(cat canary) "
+             "${KEY/canary/canary} $((canary ? 1 : 2)) `echo canary` " +
+                 more,
+             "TOKEN=canary docker run -ecanary --env X=canary torchrun --nproc_per_node 8 --id canary");
 }
 
 std::string verl_with_secrets(const std::string& more = "") {
-  return kSecretPreamble + std::string("ray job submit --runtime-env-json '{\"k\": \"canary\"}' --key canary.a=b -- ") +
-         verl_command("@model.path=https://user:canary@example.org/canary/Qwen2.5-7B?token=canary +a.token=$HF_TOKEN "
-                      "+ray_kwargs.env_vars.KEY=$WANDB_API_KEY +b='{c: canary, d: [canary]}' +e='{canary}' canary "
-                      "reward_model.sandbox_fusion.url=https://canary '+f.g=${oc.env:KEY,canary}' canary.canary== "
-                      "--config-name canary --token canary.b=c @rollout.name=canary $(cat canary) plain=canary " +
-                      more);
+  return kSecretPreamble +
+         std::string("ray job submit --runtime-env-json '{\"k\": \"canary\"}' --key canary.a=b -- ") +
+         verl_command(
+             "@model.path=https://example.org/canary/Qwen2.5-7B?token=canary +a.token=$HF_TOKEN "
+             "+ray_kwargs.env_vars.KEY=$WANDB_API_KEY +b='{c: canary, d: [canary]}' +e='{canary}' canary "
+             "reward_model.sandbox_fusion.url=https://canary '+f.g=${oc.env:KEY,canary}' canary.canary== "
+             "--config-name canary --token canary.b=c @rollout.name=canary $(cat canary) plain=canary " +
+             more);
 }
 
 constexpr const char* kTomlWithSecrets = R"(# canary
@@ -55,7 +58,7 @@ constexpr const char* kYamlWithSecrets = R"(defaults: https://user:canary@exampl
 grpo: {max_num_steps: 2, mine: canary}
 logger: {wandb: {key: canary}}
 policy:
-  model_name: /canary/Qwen3-8B
+  model_name: https://user:canary@example.org/Qwen3-8B
   keys: [canary, {a: canary}]
   other: ${oc.env:KEY,canary}
   generation: {backend: canary}
@@ -99,8 +102,10 @@ TEST_CASE("no such value is in a refusal") {
            megatron_with_secrets("--num-experts 8 --moe-layer-freq [1]*24 canary"),
            megatron_with_secrets("--x 'canary"),
            "python /canary/pretrain_bert.py --num-layers 2",
-           "source /canary/$(echo canary).sh; source canary\n" + megatron_command("--num-layers ${N:-canary}"),
-           verl_with_secrets("@model.path=https://user:canary@example.org"),
+           "source /canary/$(echo canary).sh; source canary\n" +
+               megatron_command("--num-layers ${N:-canary}"),
+           "policy: {model_name: 'https://user:canary@example.org'}",
+           "K=canary; source gone.sh; eval \"" + megatron_command("--num-layers $K") + "\"",
            verl_with_secrets("@model.path=/canary/mine?token=canary"),
            verl_with_secrets("'@rollout.n=${secret:canary}'"),
            toml + "token = tcanary\n",

@@ -13,7 +13,9 @@ struct Format {
   std::vector<std::array<std::string, 3>> settings;
 };
 
-std::string job_without_remarks(const Imported& job) { return to_yaml(job.scenario({"assumptions=null"}).resolved()); }
+std::string job_without_remarks(const Imported& job) {
+  return to_yaml(job.scenario({"assumptions=null"}).resolved());
+}
 
 void check_used_or_listed(const Format& format) {
   for (const auto& [name, one, other] : format.settings) {
@@ -71,9 +73,10 @@ TEST_CASE("a launcher's flags, the environment and a log's arguments are listed"
                      megatron_command("", "torchrun --nproc_per_node 8 --master_port 1"));
   CHECK(job.unused == Notes{"NCCL_ALGO (line 2): the environment is not simulated."});
   CHECK(job.others == Notes{"--exclusive", "--master_port", "OMP_NUM_THREADS"});
-  CHECK(Imported("  hidden_size ... 64\n  num_layers ... 2\n  num_attention_heads ... 2\n  seq_length ... 64\n"
-                 "  micro_batch_size ... 1\n  vocab_size ... 128\n  img_h ... 224\n")
-            .others == Notes{"img_h"});
+  CHECK(
+      Imported("  hidden_size ... 64\n  num_layers ... 2\n  num_attention_heads ... 2\n  seq_length ... 64\n"
+               "  micro_batch_size ... 1\n  vocab_size ... 128\n  img_h ... 224\n")
+          .others == Notes{"img_h"});
 }
 
 TEST_CASE("an engine's limit on a whole sequence caps the responses") {
@@ -85,20 +88,25 @@ TEST_CASE("an engine's limit on a whole sequence caps the responses") {
   CHECK(cap("4096") == "3840");
   CHECK(cap("4096", {"rl.prompt_tokens=96"}) == "4000");
   CHECK(cap("32768") == "16384");
-  CHECK(in(Imported("policy: {model_name: qwen3-8b, max_total_sequence_length: 8192, generation: {backend: sglang, "
-                    "sglang_cfg: {context_length: 4096}}}\n"),
-           "rl.response_tokens", "cap") == "3840");
+  CHECK(
+      in(Imported(
+             "policy: {model_name: qwen3-8b, max_total_sequence_length: 8192, generation: {backend: sglang, "
+             "sglang_cfg: {context_length: 4096}}}\n"),
+         "rl.response_tokens", "cap") == "3840");
 }
 
 TEST_CASE("TensorRT-LLM's fraction is of the free memory") {
   const auto cache_gib = [](const std::string& engine, const Settings& settings = {}) {
     const Scenario job =
-        Imported(verl_command("@model.path=Qwen/Qwen2.5-32B @actor.fsdp_config.param_offload=True trainer.nnodes=2 "
-                              "@actor.fsdp_config.optimizer_offload=True @rollout.gpu_memory_utilization=0.5 "
-                              "@rollout.name=" + engine))
+        Imported(verl_command(
+                     "@model.path=Qwen/Qwen2.5-32B @actor.fsdp_config.param_offload=True trainer.nnodes=2 "
+                     "@actor.fsdp_config.optimizer_offload=True @rollout.gpu_memory_utilization=0.5 "
+                     "@rollout.name=" +
+                     engine))
             .scenario(settings);
     const ReplicaPlan& replica = job.rl().plan.generators.front();
-    return job.rl().plan.served.kv_per_token(replica.serving) * static_cast<double>(replica.kv_capacity) / kGiB;
+    return job.rl().plan.served.kv_per_token(replica.serving) * static_cast<double>(replica.kv_capacity) /
+           kGiB;
   };
   CHECK(cache_gib("trtllm") == near(23.5, 0.01));
   CHECK(cache_gib("trtllm", {"rl.rollout.gpu_mem_util=0.5"}) == near(7.3, 0.01));
@@ -129,17 +137,20 @@ TEST_CASE("a tokenizer's size comes from the whole name of its files, and not fr
   const std::string start =
       "pretrain_gpt.py --num-layers 2 --hidden-size 64 --num-attention-heads 2 --seq-length 64 "
       "--micro-batch-size 1 --make-vocab-size-divisible-by 1 ";
-  for (const char* flags : {"--tokenizer-type Llama2Tokenizer --tokenizer-model /tok/ourlab-100k.model",
-                            "--tokenizer-type Llama2Tokenizer --tokenizer-model $TOKENIZER",
-                            "--tokenizer-model /llama2/llama2-chinese-55k/tokenizer.model",
-                            "--tokenizer-type GPT2BPETokenizer --vocab-file ours.json --merge-file merges.txt"})
+  for (const char* flags :
+       {"--tokenizer-type Llama2Tokenizer --tokenizer-model /tok/ourlab-100k.model",
+        "--tokenizer-type Llama2Tokenizer --tokenizer-model $TOKENIZER",
+        "--tokenizer-model /llama2/llama2-chinese-55k/tokenizer.model",
+        "--tokenizer-type GPT2BPETokenizer --vocab-file ours.json --merge-file merges.txt"})
     CHECK(import_refusal(start + flags) == Containing{"--set model.vocab="});
   CHECK(Imported(start + "--vocab-file /data/gpt2-vocab.json").model("vocab") == "50257");
   CHECK(Imported(start + "--tokenizer-model meta-llama/Meta-Llama-3.1-8B").model("vocab") == "128256");
 }
 
 TEST_CASE("a model is matched by its whole name") {
-  const auto match = [](const char* path) { return match_model(path, Catalogue::standard()).value_or("none"); };
+  const auto match = [](const char* path) {
+    return match_model(path, Catalogue::standard()).value_or("none");
+  };
   CHECK(match("openai-community/gpt2") == "gpt2");
   CHECK(match("Qwen/Qwen2.5-Math-7B-Instruct/") == "qwen2.5-7b");
   CHECK(match("/hub/models--meta-llama--Meta-Llama-3.1-8B/snapshots/0e9e39f") == "llama-3.1-8b");

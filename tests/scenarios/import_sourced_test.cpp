@@ -7,9 +7,10 @@ constexpr const char* kSiteSettings = "TP=8; PP=4; GBS=1024; USE_FP8=1\n";
 
 std::string with_defaults(const std::string& before) {
   return before + "\nif [ \"$USE_FP8\" = 1 ]; then EXTRA=\"--fp8-format hybrid\"; else EXTRA=\"\"; fi\n" +
-         megatron_command("--global-batch-size ${GBS:-64} --tensor-model-parallel-size ${TP:-1} "
-                          "--pipeline-model-parallel-size ${PP:-1} --use-distributed-optimizer $EXTRA",
-                          "torchrun --nproc_per_node 8 --nnodes 8");
+         megatron_command(
+             "--global-batch-size ${GBS:-128} --tensor-model-parallel-size ${TP:-1} "
+             "--pipeline-model-parallel-size ${PP:-1} --use-distributed-optimizer $EXTRA",
+             "torchrun --nproc_per_node 8 --nnodes 8");
 }
 
 std::string layout_after(const std::string& before, const Files& files = {{"env.sh", kSiteSettings}}) {
@@ -23,7 +24,8 @@ TEST_CASE("a sourced file beside the script is read, however the script finds it
            "source \"$(dirname \"$0\")/env.sh\"",
            "source `dirname $0`/env.sh",
            "source ${0%/*}/env.sh",
-           "DIR=$(cd -- \"$(dirname -- \"${BASH_SOURCE[0]}\")\" &> /dev/null && pwd); source \"${DIR}/env.sh\"",
+           "DIR=$(cd -- \"$(dirname -- \"${BASH_SOURCE[0]}\")\" &> /dev/null && pwd); source "
+           "\"${DIR}/env.sh\"",
            "source $(dirname $(readlink -f $0))/env.sh",
            "[ -f env.sh ] && source env.sh",
            "if [ ! -f env.sh ]; then exit 1; else source $PWD/env.sh; fi",
@@ -34,11 +36,12 @@ TEST_CASE("a sourced file beside the script is read, however the script finds it
 }
 
 TEST_CASE("sourced files may source others, also in a circle, and may return") {
-  CHECK(layout_after("source sub/a.sh", {{"sub/a.sh", "source $(dirname $BASH_SOURCE)/b.sh; source job; PP=2"},
-                                         {"sub/b.sh", "source sub/a.sh; TP=4; return 0; GBS=8"}}) == "4 2 64 bf16");
+  CHECK(layout_after("source sub/a.sh",
+                     {{"sub/a.sh", "source $(dirname $BASH_SOURCE)/b.sh; source job; PP=2"},
+                      {"sub/b.sh", "source sub/a.sh; TP=4; return 0; GBS=8"}}) == "4 2 128 bf16");
   CHECK(Imported("source all.sh\n", {}, {{"all.sh", megatron_command()}}).model("layers") == "24");
-  CHECK(in(Imported("source env.sh\n" + verl_command("@rollout.n=${TP:-1}"), {}, {{"env.sh", kSiteSettings}}), "rl",
-           "rollouts_per_prompt") == "8");
+  CHECK(in(Imported("source env.sh\n" + verl_command("@rollout.n=${TP:-1}"), {}, {{"env.sh", kSiteSettings}}),
+           "rl", "rollouts_per_prompt") == "8");
 }
 
 TEST_CASE("a default that a missing file may have replaced is asked for") {
@@ -61,7 +64,8 @@ TEST_CASE("a missing file may replace what was assigned before it, but not after
   const Imported later("source env.sh; TP=2\n" + launch);
   CHECK(later.training("tp") == "2");
   CHECK(later.unused == Notes{"env.sh (line 1): it is not beside the script, so it is not read."});
-  CHECK(layout_after("source ~/.bashrc; source $CONDA/etc/profile.d/conda.sh; . venv/bin/activate") == "1 1 64 bf16");
+  CHECK(layout_after("eval \"$(conda shell.bash hook)\"; source ~/.bashrc; source "
+                     "$CONDA/etc/profile.d/conda.sh; . venv/bin/activate") == "1 1 128 bf16");
 }
 
 TEST_CASE("a file outside the script's folder is not read") {

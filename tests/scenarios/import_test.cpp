@@ -276,8 +276,7 @@ TEST_CASE("a Megatron log") {
   CHECK(job.model("layers kv_heads vocab") == "24 - 50304");
   CHECK(job.training("pp virtual_stages cp cp_mode dp") == "2 3 2 all-to-all 8");
   CHECK(job.training("attention precision fp32_grad_accum") == "flash2 bf16 false");
-  CHECK(job.unused ==
-        Notes{"cross_entropy_loss_fusion (line 7): this choice of kernel is not modelled."});
+  CHECK(job.unused == Notes{"cross_entropy_loss_fusion (line 7): this choice of kernel is not modelled."});
 }
 
 TEST_CASE("--set completes the hardware") {

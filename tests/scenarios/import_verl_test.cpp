@@ -238,7 +238,9 @@ TEST_CASE("the public verl logs") {
     const Imported whole(text);
     CHECK(in(whole, "cluster.pools.0.gpu", "name") == "a100-sxm-80gb");
     CHECK(in(whole, "rl.train", "framework tp micro_batch") == expected);
-    const auto job = [](const Imported& imported) { return to_yaml(imported.scenario({"assumptions=null"}).resolved()); };
+    const auto job = [](const Imported& imported) {
+      return to_yaml(imported.scenario({"assumptions=null"}).resolved());
+    };
     CHECK(job(Imported(text.substr(text.find('\n')))) == job(whole));
     CHECK(verl::logged_steps(text).size() == 21);
   }

@@ -61,12 +61,13 @@ struct Imported {
   Node resolved;
 };
 
-inline std::string import_refusal(const std::string& text, const Settings& settings = {}, const Files& beside = {}) {
+inline std::string import_refusal(const std::string& text, const Settings& settings = {},
+                                  const Files& beside = {}) {
   return refusal([&] { const Imported imported(text, settings, beside); });
 }
 
 inline std::string megatron_command(const std::string& more = "",
-                             const std::string& launcher = "torchrun --nproc_per_node 8 --nnodes=2") {
+                                    const std::string& launcher = "torchrun --nproc_per_node 8 --nnodes=2") {
   return launcher +
          " pretrain_gpt.py --num-layers 24 --hidden-size=2048 --num-attention-heads 16 \\\n"
          "  --seq-length 2048 --micro-batch-size 2 --global-batch-size 64 --vocab-size 50257 --bf16 \\\n  " +
@@ -79,7 +80,8 @@ inline std::string in(const Imported& job, const std::string& block, const std::
 }
 
 /// `@` stands for `actor_rollout_ref.`.
-inline std::string verl_command(const std::string& more, const std::string& program = "verl.trainer.main_ppo") {
+inline std::string verl_command(const std::string& more,
+                                const std::string& program = "verl.trainer.main_ppo") {
   std::string text =
       "python3 -m " + program +
       " algorithm.adv_estimator=grpo data.train_batch_size=64 data.max_response_length=2048 \\\n"

@@ -51,11 +51,12 @@ void put_model(Draft& draft, const std::string& key, const std::string& name) {
   if (path == nullptr) draft.refuse_missing("the model", key);
   const std::optional<std::string> model = model_named_by(draft.source, name);
   if (!model) {
+    const std::string shown = model_name_in(path->text);
     path->refuse(
         fmt::format("got {}, which is no folder with a config.json and no model of the catalogue; add --set "
                     "{}=NAME, with "
                     "a name from `rehearse list models` or the path of its config.json",
-                    Node::scalar(model_name_in(path->text)).quoted(), key));
+                    shown.empty() ? "a path" : Node::scalar(shown).quoted(), key));
   }
   draft.put_text(key, *model, name);
   if (!model->starts_with('/')) {

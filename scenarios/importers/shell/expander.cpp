@@ -12,14 +12,20 @@
 namespace rehearse::shell {
 namespace {
 
-// An unknown part lies between two control characters, and has a third for each blank, so it never splits.
+// An unknown part lies between two control characters.
 constexpr char kOpens = '\1';
 constexpr char kCloses = '\2';
-constexpr char kBlank = '\3';
 
 constexpr std::size_t kCostOfWord = 16;
 
 bool is_blank(char letter) { return letter == ' ' || letter == '\t' || letter == '\n'; }
+
+/// Moves a cause out of ASCII or back, so that `eval` neither splits it nor expands the variables that it
+/// names.
+std::string flipped(std::string cause) {
+  for (char& letter : cause) letter = static_cast<char>(static_cast<unsigned char>(letter) ^ 0x80U);
+  return cause;
+}
 
 /// Arguments, and what the shell or Slurm sets, are no settings of a job.
 bool is_users_variable(const std::string& name) {
@@ -33,16 +39,13 @@ bool is_users_variable(const std::string& name) {
 std::string unknown(std::string cause) {
   constexpr std::size_t kLongestCause = 120;
   cause.resize(std::min(cause.size(), kLongestCause));
-  std::ranges::replace_if(cause, is_blank, kBlank);
-  return kOpens + cause + kCloses;
+  return kOpens + flipped(std::move(cause)) + kCloses;
 }
 
 std::string unknown_in(std::string_view word) {
   const std::size_t start = word.find(kOpens);
   if (start == std::string_view::npos) return "";
-  std::string cause(word.substr(start + 1, word.find(kCloses, start) - start - 1));
-  std::ranges::replace(cause, kBlank, ' ');
-  return cause;
+  return flipped(std::string(word.substr(start + 1, word.find(kCloses, start) - start - 1)));
 }
 
 std::string known_start(std::string_view word) { return std::string(word.substr(0, word.find(kOpens))); }
