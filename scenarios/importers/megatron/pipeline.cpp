@@ -68,10 +68,14 @@ int split_layers(Draft& draft, int pp) {
 
 bool put_uneven_ends(Draft& draft, const std::string& block, const std::string& of_first,
                      const std::string& of_last) {
+  const int pp = std::min(draft.count(block + ".pp"), kMostStages);
+  if (pp == 1) {
+    draft.source.skip(of_first + " " + of_last);
+    return false;
+  }
   const std::optional<int> first = draft.source.count(of_first, 0);
   const std::optional<int> last = draft.source.count(of_last, 0);
-  const int pp = std::min(draft.count(block + ".pp"), kMostStages);
-  if (pp == 1 || (!first && !last)) return false;
+  if (!first && !last) return false;
   const int others = std::max(1, pp - (first ? 1 : 0) - (last ? 1 : 0));
   std::vector<int> stages(pp, (draft.layers() - first.value_or(0) - last.value_or(0)) / others);
   if (first) stages.front() = *first;

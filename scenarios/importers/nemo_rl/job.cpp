@@ -128,7 +128,7 @@ void translate(Draft& draft) {
   put_lengths(draft);
   put_steps(draft, {.steps = source.number("grpo.max_num_steps"), .epochs_name = "grpo.max_num_epochs"});
   put_validation(draft, "grpo.val_period", source.count("grpo.max_val_samples", 0),
-                 source.count("grpo.val_num_generations_per_prompt").value_or(1));
+                 "grpo.val_num_generations_per_prompt");
   if (source.count("grpo.max_rollout_turns") > 1) leave_out_turns(draft, "grpo.max_rollout_turns");
   put_mode(draft);
   translate_generation(draft);

@@ -125,7 +125,9 @@ void put_steps(Draft& draft, const RunLength& length) {
       "rl.steps");
 }
 
-void put_validation(Draft& draft, const std::string& every, std::optional<int> prompts, int rollouts) {
+void put_validation(Draft& draft, const std::string& every, std::optional<int> prompts,
+                    const std::string& rollouts) {
+  draft.source.skip(rollouts);
   const int steps = draft.source.count(every, -1).value_or(0);
   if (steps <= 0) return;
   if (prompts.value_or(0) == 0 && draft.given("rl.validation.prompts") == nullptr) {
@@ -134,7 +136,7 @@ void put_validation(Draft& draft, const std::string& every, std::optional<int> p
   }
   draft.put_count("rl.validation.every", steps, every);
   draft.put_count("rl.validation.prompts", prompts.value_or(1));
-  if (rollouts > 1) draft.put_count("rl.validation.rollouts_per_prompt", rollouts);
+  if (draft.source.count(rollouts) > 1) draft.copy("rl.validation.rollouts_per_prompt", rollouts);
 }
 
 void leave_out_turns(Draft& draft, const std::string& name) {

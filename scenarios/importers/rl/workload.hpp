@@ -36,8 +36,9 @@ struct RunLength {
 /// The run's real steps, and how many of them are simulated. It needs the batch.
 void put_steps(Draft& draft, const RunLength& length);
 
-/// `every` names the setting for the steps between validations.
-void put_validation(Draft& draft, const std::string& every, std::optional<int> prompts, int rollouts);
+/// `every` and `rollouts` name the settings for the steps between validations, and the responses to a prompt.
+void put_validation(Draft& draft, const std::string& every, std::optional<int> prompts,
+                    const std::string& rollouts);
 
 /// Lists the setting that turns episodes on, unless `--set` describes them.
 void leave_out_turns(Draft& draft, const std::string& name);

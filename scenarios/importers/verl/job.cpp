@@ -149,7 +149,7 @@ void put_run_length(Draft& draft, bool async) {
   put_steps(draft, length);
   const int sampled = std::max(0, source.count("data.val_max_samples", -1).value_or(0));
   put_validation(draft, "trainer.test_freq", source.count("logged.validation_prompts", 0).value_or(sampled),
-                 source.count("rollout.val_kwargs.n").value_or(1));
+                 "rollout.val_kwargs.n");
 }
 
 double rounded(double value, double per_unit) { return std::round(value * per_unit) / per_unit; }
