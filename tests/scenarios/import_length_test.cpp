@@ -94,8 +94,7 @@ TEST_CASE_FIXTURE(Scratch, "guesses reach the notes of every kind of result") {
            "explain job.yaml --json",
            "search job.yaml --free rollout.tp --json",
            "compare job.yaml --vary rl.rollout.tp=1,2 --seeds 2 --json",
-           "sweep job.yaml --vary seed=1,2 --out r.h5 > /dev/null && rehearse report r.h5 --out r.html && "
-           "cat r.html",
+           "sweep job.yaml --vary seed=1,2 --out r.h5 >log && rehearse report r.h5 --out page && cat page",
        })
     CHECK_MESSAGE(run("rehearse " + command).out.find("LENGTHS ARE A GUESS") != std::string::npos, command);
 }

@@ -34,7 +34,7 @@ std::string megatron_with_secrets(const std::string& more = "") {
 
 std::string verl_with_secrets(const std::string& more = "") {
   return kSecretPreamble +
-         std::string("ray job submit --runtime-env-json '{\"k\": \"canary\"}' --key canary.a=b -- ") +
+         std::string(R"(ray job submit --runtime-env-json '{"k": "canary"}' --key canary.a=b -- )") +
          verl_command(
              "@model.path=https://example.org/canary/Qwen2.5-7B?token=canary +a.token=$HF_TOKEN "
              "+ray_kwargs.env_vars.KEY=$WANDB_API_KEY +b='{c: canary, d: [canary]}' +e='{canary}' canary "

@@ -21,11 +21,10 @@ TEST_CASE("a sourced file beside the script is read, however the script finds it
   for (const char* line : {
            "source ./env.sh",
            ". env.sh argument",
-           "source \"$(dirname \"$0\")/env.sh\"",
+           R"sh(source "$(dirname "$0")/env.sh")sh",
            "source `dirname $0`/env.sh",
            "source ${0%/*}/env.sh",
-           "DIR=$(cd -- \"$(dirname -- \"${BASH_SOURCE[0]}\")\" &> /dev/null && pwd); source "
-           "\"${DIR}/env.sh\"",
+           R"sh(D=$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")" &> /dev/null && pwd); . "${D}/env.sh")sh",
            "source $(dirname $(readlink -f $0))/env.sh",
            "[ -f env.sh ] && source env.sh",
            "if [ ! -f env.sh ]; then exit 1; else source $PWD/env.sh; fi",

@@ -209,11 +209,8 @@ void Expander::parameter(std::string_view inside, bool quoted, Output& output) {
     return output.add_value(value[0].substr(0, value[0].rfind('/')), quoted);
   if (std::string_view("-=+?").find(action) == std::string_view::npos)
     return output.add(unknown(fmt::format("${{{}...}}", name)));
-  if (const std::string doubt = variables.contains(name) ? "" : doubt_on(name); !doubt.empty()) {
-    const std::string guess = doubted(action == '?' ? "" : text(rest.substr(1)), doubt);
-    if (action == '=') variables[name] = {guess};
-    return output.add_value(guess, quoted);
-  }
+  if (!variables.contains(name) && !doubt_on(name).empty())
+    return output.add_value(doubted_default(name, rest), quoted);
   if (action == '=' && !set) return output.add_value((variables[name] = {text(rest.substr(1))})[0], quoted);
   if (action == (set ? '+' : '-')) return expand(rest.substr(1), quoted, output);
   if (action == '+') return;
@@ -223,6 +220,14 @@ void Expander::parameter(std::string_view inside, bool quoted, Output& output) {
     if (&item != value.data()) output.open = false;
     output.add_value(item, quoted);
   }
+}
+
+/// `operation` is what follows the name and its colon, such as `-1` in `${TP:-1}`.
+std::string Expander::doubted_default(const std::string& name, std::string_view operation) {
+  const bool has_default = !operation.empty() && !operation.starts_with('?');
+  std::string value = doubted(has_default ? text(operation.substr(1)) : "", doubt_on(name));
+  if (operation.starts_with('=')) variables[name] = {value};
+  return value;
 }
 
 std::string Expander::arithmetic(std::string_view written) {

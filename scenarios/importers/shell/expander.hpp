@@ -62,6 +62,7 @@ class Expander {
   void parameter(std::string_view inside, bool quoted, Output& output);
   Words look_up(const std::string& name, std::string_view index);
   std::string arithmetic(std::string_view written);
+  std::string doubted_default(const std::string& name, std::string_view operation);
   std::string output_of(std::string_view commands);
   [[nodiscard]] std::string doubt_on(const std::string& name) const;
 
