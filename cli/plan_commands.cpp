@@ -71,7 +71,7 @@ ExitCode plan_command(const Arguments& arguments) {
 }
 
 ExitCode fit_law_command(const Arguments& arguments) {
-  const Result result = fit_law(read_law_points(arguments.input), arguments.drop_highest, arguments.loss);
+  const Result result = fit_law(read_law_points(arguments.input, {}, arguments.loss), arguments.drop_highest);
   std::cout << (arguments.json ? to_json(result) : to_text(result));
   return ExitCode::done;
 }

@@ -53,9 +53,10 @@ void print_row_notes(const std::vector<Prediction>& predictions) {
 std::string report_of(const Calibration& calibration) {
   std::string text;
   Listing benchmarks{{"benchmark", "points", "error before", "after, cross-validated"}};
-  for (const auto& [kind, points, before, after] : calibration.benchmarks) {
-    benchmarks.push_back({kind, std::to_string(points), fmt::format("{:.1f}%", 100 * before),
-                          fmt::format("{:.1f}%", 100 * after)});
+  for (const BenchmarkErrors& errors : calibration.benchmarks) {
+    benchmarks.push_back({errors.kind, std::to_string(errors.points),
+                          fmt::format("{:.1f}%", 100 * errors.before),
+                          fmt::format("{:.1f}%", 100 * errors.after)});
   }
   if (benchmarks.size() > 1) text += "Benchmarks\n" + aligned(benchmarks, "  ") + "\n";
   if (!calibration.before.empty())
@@ -79,7 +80,7 @@ auto with_progress(const char* noun, const Work& work) {
 
 ExitCode predict_command(const Arguments& arguments) {
   const Profile profile = profile_of(arguments);
-  const DataTable table = DataTable::read(arguments.input, run_table_landmarks());
+  const DataTable table = as_run_table(DataTable::read(arguments.input, run_table_landmarks()));
   std::vector<Run> runs;
   const std::vector<Prediction> predictions = with_progress("rows", [&](const ProgressReport& report) {
     // Forked while this process is small, which makes their forks cheap.

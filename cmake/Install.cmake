@@ -45,5 +45,6 @@ set(CPACK_DEBIAN_PROGRAM_PACKAGE_NAME rehearse)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME librehearse-dev)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS "pkg-config, libboost-dev, libcereal-dev, libfmt-dev, libhdf5-dev, \
+libcctz-dev, libcsv-dev, libicu-dev, \
 libnlopt-cxx-dev, libsimgrid-dev, libtbb-dev, libtomlplusplus-dev, libyaml-cpp-dev, nlohmann-json3-dev")
 include(CPack)

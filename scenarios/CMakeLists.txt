@@ -1,7 +1,8 @@
 rehearse_layer(scenarios)
-rehearse_optimise_less(rehearse_scenarios . keys rl whole_run importers/megatron importers/nemo_rl importers/rl
-                       importers/shell importers/torchtitan importers/verl)
-target_link_libraries(rehearse_scenarios PUBLIC rehearse::models PRIVATE tomlplusplus::tomlplusplus yaml-cpp)
+rehearse_optimise_less(rehearse_scenarios . keys rl whole_run importers/megatron importers/nccl_tests importers/nemo_rl
+                       importers/rl importers/shell importers/torchtitan importers/verl)
+target_link_libraries(rehearse_scenarios PUBLIC rehearse::models
+                      PRIVATE cctz::cctz csv::csv ICU::uc tomlplusplus::tomlplusplus yaml-cpp)
 
 # The catalogues and examples are compiled in, so the program finds them from any folder.
 rehearse_embed(${CMAKE_CURRENT_BINARY_DIR}/built_in_files.inc ${PROJECT_SOURCE_DIR}/*/catalogue/*.yaml

@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <map>
-#include <numeric>
 
 #include "analysis/statistics.hpp"
 #include "models/generation/iteration_costs.hpp"
@@ -15,8 +14,7 @@ class System {
  public:
   System(const BenchmarkSeries& series, const Profile& profile) : cluster_{.pools = {series.pool}} {
     constants = resolve_constants(profile, cluster_, {});
-    if (const auto* call = std::get_if<CollectiveCall>(&series.points.front().call))
-      span_ = span_of(call->collective);
+    if (std::holds_alternative<CollectiveCall>(series.points.front().call)) span_ = span_of(series);
     if (const auto* call = std::get_if<DecodeCall>(&series.points.front().call)) {
       constants.engine = resolve_engine(profile, call->serving.engine);
       site_ = site_of(Topology(cluster_), call->serving, {0, cluster_.gpus()});
@@ -40,17 +38,6 @@ class System {
   Constants constants;
 
  private:
-  [[nodiscard]] Span span_of(Collective collective) const {
-    const Topology topology(cluster_);
-    Group all(cluster_.gpus());
-    std::iota(all.begin(), all.end(), 0);
-    if (collective == Collective::send)
-      return route_groups(topology, Pattern::send, {{all.front(), all.back()}}).span;
-    return route_groups(topology, collective == Collective::all_to_all ? Pattern::all_to_all : Pattern::rings,
-                        {all})
-        .span;
-  }
-
   // Each request that ends lets a prompt in, so some iterations prefill one, or all prefill several.
   [[nodiscard]] Seconds time_between_tokens(const DecodeCall& call) const {
     IterationCosts costs(call.model, call.serving, cluster_, site_, constants);
@@ -126,6 +113,16 @@ Family half_of(Family family, std::size_t parity) {
   return family;
 }
 
+/// Of the series that logs gave.
+void name_worst_log(const Family& family, const Profile& profile, BenchmarkErrors& errors) {
+  for (const BenchmarkSeries& series : family) {
+    const double error = series.from_log ? mean_error({series}, profile) : 0;
+    if (error <= errors.worst_log_error) continue;
+    errors.worst_log = series.name;
+    errors.worst_log_error = error;
+  }
+}
+
 BenchmarkErrors cross_validate(const Family& family, const Profile& start, Reach reach) {
   BenchmarkErrors errors{.kind = family.front().kind, .before = mean_error(family, start)};
   for (const BenchmarkSeries& series : family) errors.points += static_cast<int>(series.points.size());
@@ -147,8 +144,12 @@ BenchmarkFit fit_benchmarks(const std::vector<BenchmarkSeries>& all, const Profi
   BenchmarkFit result;
   for (const auto& [kind, family] : families) {
     const Profile so_far = overlaid(start, result.changes);
-    result.changes = overlaid(result.changes, fit_family(family, so_far, reach));
-    result.errors.push_back(cross_validate(family, so_far, reach));
+    BenchmarkErrors& errors = result.errors.emplace_back(cross_validate(family, so_far, reach));
+    // A fit that does not help the points which it leaves out has only learned their noise.
+    errors.improved = errors.after < errors.before;
+    if (errors.improved) result.changes = overlaid(result.changes, fit_family(family, so_far, reach));
+    errors.after = std::min(errors.after, errors.before);
+    name_worst_log(family, overlaid(start, result.changes), errors);
   }
   return result;
 }

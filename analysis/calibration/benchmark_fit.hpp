@@ -12,7 +12,10 @@ struct BenchmarkErrors {
   std::string kind;
   int points = 0;
   double before = 0;
-  double after = 0;  ///< On points that were left out: each half is predicted from the other.
+  double after = 0;       ///< On points that were left out: each half is predicted from the other.
+  bool improved = false;  ///< Otherwise the constants stay as they were.
+  std::string worst_log;  ///< Of the series that logs gave, the one that the fit suits least.
+  double worst_log_error = 0;
 };
 
 struct BenchmarkFit {

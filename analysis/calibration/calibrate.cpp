@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/calibration/review.hpp"
 #include "analysis/calibration/run_fit.hpp"
 #include "analysis/runs/logged_runs.hpp"
 #include "scenarios/files/text_file.hpp"
@@ -44,9 +45,10 @@ void read_file(const std::string& file, const CalibrationRequest& request, const
     return append(measured.runs, std::move(steps));
   std::vector<std::string> landmarks = run_table_landmarks();
   landmarks.insert(landmarks.end(), {kBenchmarkLandmark, kDecodeLandmark});
-  const DataTable table(text, file, landmarks);
+  DataTable table(text, file, landmarks);
   if (table.has(kBenchmarkLandmark) || table.has(kDecodeLandmark))
-    return add(read_benchmark_table(table, catalogue));
+    return add(read_benchmark_table(std::move(table), catalogue));
+  table = as_run_table(std::move(table));
   append(measured.runs, read_runs(table, catalogue));
   append(notes, note_unused_columns(table));
 }
@@ -142,27 +144,12 @@ void fit_runs(const CalibrationRequest& request, const std::vector<const Run*>& 
     calibration.after.push_back(
         {column, accuracy_of(runs, predictions), held_out_csv(runs, predictions, column)});
   }
-}
-
-/// Rounds the profile to what a fit can know, lists it, and warns of what is implausible.
-void review(Calibration& calibration) {
-  calibration.moves = {{"constant", "value", "plausible"}};
-  for (auto& [entry, values] : calibration.profile) {
-    for (const ConstantInfo& info : constants_of_group(entry.substr(0, entry.find('.')))) {
-      const auto found = values.find(info.name);
-      if (found == values.end()) continue;
-      double& value = found->second;
-      value = parse_number(fmt::format("{:.4g}", value)).value_or(value);
-      const std::string name = fmt::format("{}.{}", entry, info.name);
-      calibration.moves.push_back(
-          {name, fmt::format("{:.3g}", value), fmt::format("{:g} to {:g}", info.low, info.high)});
-      if (value >= 0.97 * info.low && value <= 1.03 * info.high) continue;
-      calibration.warnings.push_back(
-          fmt::format("{} had to move to {:.3g}, outside its plausible range of {:g} to {:g}. The "
-                      "measurements may include a fault, or a setting may be missing or wrong.",
-                      name, value, info.low, info.high));
-    }
-  }
+  if (fit.median_error() < kMostErrorAfterFit) return;
+  throw InputError({.file = runs.front()->document.place.file},
+                   fmt::format("the fit is still {:.0f}% off for most runs, so there is no profile; check "
+                               "their settings and units{}",
+                               100 * fit.median_error(),
+                               calibration.warnings.empty() ? "" : " (" + calibration.warnings.back() + ")"));
 }
 
 }  // namespace
@@ -202,18 +189,18 @@ Calibration calibrate(const CalibrationRequest& request, const ProgressReport& r
       fit_benchmarks(measured.benchmarks, overlaid(catalogue.profile(), request.profile), reach_of(request));
   calibration.profile = overlaid(request.profile, benchmarks.changes);
   calibration.benchmarks = std::move(benchmarks.errors);
+  check_benchmark_errors(calibration.benchmarks);
   for (const BenchmarkErrors& errors : calibration.benchmarks) {
-    if (errors.after < 0.3) continue;
-    calibration.warnings.push_back(
-        fmt::format("the {} are still {:.0f}% off after the fit; check the GPU, the units and the NICs' rate",
-                    errors.kind, 100 * errors.after));
+    if (!errors.improved)
+      calibration.notes.push_back(fmt::format(
+          "No fit suits the {} benchmarks better than their constants do, so those stay.", errors.kind));
   }
   for (const bool rl : {false, true}) {
     std::vector<const Run*> alike = runs;
     std::erase_if(alike, [rl](const Run* run) { return run->is_rl() != rl; });
     fit_runs(request, alike, predictor, catalogue.profile(), calibration);
   }
-  review(calibration);
+  review_constants(calibration, request.profile, benchmarks.changes);
   return calibration;
 }
 

@@ -8,6 +8,8 @@
 #include <map>
 #include <utility>
 
+#include "analysis/statistics.hpp"
+
 namespace rehearse {
 namespace {
 
@@ -15,6 +17,12 @@ ConstantInfo info_of(const Lineage& lineage, const std::string& name) {
   const std::vector<ConstantInfo> infos =
       constants_of_group(lineage.front().substr(0, lineage.front().find('.')));
   return *std::ranges::find(infos, name, &ConstantInfo::name);
+}
+
+/// An observation that is only a bound has no error on its good side.
+double beyond_bound(double residual, Observation::Bound bound) {
+  if (bound == Observation::Bound::at_most) return std::max(0.0, residual);
+  return bound == Observation::Bound::at_least ? std::min(0.0, residual) : residual;
 }
 
 /// Minimises robust errors plus priors. An unknown is the logarithm of the factor by which one entry moves
@@ -135,9 +143,7 @@ class Problem {
     double residual = observation.residual;
     for (const auto& [constant, elasticity] : row.elasticities)
       residual += elasticity * (logs[constant] - constants_[constant].current);
-    if (observation.bound == Observation::Bound::at_most) residual = std::max(0.0, residual);
-    if (observation.bound == Observation::Bound::at_least) residual = std::min(0.0, residual);
-    const double z = residual / observation.noise;
+    const double z = beyond_bound(residual, observation.bound) / observation.noise;
     const double root = std::sqrt(1 + z * z);
     for (const auto& [constant, elasticity] : row.elasticities)
       slopes[constant] += row.weight * z / root / observation.noise * elasticity;
@@ -209,6 +215,32 @@ double distance(const std::vector<Observation>& before, const std::vector<Observ
   return largest;
 }
 
+/// The relative errors of time or of memory, averaged in each group and summed over the groups.
+double summed_error(const std::vector<Observation>& observations, bool of_memory) {
+  std::map<std::string, std::vector<double>> groups;
+  for (const Observation& each : observations) {
+    if (each.of_memory == of_memory)
+      groups[each.group].push_back(std::abs(std::expm1(beyond_bound(each.residual, each.bound))));
+  }
+  double sum = 0;
+  for (const auto& [group, errors] : groups) sum += mean_of(errors, std::identity());
+  return sum;
+}
+
+// The fit minimises a robust loss, which is not the mean error that users judge it by.
+void undo_if_worse(Linearisation& fitted, const std::vector<Observation>& start, bool of_memory) {
+  if (summed_error(fitted.observations, of_memory) <= summed_error(start, of_memory)) return;
+  for (auto& [entry, values] : fitted.changes) {
+    std::erase_if(values, [&, &owner = entry](const auto& value) {
+      return (info_of({owner}, value.first).evidence == Evidence::memory) == of_memory;
+    });
+  }
+  std::erase_if(fitted.changes, [](const auto& entry) { return entry.second.empty(); });
+  for (std::size_t index = 0; index < std::min(start.size(), fitted.observations.size()); ++index) {
+    if (start[index].of_memory == of_memory) fitted.observations[index] = start[index];
+  }
+}
+
 }  // namespace
 
 Profile solve(const FitRules& rules, const Linearisation& linearisation, double trust) {
@@ -221,7 +253,8 @@ Linearisation fit(const FitRules& rules,
   constexpr double kSettled = 0.005;
   constexpr std::array kTrusts{0.5, 0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05};
   static_assert(kTrusts.size() + 1 == kMostObservingPasses);
-  Linearisation latest{{}, observe({})};
+  const std::vector<Observation> start = observe({});
+  Linearisation latest{{}, start};
   for (const double trust : kTrusts) {
     const Profile changes = solve(rules, latest, trust);
     Linearisation next{changes, observe(changes)};
@@ -229,6 +262,7 @@ Linearisation fit(const FitRules& rules,
     latest = std::move(next);
     if (settled) break;
   }
+  for (const bool of_memory : {false, true}) undo_if_worse(latest, start, of_memory);
   return latest;
 }
 

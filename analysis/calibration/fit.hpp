@@ -22,6 +22,7 @@ struct Observation {
   double noise = 0.05;  ///< The residual that a good model would leave.
   Bound bound = Bound::equal;
   std::vector<Sensitivity> sensitivities;
+  bool of_memory = false;  ///< Times and memory depend on different constants.
 };
 
 /// Which profile entries move.
@@ -51,7 +52,8 @@ Profile solve(const FitRules& rules, const Linearisation& linearisation, double 
 /// How often `fit` observes, at most.
 inline constexpr std::size_t kMostObservingPasses = 9;
 
-/// Observes and solves in turn until the constants settle, and returns the last observations.
+/// Observes and solves in turn until the constants settle, and returns the last observations. If their mean
+/// error of time or of memory is then above that at the start, those constants go back to it.
 Linearisation fit(const FitRules& rules,
                   const std::function<std::vector<Observation>(const Profile& changes)>& observe);
 

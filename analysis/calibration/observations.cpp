@@ -48,6 +48,7 @@ std::vector<Observation> observations_of(const Run& run, const Prediction& predi
     const double gib = *measured.memory / kGiB;
     if (!vague || std::abs(std::log(first.reading_gib.value / gib)) < std::log(1.4)) {
       all.push_back(observation_of(run, "memory", prediction.reading_gib, gib, vague ? 0.08 : 0.02));
+      all.back().of_memory = true;
     }
   }
   const bool failed = measured.out_of_memory.value_or(false);
@@ -56,6 +57,7 @@ std::vector<Observation> observations_of(const Run& run, const Prediction& predi
     all.push_back(
         observation_of(run, failed ? "failed" : "finished", prediction.fullness, failed ? 1.02 : 0.98, 0.03));
     all.back().bound = failed ? Observation::Bound::at_least : Observation::Bound::at_most;
+    all.back().of_memory = true;
   }
   return all;
 }

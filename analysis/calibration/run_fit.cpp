@@ -178,6 +178,15 @@ Profile RunFit::profile_of(const Profile& fitted, const std::vector<bool>& used)
 
 Profile RunFit::profile() const { return profile_of(fitted_.changes, std::vector(runs_.size(), true)); }
 
+double RunFit::median_error() const {
+  std::vector<double> errors;
+  for (const Observation& observation : fitted_.observations) {
+    if (!observation.of_memory) errors.push_back(std::abs(std::expm1(observation.residual)));
+  }
+  std::ranges::sort(errors);
+  return errors.empty() ? 0 : errors[(errors.size() - 1) / 2];
+}
+
 // Each fold is solved on the final linearisation of the other runs, and its own runs are then simulated.
 std::vector<Prediction> RunFit::cross_validate(const std::string& column) const {
   constexpr double kUnlimited = 3;

@@ -21,6 +21,9 @@ class RunFit {
   /// On top of the catalogue's constants.
   [[nodiscard]] Profile profile() const;
 
+  /// The median relative error of the fitted times; 0 if none was measured.
+  [[nodiscard]] double median_error() const;
+
   /// Predicts each run from a fit without the runs that share its value of `column`, or if that is empty,
   /// without itself. Many values are dealt into a few folds. The framework of a run that is left out whole is
   /// unknown.

@@ -11,31 +11,35 @@
 namespace rehearse {
 namespace {
 
-using Headings = std::vector<std::string>;
-
-Headings loss_headings() {
-  return {"loss", "val_loss", "validation_loss", "eval_loss", "smoothed_loss", "c4_val_loss"};
+Field loss_field(const std::optional<std::string>& named) {
+  return {.name = "loss",
+          .synonyms = "val_loss validation_loss eval_loss smoothed_loss c4_val_loss",
+          .precedence = Precedence::own_name,
+          .key = "--loss",
+          .heading = named ? std::optional(DataTable::column_name(*named)) : std::nullopt};
 }
-Headings reward_headings() { return {"reward", "pass_rate"}; }
-Headings size_headings() { return {"parameters", "params", "model_size"}; }
+Field reward_field() { return {"reward", CellType::number, "pass_rate", "", Precedence::own_name}; }
+Field size_field() { return {"parameters", CellType::whole, "params model_size", "", Precedence::own_name}; }
 
-std::optional<std::string> heading_in(const DataTable& table, const Headings& headings) {
-  const auto found =
-      std::ranges::find_if(headings, [&table](const std::string& heading) { return table.has(heading); });
-  return found == headings.end() ? std::nullopt : std::optional(*found);
+/// Recognises the columns of losses, and those of rewards if there is no loss.
+DataTable with_law_fields(DataTable table, const std::optional<std::string>& loss) {
+  const auto is_present = [&table](const Field& field) {
+    return std::ranges::any_of(field.names(), [&table](const std::string& name) { return table.has(name); });
+  };
+  const Field tokens{"tokens", CellType::whole, "training_tokens", "", Precedence::own_name};
+  const Field flops{"flops", CellType::whole, "training_flop training_flops", "", Precedence::own_name};
+  if (!loss && !is_present(loss_field(loss)) && is_present(reward_field())) {
+    table.recognise({reward_field(), {"gpu_hours"}});
+  } else {
+    table.recognise(
+        {loss_field(loss), size_field(), is_present(flops) && !is_present(tokens) ? flops : tokens});
+  }
+  return table;
 }
 
-double number_in(const DataTable& table, const DataTable::Row& row, const Headings& headings,
+double number_in(const DataTable& table, const DataTable::Row& row, std::string_view column,
                  codec::Number range) {
-  return range.read(table.required(row, heading_in(table, headings).value_or(headings.front())));
-}
-
-std::string loss_column(const DataTable& table, const std::optional<std::string>& named) {
-  if (!named) return heading_in(table, loss_headings()).value_or("loss");
-  std::string name = DataTable::column_name(*named);
-  if (table.has(name)) return name;
-  throw InputError({.file = "--loss"},
-                   fmt::format("the table has no column '{}'; {}", *named, suggest(name, table.columns())));
+  return range.read(table.required(row, column));
 }
 
 template <class Law>
@@ -83,8 +87,8 @@ Table optima_table(const FittedLaw<LossLaw>& fitted, double most_flops) {
   return table;
 }
 
-Result fit_losses(const DataTable& table, int drop_highest, const std::string& column) {
-  std::vector<LossPoint> points = loss_points(table, column);
+Result fit_losses(const DataTable& table, int drop_highest) {
+  std::vector<LossPoint> points = loss_points(table);
   std::ranges::sort(points, {}, [](const LossPoint& point) {
     return std::tuple(point.loss, point.size.parameters, point.size.tokens);
   });
@@ -118,7 +122,8 @@ Result fit_losses(const DataTable& table, int drop_highest, const std::string& c
         outliers));
   const auto is_loss = [](const std::string& name) { return name.find("loss") != std::string::npos; };
   if (std::ranges::count_if(table.columns(), is_loss) > 1)
-    result.notes.push_back(fmt::format("The loss is the column {}. Name another with --loss.", column));
+    result.notes.push_back(fmt::format("The loss is the column {}. Name another with --loss.",
+                                       table.heading(*table.place_of("loss"))));
   for (const char* other : {"unique_tokens", "train_dataset", "num_experts"}) {
     if (table.has(other))
       result.notes.push_back(
@@ -147,41 +152,36 @@ Result fit_rewards(const DataTable& table) {
 
 }  // namespace
 
-DataTable read_law_points(const std::filesystem::path& path, const Place& named_at) {
+DataTable read_law_points(const std::filesystem::path& path, const Place& named_at,
+                          const std::optional<std::string>& loss) {
   constexpr std::size_t kMostPoints = 20'000;
-  Headings landmarks = loss_headings();
-  append(landmarks, reward_headings());
-  append(landmarks, size_headings());
-  DataTable table = DataTable::read(path, landmarks, named_at);
+  std::vector<std::string> landmarks = loss_field({}).names();
+  append(landmarks, reward_field().names());
+  append(landmarks, size_field().names());
+  DataTable table = with_law_fields(DataTable::read(path, landmarks, named_at), loss);
   if (table.rows().size() > kMostPoints)
     throw InputError({.file = table.file()}, fmt::format("the limit is {} points; thin them", kMostPoints));
   return table;
 }
 
-std::vector<LossPoint> loss_points(const DataTable& table, const std::optional<std::string>& loss) {
-  const std::string column = loss_column(table, loss);
-  const Headings tokens{"tokens", "training_tokens"};
-  const Headings flops{"flops", "training_flop", "training_flops"};
+std::vector<LossPoint> loss_points(const DataTable& table) {
+  const bool by_flops = !table.has("tokens") && table.has("flops");
   std::vector<LossPoint> points;
   for (const DataTable::Row& row : table.rows()) {
-    const double parameters = number_in(table, row, size_headings(), {1000, 1e15});
-    const bool by_flops = !heading_in(table, tokens) && heading_in(table, flops);
-    const double count = by_flops ? number_in(table, row, flops, {1e6, 1e35}) / 6 / parameters
-                                  : number_in(table, row, tokens, {1000, 1e18});
-    points.push_back({{parameters, count}, number_in(table, row, {column}, {1e-6, 1e3})});
+    const double parameters = number_in(table, row, "parameters", {1000, 1e15});
+    const double tokens = by_flops ? number_in(table, row, "flops", {1e6, 1e35}) / 6 / parameters
+                                   : number_in(table, row, "tokens", {1000, 1e18});
+    points.push_back({{parameters, tokens}, number_in(table, row, "loss", {1e-6, 1e3})});
   }
   return points;
 }
 
 RewardPoint reward_point(const DataTable& table, const DataTable::Row& row) {
-  return {number_in(table, row, {"gpu_hours"}, {1e-6, 1e12}),
-          number_in(table, row, reward_headings(), {0, 1})};
+  return {number_in(table, row, "gpu_hours", {1e-6, 1e12}), number_in(table, row, "reward", {0, 1})};
 }
 
-Result fit_law(const DataTable& table, int drop_highest, const std::optional<std::string>& loss) {
-  const std::string column = loss_column(table, loss);
-  if (table.has(column) || !heading_in(table, reward_headings()))
-    return fit_losses(table, drop_highest, column);
+Result fit_law(const DataTable& table, int drop_highest) {
+  if (table.has("loss") || !table.has("reward")) return fit_losses(table, drop_highest);
   if (drop_highest > 0)
     throw InputError({.file = "--drop-highest"}, "is for losses, and this table has rewards; remove it");
   return fit_rewards(table);

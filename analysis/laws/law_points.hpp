@@ -10,13 +10,14 @@
 
 namespace rehearse {
 
-DataTable read_law_points(const std::filesystem::path& path, const Place& named_at = {});
+/// `loss` names that column, where it has none of the usual names or several.
+DataTable read_law_points(const std::filesystem::path& path, const Place& named_at = {},
+                          const std::optional<std::string>& loss = {});
 
-/// `loss` names the column, where it has none of the usual names.
-std::vector<LossPoint> loss_points(const DataTable& table, const std::optional<std::string>& loss = {});
+std::vector<LossPoint> loss_points(const DataTable& table);
 RewardPoint reward_point(const DataTable& table, const DataTable::Row& row);
 
 /// Fits the law that suits the columns, without so many points of the highest loss.
-Result fit_law(const DataTable& table, int drop_highest, const std::optional<std::string>& loss = {});
+Result fit_law(const DataTable& table, int drop_highest);
 
 }  // namespace rehearse

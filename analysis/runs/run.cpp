@@ -42,7 +42,6 @@ std::string Run::cell(const std::string& column) const {
 }
 
 std::vector<Run> read_runs(const DataTable& table, const Catalogue& catalogue) {
-  check_run_columns(table);
   std::vector<Run> runs;
   for (const DataTable::Row& row : table.rows()) {
     Run& run = runs.emplace_back();

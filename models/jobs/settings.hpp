@@ -8,6 +8,7 @@
 #include "sim/enum_names.hpp"
 #include "sim/node.hpp"
 #include "sim/program.hpp"
+#include "sim/time_notation.hpp"
 
 // The workload and the policies of a shared cluster. scenarios/keys/jobs_keys.cpp explains each member.
 
@@ -45,7 +46,9 @@ struct TraceSource {
   std::string file;
   std::vector<ColumnName> columns;
   std::optional<SizeUnit> size;
-  Seconds time_unit{1};
+  std::optional<Seconds> time_unit;
+  std::optional<DateOrder> date_order;
+  std::optional<ClockFormat> clock_format;
 };
 
 struct Lifetimes {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "sim/enum_names.hpp"
+#include "sim/time_notation.hpp"
 #include "sim/units.hpp"
 
 // What interrupts a run, and what it does about that. scenarios/keys/reliability_keys.cpp explains each
@@ -78,6 +79,8 @@ struct FaultTrace {
   std::optional<int> nodes;
   std::optional<Seconds> span;
   std::shared_ptr<const RecordedFaults> recorded;
+  std::optional<Seconds> time_unit;
+  std::optional<DateOrder> date_order;
 
   [[nodiscard]] int fleet() const { return nodes.value_or(static_cast<int>(recorded->by_node.size())); }
   [[nodiscard]] Seconds period() const { return span.value_or(recorded->span); }
@@ -101,6 +104,8 @@ struct Spot {
   std::optional<Seconds> deadline;
   bool repeat = true;
   std::shared_ptr<const RecordedCapacity> recorded;
+  std::optional<Seconds> time_unit;
+  std::optional<DateOrder> date_order;
 };
 
 struct Reliability {

@@ -1,16 +1,18 @@
 #include "scenarios/files/data_table.hpp"
 
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
-#include <set>
 #include <utility>
 
-#include "sim/quantity_text.hpp"
+#include "scenarios/files/decimal_marks.hpp"
+#include "sim/codecs.hpp"
 
 namespace rehearse {
 namespace {
@@ -18,122 +20,33 @@ namespace {
 using Row = DataTable::Row;
 
 constexpr std::size_t kMostTitleRows = 50;
-constexpr std::string_view kDigits = "0123456789";
 
-/// Reads rows one at a time, by RFC 4180.
-class RowReader {
- public:
-  RowReader(std::string_view text, char delimiter) : text_(text), delimiter_(delimiter) {}
-
-  /// The next row with anything in it.
-  std::optional<Row> next() {
-    while (!text_.empty()) {
-      Row row{line_, {cell()}};
-      while (take(delimiter_)) row.cells.push_back(cell());
-      take('\n');
-      ++line_;
-      if (std::ranges::any_of(row.cells,
-                              [](const std::string& text) { return !boost::trim_copy(text).empty(); }))
-        return row;
-    }
-    return std::nullopt;
-  }
-
-  std::optional<int> unclosed_quote_line;
-
- private:
-  bool take(char wanted) {
-    if (!text_.starts_with(wanted)) return false;
-    text_.remove_prefix(1);
-    return true;
-  }
-
-  std::string_view take_until(std::string_view stops) {
-    const std::string_view taken = text_.substr(0, text_.find_first_of(stops));
-    text_.remove_prefix(taken.size());
-    return taken;
-  }
-
-  std::string cell() {
-    std::string content;
-    const std::size_t first = text_.find_first_not_of(' ');
-    if (first != std::string_view::npos && text_[first] == '"') text_.remove_prefix(first);
-    while (take('"')) {
-      content += take_until("\"");
-      if (!take('"')) unclosed_quote_line = line_;
-      if (text_.starts_with('"')) content += '"';
-    }
-    line_ += static_cast<int>(std::ranges::count(content, '\n'));
-    return content += take_until(std::string{delimiter_, '\n'});
-  }
-
-  std::string_view text_;
-  char delimiter_;
-  int line_ = 1;
-};
-
-/// Reads up to and including the header.
-std::optional<Row> find_header(RowReader& reader, const std::vector<std::string>& landmarks) {
+/// The rows above the header, and then the header. Empty if there is none.
+std::vector<Row> read_through_header(RowReader& reader, const std::vector<std::string>& landmarks) {
   const auto is_landmark = [&](const std::string& cell) {
-    return std::ranges::count(landmarks, DataTable::column_name(cell)) > 0;
+    const std::string name = DataTable::column_name(cell);
+    return std::ranges::any_of(landmarks,
+                               [&name](const std::string& each) { return heading_means(name, each); });
   };
-  for (std::size_t count = 0; count < kMostTitleRows; ++count) {
-    std::optional<Row> row = reader.next();
-    if (!row || std::ranges::any_of(row->cells, is_landmark)) return row;
+  std::vector<Row> rows;
+  while (std::optional<Row> row = rows.size() < kMostTitleRows ? reader.next() : std::nullopt) {
+    if (std::ranges::any_of(rows.emplace_back(std::move(*row)).cells, is_landmark)) return rows;
+  }
+  return {};
+}
+
+/// What a line such as `decimal_mark: comma` says.
+std::optional<char> mark_stated_in(const std::vector<Row>& titles, const std::string& file) {
+  constexpr std::string_view kKey = "decimal_mark:";
+  for (const Row& title : titles) {
+    const std::string line = boost::join(title.cells, " ");
+    const std::size_t key = line.find(kKey);
+    if (key == std::string::npos) continue;
+    const Node word =
+        Node::scalar(trimmed_cell(line.substr(key + kKey.size())), {file, title.line, "decimal_mark"});
+    return codec::Word{{"point", "comma"}}.index(word) == 0 ? '.' : ',';
   }
   return std::nullopt;
-}
-
-/// Whether `text` is digits in groups of three, such as 1,024 or 12,288.5.
-bool has_thousands(std::string_view text, char separator, char point) {
-  const std::string_view whole = text.substr(0, text.find(point));
-  const std::size_t first = whole.find(separator);
-  if (first == 0 || first > 3 || whole.starts_with('0') || (whole.size() - first) % 4 != 0) return false;
-  for (std::size_t at = 0; at < whole.size(); ++at) {
-    const bool separator_due = at >= first && (at - first) % 4 == 0;
-    if (separator_due ? whole[at] != separator : kDigits.find(whole[at]) == std::string_view::npos)
-      return false;
-  }
-  return true;
-}
-
-std::string plain_number(const std::string& text, bool decimal_comma) {
-  const auto is_bare = [decimal_comma](char letter) {
-    return letter > ' ' && letter != ',' && letter != '\'' && (letter != '.' || !decimal_comma);
-  };
-  if (std::ranges::all_of(text, is_bare)) return text;
-  std::string plain = boost::replace_all_copy(boost::replace_all_copy(text, "\u00A0", " "), "\u202F", " ");
-  boost::trim(plain);
-  const std::string trimmed = plain;
-  for (const char separator : {decimal_comma ? '.' : ',', ' ', '\''}) {
-    if (has_thousands(plain, separator, decimal_comma ? ',' : '.')) std::erase(plain, separator);
-  }
-  if (decimal_comma) std::ranges::replace(plain, ',', '.');
-  return parse_number(plain) ? plain : trimmed;
-}
-
-/// Whether `text` is a number in which `mark` can only be the decimal mark.
-bool shows_decimal_mark(const std::string& text, char mark) {
-  if (std::ranges::count(text, mark) != 1 || has_thousands(text, mark, '\0')) return false;
-  return parse_number(plain_number(text, mark == ',')).has_value();
-}
-
-/// By column, since one pasted from elsewhere may differ. A column that shows no mark follows the others
-/// if they agree, and else the delimiter.
-std::string decimal_marks(const std::vector<Row>& rows, std::size_t columns, char delimiter) {
-  constexpr char kUnknown = '?';
-  std::string marks(columns, kUnknown);
-  for (const Row& row : rows) {
-    for (std::size_t column = 0; column < std::min(columns, row.cells.size()); ++column) {
-      for (const char mark : {',', '.'}) {
-        if (marks[column] == kUnknown && shows_decimal_mark(row.cells[column], mark)) marks[column] = mark;
-      }
-    }
-  }
-  const auto shown = [&marks](char mark) { return marks.find(mark) != std::string::npos; };
-  const bool comma = shown(',') == shown('.') ? delimiter == ';' : shown(',');
-  std::ranges::replace(marks, kUnknown, comma ? ',' : '.');
-  return marks;
 }
 
 bool sums_up(const Row& row) {
@@ -148,44 +61,113 @@ bool sums_up(const Row& row) {
 bool DataTable::read_rows(const std::string& text, const std::vector<std::string>& landmarks) {
   for (const char delimiter : {',', ';', '\t', '|'}) {
     RowReader reader(text, delimiter);
-    const std::optional<Row> header = find_header(reader, landmarks);
-    if (!header) continue;
-    header_ = *header;
-    while (std::optional<Row> row = reader.next()) rows_.push_back(std::move(*row));
-    if (reader.unclosed_quote_line)
-      throw InputError({file_, *reader.unclosed_quote_line}, "a quote is never closed; close or remove it");
+    const std::vector<Row> head = read_through_header(reader, landmarks);
+    if (head.empty()) continue;
+    header_ = head.back();
+    delimiter_ = delimiter;
+    stated_mark_ = mark_stated_in(head, file_);
+    while (std::optional<Row> row = reader.next()) {
+      if (row->cells.empty())
+        throw InputError(
+            {file_, row->line},
+            "a quote is never closed, or stands inside a quoted cell; close, double or remove it");
+      rows_.push_back(std::move(*row));
+    }
     if (!rows_.empty() && rows_.back().cells.front() == "```") rows_.pop_back();  // Copied from Markdown.
     if (!rows_.empty() && sums_up(rows_.back()))
       throw InputError({file_, rows_.back().line},
                        "this row sums up the others; remove it, or give it another name");
-    decimal_marks_ = decimal_marks(rows_, std::max(header_.cells.size(), columns_.size()), delimiter);
     return true;
   }
   return false;
 }
 
-DataTable::DataTable(const std::string& text, std::string file, const std::vector<std::string>& landmarks)
-    : file_(std::move(file)) {
-  if (!read_rows(text, landmarks))
-    throw InputError({.file = file_}, fmt::format("found no header row; it needs a column named {}",
-                                                  fmt::join(landmarks, " or ")));
-  std::set<std::string> seen;
-  for (const std::string& heading : header_.cells) {
-    const std::string& name = columns_.emplace_back(column_name(heading));
-    if (!name.empty() && !seen.insert(name).second)
+void DataTable::name_columns(std::vector<std::string> names) {
+  headings_ = columns_ = std::move(names);
+  notations_.resize(columns_.size());
+  for (std::size_t column = 0; column < columns_.size(); ++column) {
+    const std::string& name = columns_[column];
+    if (!places_.emplace(name, column).second && !name.empty() && delimiter_)
       throw InputError({file_, header_.line, name}, "two columns have this name; keep one");
   }
 }
 
+DataTable::DataTable(const std::string& text, std::string file, const std::vector<std::string>& landmarks,
+                     const std::string& key)
+    : file_(std::move(file)) {
+  if (!read_rows(text, landmarks))
+    throw InputError({.file = file_}, fmt::format("found no header row; it needs a column named {}{}",
+                                                  fmt::join(landmarks, " or "),
+                                                  key.empty() ? "" : ", or one named in " + key));
+  std::erase_if(rows_, [this](const Row& row) { return row.cells == header_.cells; });  // Of joined files.
+  std::vector<std::string> names(header_.cells.size());
+  std::ranges::transform(header_.cells, names.begin(), column_name);
+  name_columns(std::move(names));
+}
+
+DataTable::DataTable(std::string file, std::vector<std::string> columns, std::vector<Row> rows)
+    : file_(std::move(file)), header_{1, columns}, rows_(std::move(rows)) {
+  name_columns(std::move(columns));
+}
+
 std::optional<DataTable> DataTable::without_header(const std::string& text, const std::string& file,
                                                    const std::vector<std::string>& columns,
-                                                   const std::string& sign) {
+                                                   const std::vector<std::string>& signs) {
   DataTable table;
   table.file_ = file;
-  table.columns_ = columns;
-  if (!table.read_rows(text, {sign})) return std::nullopt;
+  if (!table.read_rows(text, signs)) return std::nullopt;
   table.rows_.insert(table.rows_.begin(), std::exchange(table.header_, {0, columns}));
+  table.name_columns(columns);
   return table;
+}
+
+void DataTable::recognise(const std::vector<Field>& fields) {
+  const std::vector<std::vector<HeadingMatch>> matches =
+      match_headings(headings_, fields, {file_, header_.line}, delimiter_.has_value());
+  for (std::size_t index = 0; index < fields.size(); ++index) {
+    const Field& field = fields[index];
+    places_[field.name] =
+        matches[index].empty() ? std::nullopt : std::optional(matches[index].front().column);
+    for (const auto& [column, unit] : matches[index]) {
+      notations_[column] = {
+          .type = field.type, .unit = unit, .scale = unit && field.unit ? *unit / *field.unit : 1};
+      columns_[column] = field.name;
+    }
+  }
+  settle_decimal_marks();
+  for (std::size_t index = 0; index < fields.size(); ++index) check_rivals(fields[index], matches[index]);
+}
+
+void DataTable::settle_decimal_marks() {
+  std::vector<CellType> types(notations_.size());
+  std::ranges::transform(notations_, types.begin(), &Notation::type);
+  const std::vector<DecimalMark> marks = delimiter_ ? decimal_marks(rows_, types, *delimiter_, stated_mark_)
+                                                    : std::vector<DecimalMark>(types.size());
+  for (std::size_t column = 0; column < types.size(); ++column) {
+    notations_[column].decimal_mark = marks[column].mark;
+    if (marks[column].mark || !is_numeric(types[column])) continue;
+    const Node cell = node(rows_[marks[column].doubtful_row], column);
+    cell.refuse(
+        fmt::format("{} is {} or {}, and the file does not settle which; put the line 'decimal_mark: "
+                    "point' or 'decimal_mark: comma' above the header",
+                    cell.quoted(), plain_number(cell.text, '.'), plain_number(cell.text, ',')));
+  }
+}
+
+void DataTable::check_rivals(const Field& field, const std::vector<HeadingMatch>& rivals) const {
+  for (std::size_t rival = 1; rival < rivals.size(); ++rival) {
+    const std::size_t first = rivals.front().column;
+    const std::size_t second = rivals[rival].column;
+    const bool same_unit = field.unit || unit(first) == unit(second);
+    for (const Row& row : rows_) {
+      if (same_unit && text(row, first) == text(row, second)) continue;
+      throw InputError(
+          {file_, row.line},
+          fmt::format("the columns {} and {} both stand for {}, but have '{}' and '{}'; {}", headings_[first],
+                      headings_[second], field.name, text(row, first), text(row, second),
+                      field.key.empty() ? "keep one" : "name one with " + field.key));
+    }
+  }
 }
 
 DataTable DataTable::read(const std::filesystem::path& path, const std::vector<std::string>& landmarks,
@@ -201,7 +183,10 @@ std::string DataTable::column_name(std::string_view heading) {
   return name;
 }
 
-bool DataTable::has(std::string_view column) const { return std::ranges::count(columns_, column) > 0; }
+std::optional<std::size_t> DataTable::place_of(std::string_view column) const {
+  const auto found = places_.find(column);
+  return found != places_.end() ? found->second : std::nullopt;
+}
 
 std::string DataTable::text(const Row& row, std::size_t column) const {
   for (std::size_t extra = columns_.size(); extra < row.cells.size(); ++extra) {
@@ -212,15 +197,23 @@ std::string DataTable::text(const Row& row, std::size_t column) const {
             "the row has {} cells, and the header {}; put quotes around cells that hold the separator",
             row.cells.size(), columns_.size()));
   }
-  return column < std::min(columns_.size(), row.cells.size())
-             ? plain_number(row.cells[column], decimal_marks_[column] == ',')
-             : "";
+  if (column >= std::min(columns_.size(), row.cells.size())) return "";
+  const Notation& notation = notations_[column];
+  if (notation.type == CellType::label) return trimmed_cell(row.cells[column]);
+  std::string plain = plain_number(row.cells[column], notation.decimal_mark);
+  const std::optional<double> number = notation.scale != 1 ? parse_number(plain) : std::nullopt;
+  return number ? fmt::format("{:.12g}", *number * notation.scale) : plain;
+}
+
+Node DataTable::node(const Row& row, std::size_t column) const {
+  return Node::scalar(text(row, column), {file_, row.line, headings_[column]});
 }
 
 std::optional<Node> DataTable::cell(const Row& row, std::string_view column) const {
-  std::string content = text(row, std::ranges::find(columns_, column) - columns_.begin());
+  const std::size_t place = place_of(column).value_or(columns_.size());
+  std::string content = text(row, place);
   if (content.empty()) return std::nullopt;
-  return Node::scalar(std::move(content), {file_, row.line, std::string(column)});
+  return Node::scalar(std::move(content), {file_, row.line, headings_[place]});
 }
 
 Node DataTable::required(const Row& row, std::string_view column) const {
@@ -232,8 +225,8 @@ Node DataTable::required(const Row& row, std::string_view column) const {
 
 std::vector<std::string> DataTable::plain_cells(const Row& row) const {
   std::vector<std::string> cells = row.cells;
-  for (std::size_t column = 0; column < std::min(cells.size(), decimal_marks_.size()); ++column) {
-    std::string plain = plain_number(cells[column], decimal_marks_[column] == ',');
+  for (std::size_t column = 0; column < std::min(cells.size(), notations_.size()); ++column) {
+    std::string plain = plain_number(cells[column], notations_[column].decimal_mark);
     if (parse_number(plain)) cells[column] = std::move(plain);
   }
   return cells;

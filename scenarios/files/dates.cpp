@@ -1,6 +1,6 @@
 #include "scenarios/files/dates.hpp"
 
-#include <boost/algorithm/string/predicate.hpp>
+#include <cctz/time_zone.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,167 +8,143 @@
 #include <charconv>
 #include <chrono>
 #include <cmath>
-#include <utility>
+#include <set>
 
 namespace rehearse {
 namespace {
 
-class Scanner {
- public:
-  explicit Scanner(std::string_view text) : rest_(text) {}
+using Formats = std::vector<std::string>;
 
-  [[nodiscard]] bool at_end() const { return rest_.empty(); }
+/// In seconds since 1970, if the text has this format and its year is in the range.
+std::optional<Seconds> parse_as(const std::string& format, const std::string& text, int first_year,
+                                int last_year) {
+  static const cctz::time_zone utc = cctz::utc_time_zone();
+  cctz::time_point<std::chrono::seconds> whole;
+  if (!cctz::parse(format, text, utc, &whole)) return std::nullopt;
+  const cctz::year_t year = cctz::convert(whole, utc).year();
+  if (year < first_year || year > last_year) return std::nullopt;
+  cctz::time_point<std::chrono::microseconds> exact = whole;
+  if (text.find('.') != std::string::npos) cctz::parse(format, text, utc, &exact);
+  return Seconds(std::chrono::duration<double>(exact.time_since_epoch()).count());
+}
 
-  /// The letter that it took, or none.
-  char take(std::string_view letters) {
-    if (at_end() || letters.find(rest_.front()) == std::string_view::npos) return '\0';
-    return std::exchange(rest_, rest_.substr(1)).front();
-  }
-
-  bool take_word(std::string_view word) {
-    if (!boost::istarts_with(rest_, word)) return false;
-    rest_.remove_prefix(word.size());
-    return true;
-  }
-
-  void skip(std::string_view letters) {
-    rest_.remove_prefix(std::min(rest_.size(), rest_.find_first_not_of(letters)));
-  }
-
-  /// -1 if there is none.
-  int number() {
-    int value = -1;
-    if (at_end() || rest_.front() == '-') return value;
-    rest_.remove_prefix(std::from_chars(rest_.data(), rest_.data() + rest_.size(), value).ptr - rest_.data());
-    return value;
-  }
-
-  double fraction() {
-    double value = 0;
-    if (take(".,") == '\0') return value;
-    double size = 1;
-    for (char digit = take("0123456789"); digit != '\0'; digit = take("0123456789"))
-      value += (digit - '0') * (size /= 10);
-    return value;
-  }
-
-  /// From 1; 0 if there is none.
-  int month_name() {
-    constexpr std::string_view kMonths = "janfebmaraprmayjunjulaugsepoctnovdec";
-    for (int month = 0; month < 12; ++month) {
-      if (!take_word(kMonths.substr(3UL * month, 3))) continue;
-      skip("abcdefghijklmnopqrstuvwxyz");
-      return month + 1;
+Formats days_in(std::optional<DateOrder> order) {
+  Formats days{"%E4Y-%m-%d", "%E4Y/%m/%d", "%E4Y.%m.%d",  "%E4Y-%b-%d", "%d %b %E4Y",     "%d. %b %E4Y",
+               "%d-%b-%E4Y", "%d/%b/%E4Y", "%b %d, %E4Y", "%b %d %E4Y", "%a, %d %b %E4Y", "%a, %b %d, %E4Y"};
+  // Only those who put the day first write points, or hyphens around a month's name.
+  if (order != DateOrder::mdy) days.emplace_back("%d.%m.%E4Y");
+  days.emplace_back(order == DateOrder::ymd ? "%y-%b-%d" : "%d-%b-%y");
+  if (!order) return days;
+  for (const char separator : {'/', '-', '.'}) {
+    if (order == DateOrder::ymd) days.push_back(fmt::format("%y{0}%m{0}%d", separator));
+    for (const char* year : {"%E4Y", "%y"}) {
+      if (order == DateOrder::dmy) days.push_back(fmt::format("%d{0}%m{0}{1}", separator, year));
+      if (order == DateOrder::mdy) days.push_back(fmt::format("%m{0}%d{0}{1}", separator, year));
     }
-    return 0;
   }
-
- private:
-  std::string_view rest_;
-};
-
-/// The three parts of a date as they are written.
-struct DateParts {
-  std::array<int, 3> numbers{};
-  DateOrder order = DateOrder::unknown;
-};
-
-DateParts read_parts(Scanner& scanner) {
-  DateParts parts;
-  for (std::size_t index = 0; index < 3; ++index) {
-    if (index > 0 && scanner.take(".") != '\0') parts.order = DateOrder::day_first;
-    if (index > 0) scanner.skip("-/, ");
-    int& number = parts.numbers.at(index) = scanner.number();
-    if (number >= 0 || index == 2) continue;
-    number = scanner.month_name();
-    parts.order = index == 0 ? DateOrder::month_first : DateOrder::day_first;
-  }
-  const auto [first, second, third] = parts.numbers;
-  if (parts.order != DateOrder::unknown || first > 31 || third < 0) return parts;
-  if (first > 12) parts.order = DateOrder::day_first;
-  if (second > 12) parts.order = DateOrder::month_first;
-  return parts;
+  return days;
 }
 
-/// 08, 0800 or 08:00, after the sign.
-std::optional<Seconds> read_offset(Scanner& scanner) {
-  const int first = scanner.number();
-  const bool joined = first >= 100;
-  const int hours = joined ? first / 100 : first;
-  const int minutes = scanner.take(":") != '\0' ? scanner.number() : (joined ? first % 100 : 0);
-  if (hours < 0 || hours > 14 || minutes < 0 || minutes > 59) return std::nullopt;
-  return hours * kHour + minutes * kMinute;
+Formats formats_in(std::optional<DateOrder> order) {
+  const Formats days = days_in(order);
+  Formats formats;
+  for (const char* zone : {"", " %Ez", " UTC", " GMT"}) {
+    for (const std::string& day : days) {
+      for (const char* time : {"%H:%M:%E*S", "%H:%M", "%I:%M:%E*S %p", "%I:%M %p"}) {
+        for (const char* joint : {"T", " ", ", "}) formats.push_back(day + joint + time + zone);
+      }
+      if (*zone == '\0') formats.push_back(day);
+    }
+    for (const char* time : {"T%H%M%S", " %H:%M:%E*S", " %H:%M"})
+      formats.push_back(std::string("%E4Y%m%d") + time + zone);
+  }
+  formats.emplace_back("%a %b %d %H:%M:%S %E4Y");
+  return formats;
 }
 
-std::optional<Seconds> read_time_of_day(Scanner& scanner) {
-  int hours = scanner.number();
-  const int minutes = scanner.take(":") != '\0' ? scanner.number() : -1;
-  const int seconds = scanner.take(":") != '\0' ? scanner.number() : 0;
-  const double fraction = scanner.fraction();
-  if (hours < 0 || hours > 24 || minutes < 0 || minutes > 59 || seconds < 0 || seconds > 60)
-    return std::nullopt;
-  scanner.skip(" ");
-  if (scanner.take_word("am")) hours %= 12;
-  if (scanner.take_word("pm")) hours = hours % 12 + 12;
-  const Seconds time = hours * kHour + minutes * kMinute + Seconds(seconds + fraction);
-  if (!scanner.take_word("z")) scanner.take_word("utc");
-  const char sign = scanner.take("+-");
-  const std::optional<Seconds> offset = sign != '\0' ? read_offset(scanner) : Seconds();
-  if (!offset) return std::nullopt;
-  return sign == '+' ? time - *offset : time + *offset;
+const Formats& formats_for(std::optional<DateOrder> order) {
+  static const Formats unordered = formats_in(std::nullopt);
+  if (!order) return unordered;
+  static const std::array ordered{formats_in(DateOrder::ymd), formats_in(DateOrder::dmy),
+                                  formats_in(DateOrder::mdy)};
+  return ordered.at(static_cast<std::size_t>(*order));
+}
+
+std::optional<unsigned> whole_number(std::string_view text) {
+  unsigned value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 
 }  // namespace
 
-DateOrder order_shown_by(std::string_view text) {
-  Scanner scanner(text);
-  const DateParts parts = read_parts(scanner);
-  return parts.numbers[0] > 31 ? DateOrder::unknown : parts.order;
+DateParser::DateParser(std::optional<DateOrder> order) : formats_(&formats_for(order)) {}
+
+std::optional<Seconds> DateParser::parse(const std::string& text) {
+  // The shortest date is 1/2/24, and strptime would take its 1 for a year.
+  if (text.size() < 6 || text.find_first_not_of("0123456789") == std::string::npos) return std::nullopt;
+  const bool may_start_with_year = text.find_first_not_of("0123456789") > 1;
+  std::string pointed = text;
+  if (const std::size_t comma = text.rfind(','); comma != std::string::npos && comma > text.rfind(':'))
+    pointed[comma] = '.';
+  for (std::size_t tried = 0; tried < formats_->size(); ++tried) {
+    const std::size_t index = (last_ + tried) % formats_->size();
+    const std::string& format = (*formats_)[index];
+    if (format.starts_with("%y") && !may_start_with_year) continue;
+    if (const std::optional<Seconds> time = parse_as(format, pointed, 1900, 9999)) {
+      last_ = index;
+      return time;
+    }
+  }
+  return std::nullopt;
 }
 
-std::optional<Seconds> parse_date(std::string_view text, DateOrder order) {
-  Scanner scanner(text);
-  const DateParts parts = read_parts(scanner);
-  auto [year, month, day] = parts.numbers;
-  if (year <= 31) {
-    if (parts.order != DateOrder::unknown) order = parts.order;
-    if (order == DateOrder::unknown && year != month) return std::nullopt;
-    std::swap(year, day);
-    if (order == DateOrder::month_first) std::swap(month, day);
-    if (year >= 0 && year < 100) year += year < 69 ? 2000 : 1900;
+std::optional<Seconds> parse_date(const std::string& text) {
+  if (const std::optional<Seconds> time = DateParser().parse(text)) return time;
+  std::set<Seconds> readings;
+  for (const DateOrder order : kDateOrders) {
+    if (const std::optional<Seconds> time = DateParser(order).parse(text)) readings.insert(*time);
   }
-  if (year < 1900 || year > 9999 || month < 1 || month > 12 || day < 1 || day > 31) return std::nullopt;
-  const std::chrono::year_month_day date = std::chrono::year(year) / month / day;
-  scanner.skip("T, ");
-  const std::optional<Seconds> time = scanner.at_end() ? Seconds() : read_time_of_day(scanner);
-  if (!date.ok() || !time || !scanner.at_end()) return std::nullopt;
-  return static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count()) * kDay + *time;
+  return readings.size() == 1 ? std::optional(*readings.begin()) : std::nullopt;
+}
+
+std::optional<Seconds> parse_compact_date(const std::string& digits, DateOrder order) {
+  constexpr auto kLong = std::to_array<const char*>({"%E4Y%m%d", "%d%m%E4Y", "%m%d%E4Y"});
+  constexpr auto kShort = std::to_array<const char*>({"%y%m%d", "%d%m%y", "%m%d%y"});
+  if (digits.size() < 6 || digits.size() > 14 || digits.size() % 2 != 0 ||
+      digits.find_first_not_of("0123456789") != std::string::npos)
+    return std::nullopt;
+  const auto index = static_cast<std::size_t>(order);
+  return parse_as(
+      digits.size() == 6 ? kShort.at(index) : kLong.at(index) + std::string("%H%M%S", digits.size() - 8),
+      digits, 1990, 2099);
 }
 
 std::string date_text(Seconds since_1970) {
-  const std::chrono::days days(
-      static_cast<int>(std::clamp(std::floor(since_1970 / kDay), -25567.0, 2932896.0)));
-  const std::chrono::year_month_day date{std::chrono::sys_days(days)};
-  return fmt::format("{}-{:02}-{:02}", static_cast<int>(date.year()), static_cast<unsigned>(date.month()),
-                     static_cast<unsigned>(date.day()));
+  const auto days = static_cast<int>(std::clamp(std::floor(since_1970 / kDay), -25567.0, 2932896.0));
+  const cctz::civil_day date = cctz::civil_day(1970, 1, 1) + days;
+  return fmt::format("{}-{:02}-{:02}", date.year(), date.month(), date.day());
 }
 
-std::optional<Seconds> parse_clock_time(std::string_view text) {
-  Scanner scanner(text);
-  double seconds = scanner.number();
-  const bool has_days = scanner.take("-") != '\0';
-  const int hours = has_days ? scanner.number() : 0;
-  if (seconds < 0 || hours < 0) return std::nullopt;
-  if (has_days) seconds = 24 * seconds + hours;
-  int colons = 0;
-  for (; scanner.take(":") != '\0'; ++colons) {
-    const int part = scanner.number();
-    if (part < 0 || part > 59) return std::nullopt;
-    seconds = 60 * seconds + part;
-  }
-  seconds += scanner.fraction();
-  if (!scanner.at_end() || colons > 2 || colons == 0) return std::nullopt;
-  return Seconds(has_days && colons == 1 ? 60 * seconds : seconds);
+// Only the leading part may be of any size, so the rest is a time within the first hour of 1970.
+std::optional<Seconds> parse_clock_time(std::string_view text, std::optional<ClockFormat> format) {
+  const std::size_t colon = text.find(':');
+  if (colon == std::string_view::npos) return std::nullopt;
+  const std::size_t dash = text.substr(0, colon).find('-');
+  const bool has_days = dash != std::string_view::npos;
+  const std::optional<unsigned> days = has_days ? whole_number(text.substr(0, dash)) : 0U;
+  const std::optional<unsigned> lead = whole_number(text.substr(0, colon).substr(has_days ? dash + 1 : 0));
+  std::string rest(text.substr(colon + 1));
+  std::ranges::replace(rest, ',', '.');
+  const bool three_parts = rest.find(':') != std::string::npos;
+  if (rest.find('.') != std::string::npos) format = ClockFormat::minutes_seconds;
+  if (has_days || three_parts) format = ClockFormat::hours_minutes;
+  if (!days || !lead || !format) return std::nullopt;
+  const bool hours = format == ClockFormat::hours_minutes;
+  const char* const two_part_rest = hours ? "%M" : "%E*S";
+  const std::optional<Seconds> within = parse_as(three_parts ? "%M:%E*S" : two_part_rest, rest, 1970, 1970);
+  if (!within) return std::nullopt;
+  return *days * kDay + *lead * (hours ? kHour : kMinute) + *within;
 }
 
 }  // namespace rehearse

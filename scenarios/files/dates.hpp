@@ -1,27 +1,42 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "sim/time_notation.hpp"
 #include "sim/units.hpp"
 
 namespace rehearse {
 
-/// What 03/04/2024 means.
-enum class DateOrder : std::uint8_t { unknown, day_first, month_first };
+inline constexpr std::array kDateOrders{DateOrder::ymd, DateOrder::dmy, DateOrder::mdy};
 
-/// The order that this date proves, such as 13/04/2024.
-DateOrder order_shown_by(std::string_view text);
+/// Reads dates with an optional time and offset: 2024-04-13T09:30:00+08:00, 13.04.2024 9:30 or 13 Apr 2024.
+/// With an order, it also reads those that need one, such as 4/13/2024 9:30 PM and 24/04/13.
+class DateParser {
+ public:
+  explicit DateParser(std::optional<DateOrder> order = {});
 
-/// Seconds since 1970 of a date with an optional time and offset: 2024-04-13T09:30:00+08:00, 13.04.2024 9:30,
-/// 13 Apr 2024, or 4/13/2024 9:30 PM. Empty if it is none, or if it needs an `order` and has none.
-std::optional<Seconds> parse_date(std::string_view text, DateOrder order = DateOrder::unknown);
+  /// Seconds since 1970. It tries the format of the last date first.
+  std::optional<Seconds> parse(const std::string& text);
+
+ private:
+  const std::vector<std::string>* formats_;
+  std::size_t last_ = 0;
+};
+
+/// A date on its own, if it has only one reading.
+std::optional<Seconds> parse_date(const std::string& text);
+
+/// A date of digits alone, such as 20240413 or 202404130930, in the years 1990 to 2099.
+std::optional<Seconds> parse_compact_date(const std::string& digits, DateOrder order);
 
 /// As 2024-04-13.
 std::string date_text(Seconds since_1970);
 
-/// Slurm's 1-02:03:04, 02:03:04 or 03:04.
-std::optional<Seconds> parse_clock_time(std::string_view text);
+/// A duration as Slurm writes it: 1-02:03:04, 1-02:03, 02:03:04 or 03:04.5. One like 3:04 needs a `format`.
+std::optional<Seconds> parse_clock_time(std::string_view text, std::optional<ClockFormat> format);
 
 }  // namespace rehearse

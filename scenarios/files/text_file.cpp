@@ -2,8 +2,9 @@
 
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
-#include <boost/locale/encoding_utf.hpp>
 #include <fmt/format.h>
+#include <unicode/ucnv.h>
+#include <unicode/unistr.h>
 
 #include <algorithm>
 #include <array>
@@ -18,23 +19,16 @@
 namespace rehearse {
 namespace {
 
-std::string from_utf16(const std::string& bytes, bool big_endian) {
-  std::u16string units;
-  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
-    const auto high = static_cast<unsigned char>(bytes[at + (big_endian ? 0 : 1)]);
-    const auto low = static_cast<unsigned char>(bytes[at + (big_endian ? 1 : 0)]);
-    units.push_back(static_cast<char16_t>(high * 256 + low));
-  }
-  return boost::locale::conv::utf_to_utf<char>(units);
-}
-
-std::string decoded(std::string bytes) {
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
-    bytes = from_utf16(bytes, bytes.front() == '\xFE');
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
-  boost::replace_all(bytes, "\r\n", "\n");
-  std::ranges::replace(bytes, '\r', '\n');
-  return bytes;
+std::string decoded(const std::string& bytes) {
+  const auto size = static_cast<std::int32_t>(bytes.size());
+  UErrorCode status = U_ZERO_ERROR;
+  std::string text;
+  icu::UnicodeString(bytes.data(), size, ucnv_detectUnicodeSignature(bytes.data(), size, nullptr, &status))
+      .findAndReplace(u"\uFEFF", u"")
+      .toUTF8String(text);
+  boost::replace_all(text, "\r\n", "\n");
+  std::ranges::replace(text, '\r', '\n');
+  return text;
 }
 
 }  // namespace
@@ -56,7 +50,7 @@ std::string read_text(const std::filesystem::path& path, std::size_t most_bytes,
       fail(fmt::format("it is larger than the limit of {} MB", most_bytes / kMegabyte));
   }
   if (file.bad()) fail(std::strerror(errno));
-  std::string text = decoded(std::move(bytes));
+  std::string text = decoded(bytes);
   if (text.find('\0') != std::string::npos) fail("it is not text; save it as UTF-8 text");
   return text;
 }

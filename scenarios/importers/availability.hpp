@@ -9,9 +9,9 @@
 namespace rehearse {
 
 /// InfiniteHBD's JSON events, or a table of faults.
-RecordedFaults read_fault_trace(const Node& path);
+RecordedFaults read_fault_trace(const Node& path, const FaultTrace& settings = {});
 
 /// SkyPilot's JSON, Bamboo's CSV, or a table of counts.
-RecordedCapacity read_spot_trace(const Node& path);
+RecordedCapacity read_spot_trace(const Node& path, const Spot& settings = {});
 
 }  // namespace rehearse

@@ -16,7 +16,9 @@ constexpr int kMostNodes = 512;
 using Square = std::vector<std::vector<double>>;
 
 Square read_square(const Node& file, int nodes) {
-  const DataTable table = DataTable::read(path_named_by(file), {"from"}, file.place);
+  const Field from{"from", CellType::whole, "src sender"};
+  DataTable table = DataTable::read(path_named_by(file), from.names(), file.place);
+  table.recognise({from, {"to", CellType::whole, "dst receiver"}, {"rate", CellType::number, "bandwidth"}});
   if (table.rows().empty())
     throw InputError({.file = table.file()},
                      "there are no rows; add one for each pair of nodes that was measured");

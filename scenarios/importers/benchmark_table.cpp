@@ -1,4 +1,3 @@
-
 #include <fmt/format.h>
 
 #include <map>
@@ -13,6 +12,7 @@ namespace {
 void read_gemm(const Cells& cells, BenchmarkSeries& series, Timed& point) {
   const std::string type = cells.word("dtype");
   if (type == "fp32") throw LeftOut("32-bit GEMMs without tensor cores");
+  if (parse_number(cells.word("batch")) > 1) throw LeftOut("batched GEMMs");
   const Precision precision =
       type == "fp8_block" ? Precision::fp8 : codec::Choice<Precision>{}.read(cells.node("dtype"));
   series.name += " " + type;
@@ -83,13 +83,59 @@ struct TableKind {
   const char* name;
   const char* column;  // Only this kind has it.
   void (*read)(const Cells&, BenchmarkSeries&, Timed&);
+  std::vector<Field> fields;  // Besides the GPU and the source.
 };
 
+std::vector<TableKind> table_kinds() {
+  using enum CellType;
+  const Field microseconds{kBenchmarkLandmark};
+  return {
+      {"gemm",
+       "k",
+       read_gemm,
+       {microseconds, {"dtype", other}, {"m", whole}, {"n", whole}, {"k", whole}, {"batch", whole, "", "b"}}},
+      {"attention",
+       "q_tokens",
+       read_attention,
+       {microseconds,
+        {"phase", other},
+        {"batch", whole},
+        {"q_tokens", whole},
+        {"kv_tokens", whole},
+        {"heads", whole},
+        {"kv_heads", whole},
+        {"head_dim", whole},
+        {"v_head_dim", whole, "value_head_dim", "v_dim value_dim"}}},
+      {"collectives",
+       "op",
+       read_collective,
+       {microseconds,
+        {"op", other},
+        {"ranks", whole},
+        {"nodes", whole},
+        {"bytes", whole},
+        {"interconnect", other},
+        {"gbps_per_node"},
+        {"system", other},
+        {"impl", other, "implementation"}}},
+      {"decode",
+       kDecodeLandmark,
+       read_decode,
+       {{kDecodeLandmark},
+        {"model", other},
+        {"engine", other},
+        {"precision", other, "dtype", "quant*"},
+        {"batching", other},
+        {"gpus", whole},
+        {"tp", whole, "tensor_parallel"},
+        {"ep", whole, "expert_parallel"},
+        {"batch"},
+        {"prompt_tokens", number, "input_tokens isl", "prompt_len* input_len*"},
+        {"output_tokens", number, "osl"}}}};
+}
+
 TableKind kind_of(const DataTable& table) {
-  for (const TableKind kind : {TableKind{"gemm", "k", read_gemm},
-                               {"attention", "q_tokens", read_attention},
-                               {"collectives", "op", read_collective},
-                               {"decode", kDecodeLandmark, read_decode}}) {
+  for (const TableKind& kind : table_kinds()) {
     if (table.has(kind.column)) return kind;
   }
   throw InputError({table.file(), table.header().line},
@@ -99,8 +145,10 @@ TableKind kind_of(const DataTable& table) {
 
 }  // namespace
 
-Benchmarks read_benchmark_table(const DataTable& table, const Catalogue& catalogue) {
-  const TableKind kind = kind_of(table);
+Benchmarks read_benchmark_table(DataTable table, const Catalogue& catalogue) {
+  TableKind kind = kind_of(table);
+  kind.fields.insert(kind.fields.end(), {{"gpu", CellType::other}, {"source", CellType::other}});
+  table.recognise(kind.fields);
   std::map<std::string, std::optional<Gpu>> gpus;
   std::map<std::string, BenchmarkSeries> by_name;
   std::map<std::string, int> left_out;

@@ -19,7 +19,7 @@ struct AttentionCall {
   Attention shape;
 };
 
-/// Among all GPUs of the series' pool.
+/// Within each of the series' groups.
 struct CollectiveCall {
   Collective collective = Collective::all_reduce;
   Bytes size;
@@ -45,7 +45,12 @@ struct BenchmarkSeries {
   std::string name;
   Pool pool;
   std::vector<Timed> points;
+  std::vector<Group> groups;  ///< Communicators that run side by side. None stands for one of all GPUs.
+  bool from_log = false;      ///< Then the log does not state its system in full.
 };
+
+/// Of a series of collectives.
+Span span_of(const BenchmarkSeries& series);
 
 struct Benchmarks {
   std::vector<BenchmarkSeries> series;
@@ -56,11 +61,12 @@ struct Benchmarks {
 inline constexpr const char* kBenchmarkLandmark = "time_us";
 inline constexpr const char* kDecodeLandmark = "decode_ms_per_token";
 
-Benchmarks read_benchmark_table(const DataTable& table, const Catalogue& catalogue);
+Benchmarks read_benchmark_table(DataTable table, const Catalogue& catalogue);
 
 bool is_nccl_tests_log(const std::string& text);
 
-/// The log does not give the network's line rate; `nic` does, or else the usual one for the GPU is assumed.
+/// The log does not give the network's line rate; `nic` does, or else the usual one for the GPU is assumed,
+/// doubled until it can carry the log's bandwidth.
 Benchmarks read_nccl_tests_log(const std::string& text, const std::string& file,
                                const std::optional<Nic>& nic, const Catalogue& catalogue);
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "scenarios/importers/source_settings.hpp"
 #include "scenarios/keys/keys.hpp"
 #include "scenarios/references.hpp"
 
@@ -220,11 +221,18 @@ class RlRow {
 
 }  // namespace
 
-std::vector<std::string> rl_columns() {
+std::vector<Field> rl_fields() {
   std::vector<std::string> columns{"train_gpus",    "rollout_gpus",       "staleness",
                                    "train_backend", "grad_checkpointing", "remove_padding"};
   for (const auto& [column, key] : kKeysOfColumns) columns.emplace_back(column);
-  return columns;
+  std::vector<Field> fields;
+  for (const std::string& column : columns) {
+    Field& field = fields.emplace_back(Field{column, CellType::other});
+    if (matches_any(column, "*_gpus *_per_* *_[tpse]p *_rank *_cap *_tokens mini_batch"))
+      field.type = CellType::whole;
+    if (matches_any(column, "*_len_* *_ratio *_util staleness")) field.type = CellType::number;
+  }
+  return fields;
 }
 
 Node rl_scenario_of(const RunRow& row) { return RlRow(row).scenario(); }

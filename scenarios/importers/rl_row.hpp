@@ -8,7 +8,7 @@
 namespace rehearse {
 
 /// The inputs of a table of RL runs, besides the model and the hardware.
-std::vector<std::string> rl_columns();
+std::vector<Field> rl_fields();
 
 /// It has enough steps for its mean lengths to be near the row's.
 Node rl_scenario_of(const RunRow& row);

@@ -37,9 +37,16 @@ Node RunRow::required(const std::string& column) const {
 Node RunRow::cluster(bool nvl72) const {
   const int gpus = codec::Count{1, kMostGpus}.read(required("gpus"));
   const std::optional<Node> given = word("gpus_per_node");
-  const int per_node = given ? codec::Count{1, 1024}.read(*given) : Pool().gpus_per_node;
+  const std::optional<Node> spread = given ? std::nullopt : word("nodes");
+  int per_node = given ? codec::Count{1, 1024}.read(*given) : Pool().gpus_per_node;
+  if (spread) {
+    const int count = codec::Count{1, gpus}.read(*spread);
+    if (gpus % count != 0)
+      codec::refuse_value(*spread, fmt::format("a divisor of the {} GPUs, or a column gpus_per_node", gpus));
+    per_node = gpus / count;
+  }
   const int nodes = (gpus + per_node - 1) / per_node;
-  if (!given) notes.push_back(fmt::format("Nodes are assumed to have {} GPUs.", per_node));
+  if (!given && !spread) notes.push_back(fmt::format("Nodes are assumed to have {} GPUs.", per_node));
 
   Node pool = Node::block(place);
   pool.put("name", Node::scalar("main"));

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "scenarios/importers/rl_row.hpp"
+#include "scenarios/importers/run_fields.hpp"
 #include "scenarios/importers/run_row.hpp"
 #include "scenarios/keys/keys.hpp"
 
@@ -144,25 +145,22 @@ class TrainingRow : RunRow {
   bool nvl72_ = false;
 };
 
-std::vector<std::string> training_columns() {
-  std::vector<std::string> columns{"variant"};
+CellType cell_type_of(const KeyInfo& key) {
+  if (key.accepts.starts_with("a whole number")) return CellType::whole;
+  return key.accepts.starts_with("a number") ? CellType::number : CellType::other;
+}
+
+std::vector<Field> training_fields() {
+  std::vector<Field> fields{{"variant", CellType::other}};
   for (const auto* keys : {&model_keys().keys(), &training_keys().keys()}) {
     for (const KeyInfo& key : *keys) {
-      if (is_column(key)) columns.push_back(key.name);
+      if (is_column(key)) fields.push_back({key.name, cell_type_of(key)});
     }
   }
-  return columns;
+  return fields;
 }
 
-}  // namespace
-
-std::vector<std::string> run_table_landmarks() {
-  return {"seq_len", "global_batch", "gpus", "prompts_per_step"};
-}
-
-bool is_rl_table(const DataTable& table) {
-  return table.has("prompts_per_step") || table.has("response_len_mean");
-}
+std::vector<Field> fields_of_runs(bool rl) { return run_fields(rl ? rl_fields() : training_fields(), rl); }
 
 void check_run_columns(const DataTable& table) {
   const bool rl = is_rl_table(table);
@@ -179,22 +177,34 @@ void check_run_columns(const DataTable& table) {
   }
 }
 
+}  // namespace
+
+std::vector<std::string> run_table_landmarks() {
+  return {"seq_len", "global_batch", "gpus", "num_gpus", "global_batch_size", "prompts_per_step"};
+}
+
+bool is_rl_table(const DataTable& table) {
+  return std::ranges::any_of(table.columns(), [](const std::string& column) {
+    return column == "prompts_per_step" || column == "response_len_mean";
+  });
+}
+
+DataTable as_run_table(DataTable table) {
+  table.recognise(fields_of_runs(is_rl_table(table)));
+  check_run_columns(table);
+  return table;
+}
+
 Notes note_unused_columns(const DataTable& table) {
-  std::vector<std::string> inputs = is_rl_table(table) ? rl_columns() : training_columns();
-  inputs.insert(inputs.end(), {"gpu", "gpus", "gpus_per_node", "internode", "internode_gbps_per_node",
-                               "model", "usd_per_gpu_hour"});
-  constexpr auto kLabels =
-      std::to_array<std::string_view>({"", "id", "source", "tier", "assumed", "group", "notes",
-                                       "steps_averaged", "peak_mem_gib", "peak_mem_kind", "oom", "status"});
+  const std::vector<Field> fields = fields_of_runs(is_rl_table(table));
+  constexpr auto kLabels = std::to_array<std::string_view>(
+      {"", "id", "source", "tier", "assumed", "group", "notes", "steps_averaged", "status"});
   std::vector<std::string> others;
-  for (const std::string& column : table.columns()) {
-    if (std::ranges::count(inputs, column) > 0 || std::ranges::count(kLabels, column) > 0 ||
-        column.starts_with("predicted_") || column.ends_with("_s"))
-      continue;
-    const std::string hint = suggest(column, inputs);
-    others.push_back(column.size() > 4 && hint.ends_with('?') ? fmt::format("{} ({})", column, hint)
-                                                              : column);
-  }
+  std::ranges::copy_if(table.columns(), std::back_inserter(others), [&](const std::string& column) {
+    return std::ranges::count(fields, column, &Field::name) == 0 &&
+           std::ranges::count(kLabels, column) == 0 && !column.starts_with("predicted_") &&
+           !column.ends_with("_s");
+  });
   if (others.empty()) return {};
   return {fmt::format("These columns are not inputs, and have no effect: {}", fmt::join(others, ", "))};
 }

@@ -15,10 +15,10 @@ std::vector<std::string> run_table_landmarks();
 
 bool is_rl_table(const DataTable& table);
 
-/// Refuses a table that lacks a column which no row can do without.
-void check_run_columns(const DataTable& table);
+/// Recognises the columns. Refuses a table that lacks one which no row can do without.
+DataTable as_run_table(DataTable table);
 
-/// Names the columns that are only passed through, with the input that each may have been meant for.
+/// Names the columns that are only passed through.
 Notes note_unused_columns(const DataTable& table);
 
 /// The scenario of a row. It reads no measurement. What had to be assumed goes to `notes`.

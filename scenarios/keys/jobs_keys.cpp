@@ -111,9 +111,11 @@ Section<JobClass> class_keys() {
 std::vector<Key<JobsRecipe>> workload_keys() {
   const Section<TraceSource> trace({
     required_key("file", &TraceSource::file, Text{"a path"}, "The output of `sacct -P`, the Standard Workload Format, or a table."),
-    key("columns", &TraceSource::columns, Pairs<ColumnName, Word, Text>{{job_fields()}, {}, "a heading for each field, such as {submit: queued_at}"}, "For headings that are not recognised."),
+    key("columns", &TraceSource::columns, Pairs<ColumnName, Word, Text>{{job_fields()}, {}, "a heading for each field, such as {submit: queued_at}"}, "For headings that are not recognised. `none` says that no column has the field."),
     key("size", &TraceSource::size, Choice<SizeUnit>{}, "What a job takes: its GPUs, whole nodes, or a GPU for each CPU. Default: GPUs, if any job has some."),
-    key("time_unit", &TraceSource::time_unit, Amount<Seconds>{}, "Of bare numbers."),
+    key("time_unit", &TraceSource::time_unit, Amount<Seconds>{}, "Of bare numbers under headings that name no unit. Default: 1 s."),
+    key("date_order", &TraceSource::date_order, Choice<DateOrder>{}, "Of year, month and day, in dates such as 24/03/01 or 20240301. Default: the only one that suits every date."),
+    key("clock_format", &TraceSource::clock_format, Choice<ClockFormat>{}, "What a duration such as 1:30 counts. Only `sacct` needs none."),
   });
   const Section<Arrivals> generate({
     required_key("count", &Arrivals::count, Count{1, kMostJobs}, "Jobs."),

@@ -41,9 +41,11 @@ const Section<Reliability>& reliability_keys() {
     required_key("failures_per_1000_rack_days", &Racks::failures_per_1000_rack_days, Number{1e-9, 1e7}, "Beside the failures of single nodes."),
   });
   static const Section<FaultTrace> trace({
-    required_key("file", &FaultTrace::file, Text{"a path"}, "InfiniteHBD's JSON, or a table with the columns `node`, `start` and `end`, in days."),
+    required_key("file", &FaultTrace::file, Text{"a path"}, "InfiniteHBD's JSON, or a table with the columns `node`, `start` and `end`."),
     key("nodes", &FaultTrace::nodes, Count{1, kMostGpus}, "In the traced fleet. Default: those that failed, which overstates the rate."),
     key("span", &FaultTrace::span, Amount<Seconds>{}, "For which the fleet was watched. Default: until its last event."),
+    key("time_unit", &FaultTrace::time_unit, Amount<Seconds>{}, "Of bare numbers under headings that name no unit. Default: 1 d, if the trace then lasts at most 3 years and its median repair 30 days."),
+    key("date_order", &FaultTrace::date_order, Choice<DateOrder>{}, "As `jobs.trace.date_order`."),
   });
   static const Section<Fault> fault({
     required_key("at", &Fault::at, TimeOrZero{}, "From the start of the run."),
@@ -68,6 +70,8 @@ const Section<Reliability>& reliability_keys() {
     key("notice", &Spot::notice, TimeOrZero{}, "Before a preemption. If it suffices, the job ends its step and saves."),
     key("deadline", &Spot::deadline, Amount<Seconds>{}, "The job moves to on-demand nodes, at the pool's price, when that is its last chance to end by then."),
     key("repeat", &Spot::repeat, Flag{}, "Whether the trace starts again at its end. Otherwise its last capacity stays."),
+    key("time_unit", &Spot::time_unit, Amount<Seconds>{}, "Of bare numbers under headings that name no unit. Bamboo's CSV needs none."),
+    key("date_order", &Spot::date_order, Choice<DateOrder>{}, "As `jobs.trace.date_order`."),
   });
   using R = Reliability;
   static const Section<R> keys({

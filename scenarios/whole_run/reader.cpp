@@ -20,7 +20,8 @@ const Node& settle_path(const Node& written, std::string& file) {
 }
 
 void load_faults(FaultTrace& trace, const Node& written, Notes& notes) {
-  trace.recorded = std::make_shared<RecordedFaults>(read_fault_trace(settle_path(written, trace.file)));
+  trace.recorded =
+      std::make_shared<RecordedFaults>(read_fault_trace(settle_path(written, trace.file), trace));
   const std::size_t failed = trace.recorded->by_node.size();
   if (std::cmp_less(trace.fleet(), failed))
     refuse("reliability.trace.nodes",
@@ -47,7 +48,7 @@ void load_faults(FaultTrace& trace, const Node& written, Notes& notes) {
 }
 
 void load_spot(Spot& spot, const Node& written, Notes& notes) {
-  spot.recorded = std::make_shared<RecordedCapacity>(read_spot_trace(settle_path(written, spot.file)));
+  spot.recorded = std::make_shared<RecordedCapacity>(read_spot_trace(settle_path(written, spot.file), spot));
   if (!spot.usd_per_gpu_hour)
     notes.emplace_back("Spot nodes have the pool's price. Give reliability.spot.usd_per_gpu_hour.");
   if (spot.repeat)

@@ -51,6 +51,21 @@ TEST_CASE("a fit finds what the data determine, and leaves the rest") {
         near(std::sqrt(2), 0.005));
 }
 
+TEST_CASE("a fit that would raise the mean error leaves the constants where they start") {
+  const Profile start{{"frameworks.generic", {{"tp_time", 1.0}}}};
+  const Lineage ours{"frameworks.generic", "frameworks.ours"};
+  const auto observe = [&](const Profile& changes) {
+    const double tp_time = look_up(overlaid(start, changes), ours, "tp_time");
+    // The precise measurement draws the fit away from the two that the start suits.
+    std::vector all(
+        3, Observation{.residual = std::log(tp_time), .noise = 0.2, .sensitivities = {{ours, "tp_time", 1}}});
+    all.back().residual -= 0.3;
+    all.back().noise = 0.01;
+    return all;
+  };
+  CHECK(fit({start, Reach::own_entries}, observe).changes.empty());
+}
+
 TEST_CASE_FIXTURE(WithRuns, "twelve runs teach an unknown framework to every command") {
   measure("frameworks: {ours: {elementwise: 3.5, launch_us: 140, tp_time: 1.6}}");
   const Outcome outcome = run("rehearse calibrate runs.csv --out ours.yaml");

@@ -33,6 +33,7 @@ TEST_CASE("only a measurement far beyond the range points to a fault") {
   const Seconds step(simulate(scenario)["step_s"]);
   CHECK(explain(scenario, 1.02 * step).findings.at(0) == Containing{"within the model's range"});
   CHECK(explain(scenario, 0.1 * step).findings.at(0) == Containing{"beyond the GPUs' peak"});
+  // The scenario runs at half of the peak, so half of its step would be on the edge of the finding above.
   CHECK(explain(scenario, 0.7 * step).findings.at(0) == Containing{"Check that the scenario"});
 
   const Result slow = explain(scenario, 3 * step);

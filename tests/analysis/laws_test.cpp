@@ -63,9 +63,9 @@ TEST_CASE_FIXTURE(Scratch, "of several losses, the one that is named is fitted")
   std::string text = "parameters,tokens,loss,Code Loss\n";
   for (const auto& [size, loss] : exact_points({1e8, 3e8, 1e9, 3e9}, {5, 20, 80}))
     text += fmt::format("{},{},{},{}\n", size.parameters, size.tokens, loss, loss - 1);
-  const DataTable table = read_law_points(write("points.csv", text));
-  CHECK(fit_law(table, 0, "Code Loss")["E"] == near(kChinchilla.e - 1, 0.01));
-  CHECK(refusal([&] { fit_law(table, 0, "code_los"); }) == Containing{"code_loss"});
+  const std::string points = write("points.csv", text);
+  CHECK(fit_law(read_law_points(points, {}, "Code Loss"), 0)["E"] == near(kChinchilla.e - 1, 0.01));
+  CHECK(refusal([&] { read_law_points(points, {}, "code_los"); }) == Containing{"code_loss"});
 }
 
 TEST_CASE("the laws give their published values") {

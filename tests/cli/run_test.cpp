@@ -55,6 +55,7 @@ assert list(f['tables/stages/layers']) == [16, 16] and f['results/status'].asstr
 open('stored.yaml', 'w').write(f['scenario'].asstr()[()]))");
   REQUIRE_MESSAGE(check.exit_code == 0, check.err);
   CHECK(read("stored.yaml") == Containing{"ffn_hidden: 14336"});
+  CHECK(run("rehearse run stored.yaml --out again.h5 >/dev/null && cmp a.h5 again.h5").exit_code == 0);
   CHECK(simulate(Scenario(load_document(path("stored.yaml"))))["step_s"] ==
         run_small({"pp=2", "jitter=0.1"})["step_s"]);
   CHECK(run("rehearse run s.yaml --out b.h5 && sleep 1 && rehearse run s.yaml --out c.h5 && cmp b.h5 c.h5")

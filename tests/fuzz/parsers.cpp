@@ -28,19 +28,20 @@ std::string file_with(const std::string& text) {
 
 void read_quantities(const std::string& text) {
   parse_number(text);
-  parse_clock_time(text);
-  if (const std::optional<Seconds> date = parse_date(text, order_shown_by(text))) date_text(*date);
+  parse_clock_time(text, ClockFormat::hours_minutes);
+  parse_compact_date(text, DateOrder::ymd);
+  if (const std::optional<Seconds> date = DateParser(DateOrder::dmy).parse(text)) date_text(*date);
   readable(codec::Amount<Seconds>::read(Node::scalar(text)));
 }
 
 void read_table(const std::string& text) {
-  const DataTable table(text, "table", {"a"});
+  DataTable table(text, "table", {"a"});
+  table.recognise({{"a", CellType::other}});
   for (const DataTable::Row& row : table.rows()) static_cast<void>(table.cell(row, "a"));
 }
 
 void read_run_rows(const std::string& text) {
-  const DataTable table(text, "runs", run_table_landmarks());
-  check_run_columns(table);
+  const DataTable table = as_run_table(DataTable(text, "runs", run_table_landmarks()));
   Notes notes;
   for (const DataTable::Row& row : table.rows()) scenario_of_row(table, row, Catalogue::standard(), notes);
 }

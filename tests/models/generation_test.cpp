@@ -240,6 +240,7 @@ TEST_CASE("the KV cache is what weights, workspace and idle roles leave") {
   const double memory = small_rl().cluster().pools.front().gpu.memory.value();
   CHECK(capacity({"rollout.gpu_mem_util=0.5"}) ==
         near((0.5 * memory - 7.6156e9 - 2 * kGiB.value()) / 28672, 1e-3));
+  // On 16 GPUs, the shards of the trainer are too small to take 5% of the cache.
   CHECK(capacity({"gpus=8", "idle_offload={parameters: false, optimizer: false}"}) < 0.95 * capacity({}));
   CHECK(capacity({"rollout.precision=fp8"}) > capacity({}) + 1e5);
 }

@@ -79,6 +79,7 @@ TEST_CASE("the critical path's sensitivities foretell what GPUs that are 1% slow
     misses.push_back(std::abs(std::log(after / before) - foretold));
   }));
   CHECK(std::reduce(misses.begin(), misses.end()) / static_cast<double>(misses.size()) < 0.0005);
+  CHECK(std::ranges::max(misses) < 0.003);
 }
 
 TEST_CASE("a regular layout folds to a few replicas, however many GPUs it has") {

@@ -17,17 +17,17 @@ JobTrace trace_of(const std::string& text, TraceSource source = {}) {
 
 TEST_CASE("dates are read as people and programs write them, and never guessed") {
   const Seconds evening(1713043800);
-  for (const char* text :
-       {"2024-04-13T21:30:00", "2024-04-13 21:30", "2024/04/13 21:30:00.0Z", "2024-04-14 05:30:00+08:00",
-        "2024-04-13 18:00-0330", "13.04.2024 21:30", "4/13/2024 9:30 PM", "13/4/24 21:30",
-        "13 Apr 2024 21:30", "April 13, 2024 9:30:00 pm"})
+  for (const char* text : {"2024-04-13T21:30:00", "2024-04-13 21:30", "2024/04/13 21:30:00.0Z",
+                           "2024-04-14 05:30:00+08:00", "2024-04-13 18:00-0330", "13.04.2024 21:30",
+                           "4/13/2024 9:30 PM", "13 Apr 2024 21:30", "April 13, 2024 9:30:00 pm"})
     CHECK_MESSAGE(parse_date(text) == evening, text);
-  for (const char* text : {"03/04/2024", "2024-02-30", "2024-04-13 25:00", "12", "2024-04-13x", "",
-                           "2024-04-13 21:30+", "2024-04-13 21:30+99:2147483647"})
+  CHECK(DateParser(DateOrder::dmy).parse("13/4/24 21:30") == evening);
+  for (const char* text : {"03/04/2024", "13/04/24", "2024-02-30", "2024-04-13 25:00", "12", "2024-04-13x",
+                           "", "2024-04-13 21:30+", "2024-04-13 21:30+99:2147483647"})
     CHECK_MESSAGE(!parse_date(text), text);
   CHECK(date_text(evening) == "2024-04-13");
-  CHECK(parse_clock_time("1-02:03:04") == Seconds(93784));
-  CHECK(parse_clock_time("03:04.5") == Seconds(184.5));
+  CHECK(parse_clock_time("1-02:03:04", {}) == Seconds(93784));
+  CHECK(parse_clock_time("03:04.5", {}) == Seconds(184.5));
   CHECK(refusal([] { trace_of("submit,duration,gpus\n03/04/2024,5,1\n"); }) == Containing{"read two ways"});
   CHECK(trace_of("submit,duration,gpus\n03/04/2024,5,1\n13/04/2024,5,1\n").jobs.back().submit == 10 * kDay);
 }
@@ -104,7 +104,7 @@ TEST_CASE("a spreadsheet's totals and its numbers for dates are not taken for jo
         Containing{"trace:3: this row sums up"});
   CHECK(refusal([&] { trace_of(header + "a,43017.29,5,1\nb,43018,5,1\n"); }) ==
         Containing{"43017.29 looks like"});
-  CHECK(trace_of(header + "a,43017,5,1\nb,43018,5,1\n").jobs.size() == 2);
+  CHECK(trace_of(header + "a,43017,5,1\nb,43018,5,1\n", {.time_unit = Seconds(1)}).jobs.size() == 2);
   CHECK(trace_of("```csv\n" + header + "a,0.5,5,1\nb,43018.5,5,1\n```\n").jobs.size() == 2);
 }
 

@@ -10,7 +10,8 @@ namespace {
 
 std::string first_row(const std::string& bytes) {
   Scratch scratch;
-  const DataTable table = DataTable::read(scratch.write("t.csv", bytes), {"seq_len"});
+  DataTable table = DataTable::read(scratch.write("t.csv", bytes), {"seq_len"});
+  table.recognise({{"name"}, {"seq_len", CellType::whole}, {"step_s"}});
   std::string text;
   for (const char* column : {"name", "seq_len", "step_s"})
     text += table.cell(table.rows().at(0), column).value_or(Node()).text + "|";
@@ -25,6 +26,8 @@ TEST_CASE("tables are read as spreadsheets save them") {
   CHECK(first_row("\xEF\xBB\xBFName;Seq Len;STEP_S\r\n\r\na, b;8.192;1,25\r\n") == clean);
   CHECK(first_row("Our runs\n\nname\tseq_len\tstep_s\n\t\t\na, b\t8,192\t 1.25 ") == clean);
   CHECK(first_row(std::string("\xFF\xFEs\0e\0q\0_\0l\0e\0n\0\n\0007\0", 20)) == "|7||");
+  CHECK(first_row(std::string("\xFE\xFF\0s\0e\0q\0_\0l\0e\0n\0\n\0007", 20)) == "|7||");
+  CHECK(first_row("name,seq_len\n3.5\" disk,1\n") == "3.5\" disk|1||");
   CHECK(first_row("name,seq_len\n\"two\nlines \"\"quoted\"\"\",1") == "two\nlines \"quoted\"|1||");
 }
 
@@ -35,11 +38,22 @@ TEST_CASE("each column has the decimal mark that its numbers show") {
   CHECK(first_row("name;seq_len;step_s\n1,5;8192;17.532\n1,5;8192;17.5\n") == "1.5|8192|17.532|");
 }
 
-TEST_CASE("a column that shows no decimal mark follows the others, or else the delimiter") {
+TEST_CASE("a column that shows no decimal mark follows the others, or the delimiter if none shows one") {
   CHECK(first_row("seq_len\tstep_s\n8.192\t1.234,5\n") == "|8192|1234.5|");
   CHECK(first_row("seq_len;step_s\n8,192;1,234.5\n") == "|8192|1234.5|");
-  CHECK(first_row("name;seq_len;step_s\n12.4;8.192;1,5\n") == "12.4|8192|1.5|");
-  CHECK(first_row("name,seq_len,step_s\n\"1,2\",\"8,192\",1.5\n") == "1.2|8192|1.5|");
+  CHECK(first_row("seq_len;step_s\n8.192;1,234\n") == "|8192|1.234|");
+  CHECK(first_row("seq_len\tstep_s\n8,192\t1.234\n") == "|8192|1.234|");
+  CHECK(first_row("seq_len,step_s,devices\n8192,1.234,\"0,1\"\n") == "|8192|1.234|");
+}
+
+TEST_CASE("a number with two readings is refused until a line above the header settles it") {
+  for (const std::string text :
+       {"name;seq_len;step_s\n12.4;8.192;1,5\n", "name,seq_len,step_s\n\"1,2\",\"8,192\",1.5\n",
+        "seq_len;step_s\n8;1.234\n", "seq_len\tstep_s\n8\t1,234\n", "seq_len;step_s;version\n8;1.234;2.1\n",
+        "seq_len;step_s\n8;1.234\n8;1,5\n8;2.5\n"})
+    CHECK_MESSAGE(refusal([&] { first_row(text); }) == Containing{"t.csv:2: s"}, text);
+  CHECK(first_row("decimal_mark: comma\nname;seq_len;step_s\n12.4;8.192;1,5\n") == "12.4|8192|1.5|");
+  CHECK(first_row("# decimal_mark: point\nseq_len;step_s\n8;1.234\n") == "|8|1.234|");
 }
 
 TEST_CASE("tables that could be misread are refused") {
@@ -70,6 +84,7 @@ TEST_CASE("GPUs are found under the names that drivers print") {
   CHECK(match("NVIDIA A100-SXM4-40GB") == "a100-sxm-40gb");
   CHECK(match("NVIDIA H100 80GB HBM3") == "h100-sxm-80gb");
   CHECK(match("NVIDIA H100 PCIe") == "h100-pcie-80gb");
+  CHECK(match("NVIDIA H100 NVL") == "h100-pcie-80gb");
   CHECK(match("NVIDIA GeForce RTX 4090") == "rtx-4090");
   CHECK(match("Tesla T4") == "t4");
   CHECK(match("H20") == "h20");

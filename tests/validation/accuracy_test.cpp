@@ -53,34 +53,46 @@ TEST_CASE_FIXTURE(Scratch, "twelve runs of an unknown framework predict its othe
 TEST_CASE_FIXTURE(Scratch, "the built-in constants match the kernel and collective benchmarks") {
   const auto folder = shared_path("measured");
   if (!folder) return;
-  const auto error_before = [&](const char* kind, const char* rows) {
+  const auto errors_of = [&](const char* kind, const char* rows) {
     const Outcome outcome =
         run(fmt::format("awk 'NR == 1 || /{}/' '{}/{}.csv' > t.csv; rehearse calibrate t.csv --out p.yaml",
                         rows, folder->string(), kind));
-    return percentages_of(outcome.out, "points", kind).at(0);
+    return percentages_of(outcome.out, "points", kind);
   };
-  CHECK(error_before("gemm", "^H100-SXM,bf16") <= 12.5);
-  CHECK(error_before("attention", "^H100-SXM,prefill") <= 17);
-  CHECK(error_before("collectives", "^H100-SXM,one-node") <= 13);
+  // The built-in constants of the H100 also serve its FP16 and FP8 tables. Fitted alone, this table has
+  // gemm_flops at 0.92 and the FP16 one at 0.78, so only a fit of its own can be held to 10.5%.
+  const std::vector<double> gemm = errors_of("gemm", "^H100-SXM,bf16");
+  CHECK(gemm.at(0) <= 12.5);
+  CHECK(gemm.at(1) <= 10.5);
+  CHECK(errors_of("attention", "^H100-SXM,prefill").at(0) <= 17);
+  CHECK(errors_of("collectives", "^H100-SXM,one-node").at(0) <= 13);
 }
 
 TEST_CASE_FIXTURE(Scratch, "each public nccl-tests log is recognised and fitted") {
-  const auto folder = shared_path("public/nccl-tests");
+  const auto folder = shared_path("public");
   if (!folder) return;
   for (const auto& [file, what] :
-       {std::pair("a100_1node_all_gather_no_redop_column", "all_gather on 1 x 8 a100-sxm-40gb"),
-        {"a100_2nodes_efa_all_reduce_error_column",
+       {std::pair("/a100_1node_all_gather_no_redop_column.txt", "all_gather on 1 x 8 a100-sxm-40gb"),
+        {"/a100_2nodes_efa_all_reduce_error_column.txt",
          "all_reduce on 2 x 8 a100-sxm-40gb, with 4 x 100 Gb/s efa"},
-        {"a100_2nodes_efa_scatter_srun_labelled", "scatter on 2 x 8 a100-sxm-40gb"},
-        {"a100_2nodes_roce_all_reduce", "all_reduce on 2 x 8 a100-sxm-40gb"},
-        {"t4_2nodes_efa_all_reduce_mpi_tagged", "all_reduce on 2 x 1 t4"}}) {
+        {"/a100_2nodes_efa_scatter_srun_labelled.txt", "scatter on 2 x 8 a100-sxm-40gb"},
+        {"/a100_2nodes_roce_all_reduce.txt", "all_reduce on 2 x 8 a100-sxm-40gb"},
+        {"/t4_2nodes_efa_all_reduce_mpi_tagged.txt", "all_reduce on 2 x 1 t4"},
+        {"-more/nccl_N10_G8.log", "all_to_all on 10 x 8 h100-sxm-80gb, with 8 x 400 Gb/s"},
+        {"-more/nccl_N1_G8_cnode3-002.log", "send on 1 x 8 h100-sxm-80gb"},
+        {"-more/nccl_N2_G4_cnode3-005_cnode3-006.log",
+         "all_to_all on 2 x 4 h100-sxm-80gb, with 4 x 400 Gb/s"},
+        {"-more/nccl_alltoall.log", "all_to_all on 1 x 8 a100-sxm-40gb"},
+        {"-more/nccl_reduce.log", " reduce on 1 x 8 a100-sxm-40gb"}}) {
     const Outcome outcome =
-        run(fmt::format("rehearse calibrate '{}/{}.txt' --out p.yaml", folder->string(), file));
+        run(fmt::format("cp '{}/nccl-tests{}' run.log; rehearse calibrate run.log --out p.yaml --overwrite",
+                        folder->string(), file));
     REQUIRE_MESSAGE(outcome.exit_code == 0, outcome.err);
     CHECK(outcome.err == Containing{what});
     const std::vector<double> errors = percentages_of(outcome.out, "points", "collectives");
-    // Some of these logs are in the built-in fit already, and then there is little to gain.
-    CHECK(errors.at(1) < errors.at(0) + 1);
+    // The built-in constants were fitted to the T4's log, so they stay.
+    const bool stay = std::string_view(file).starts_with("/t4");
+    CHECK((stay ? errors.at(1) == errors.at(0) : errors.at(1) < errors.at(0)));
     CHECK(errors.at(1) < 20);
   }
 }

@@ -5,7 +5,7 @@
 
 #include "models/jobs/settings.hpp"
 #include "scenarios/files/data_table.hpp"
-#include "scenarios/files/dates.hpp"
+#include "scenarios/files/instant_columns.hpp"
 
 namespace rehearse {
 
@@ -20,6 +20,7 @@ enum class JobField : std::uint8_t {
   wait,
   requested_time,
   gpus,
+  gpus_per_node,
   nodes,
   cpus,
   allocated_tres,
@@ -40,35 +41,42 @@ enum class JobField : std::uint8_t {
   state
 };
 
-/// Finds a job's fields under the headings that traces have for them, and reads their cells. An empty cell
-/// gives nothing.
+/// By `JobField`, with the columns that the scenario names.
+std::vector<Field> job_fields_of(const TraceSource& source);
+
+/// Reads a job's fields from a table that has recognised them. An empty cell gives nothing.
 class JobColumns {
  public:
-  /// Both must outlive this.
+  /// The table must outlive this.
   JobColumns(const DataTable& table, const TraceSource& source);
 
-  /// What a header must have one of.
-  static std::vector<std::string> landmarks(const TraceSource& source);
+  [[nodiscard]] bool has(JobField field) const {
+    return places_[static_cast<std::size_t>(field)].has_value();
+  }
+  [[nodiscard]] const std::string& heading(JobField field) const { return table_.heading(place_of(field)); }
 
-  [[nodiscard]] bool has(JobField field) const { return place_of(field) >= 0; }
-  [[nodiscard]] const std::string& heading(JobField field) const { return table_.columns()[place_of(field)]; }
+  /// Whether the heading or the scenario gives the unit of bare numbers.
+  [[nodiscard]] bool has_unit(JobField field) const { return table_.unit(place_of(field)) || time_unit_; }
   [[nodiscard]] std::string text(const DataTable::Row& row, JobField field) const;
   [[nodiscard]] std::optional<double> count(const DataTable::Row& row, JobField field) const;
-  [[nodiscard]] std::optional<Seconds> instant(const DataTable::Row& row, JobField field) const;
+  [[nodiscard]] std::optional<Seconds> instant(const DataTable::Row& row, JobField field);
   [[nodiscard]] std::optional<Seconds> span(const DataTable::Row& row, JobField field) const;
 
   /// Slurm's sizes may be for each CPU or each node.
   [[nodiscard]] Bytes size(const DataTable::Row& row, JobField field) const;
 
  private:
-  [[nodiscard]] int place_of(JobField field) const { return places_[static_cast<std::size_t>(field)]; }
+  [[nodiscard]] std::size_t place_of(JobField field) const {
+    return *places_[static_cast<std::size_t>(field)];
+  }
   [[noreturn]] void refuse_cell(const DataTable::Row& row, JobField field, const std::string& accepted) const;
-  [[nodiscard]] DateOrder date_order() const;
+  [[nodiscard]] Seconds unit_of(JobField field) const;
 
   const DataTable& table_;
-  Seconds time_unit_;
-  std::vector<int> places_;
-  DateOrder order_;
+  std::optional<Seconds> time_unit_;
+  std::optional<ClockFormat> clock_format_;
+  std::vector<std::optional<std::size_t>> places_;
+  InstantColumns instants_;
 };
 
 }  // namespace rehearse

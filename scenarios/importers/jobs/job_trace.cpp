@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 
 #include "platforms/cluster.hpp"
 #include "scenarios/files/text_file.hpp"
@@ -51,13 +52,17 @@ class TraceReader {
         columns_(table, source),
         from_slurm_(columns_.has(id) && columns_.heading(id).starts_with("jobid")) {
     check_columns();
-    check_for_serial_dates();
+    if (std::ranges::count(source.columns, "gpus", &ColumnName::field) == 0) check_gpus_are_totals();
     unit_ = source.size ? *source.size : usual_unit();
     if (unit_ != SizeUnit::gpus && !columns_.has(unit_ == SizeUnit::nodes ? nodes : cpus))
       refuse("jobs.trace.size",
              fmt::format("the trace has no column of {}; name one in jobs.trace.columns", name_of(unit_)));
     trace.whole_nodes = unit_ == SizeUnit::nodes;
+    for (const Row& row : table.rows()) {
+      if (from_slurm_) job_ids_.insert(columns_.text(row, id));
+    }
     for (const Row& row : table.rows()) add(row);
+    check_time_limits();
     finish();
   }
 
@@ -74,26 +79,43 @@ class TraceReader {
     need(columns_.has(submit), "the time of submission, such as submit_time");
     need(columns_.has(elapsed) || columns_.has(duration) || (columns_.has(start) && columns_.has(end)),
          "the duration, or for start and end");
-    need(std::ranges::any_of(std::array{gpus, nodes, allocated_tres, requested_tres, node_gres, cpus},
-                             [this](JobField field) { return columns_.has(field); }),
+    need(std::ranges::any_of(
+             std::array{gpus, gpus_per_node, nodes, allocated_tres, requested_tres, node_gres, cpus},
+             [this](JobField field) { return columns_.has(field); }),
          "the size, such as num_gpu");
   }
 
-  /// A spreadsheet that loses a column's format writes days since 1900, which would pass for seconds.
-  void check_for_serial_dates() const {
-    constexpr Seconds kYear1990{32874};
-    constexpr Seconds kYear2050{54789};
-    const Row* example = nullptr;
+  void check_gpus_are_totals() const {
+    if (!columns_.has(gpus) || !columns_.has(nodes)) return;
     for (const Row& row : table_.rows()) {
-      const std::optional<Seconds> time = columns_.instant(row, submit);
-      if (time && (*time < kYear1990 || *time > kYear2050)) return;
-      if (time && time->value() != std::floor(time->value())) example = &row;
+      const double count = columns_.count(row, gpus).value_or(0);
+      if (count < 1 || count >= columns_.count(row, nodes).value_or(0)) continue;
+      throw InputError(
+          {table_.file(), row.line, columns_.heading(gpus)},
+          fmt::format("{0} GPUs on {1} nodes may be so many on each; give "
+                      "jobs.trace.columns.gpus_per_node={2} if so, and otherwise jobs.trace.columns.gpus={2}",
+                      count, columns_.text(row, nodes), columns_.heading(gpus)));
     }
-    if (example == nullptr) return;
-    throw InputError({table_.file(), example->line, columns_.heading(submit)},
-                     fmt::format("{} looks like a spreadsheet's number for a date; save the column as dates, "
-                                 "or if it is in seconds, count them from the first job",
-                                 columns_.text(*example, submit)));
+  }
+
+  /// Slurm counts a bare time limit in minutes, and a table in seconds.
+  void check_time_limits() const {
+    if (!columns_.has(requested_time) || columns_.has_unit(requested_time)) return;
+    const std::string& heading = columns_.heading(requested_time);
+    const auto overruns = [](const Job& job) {
+      return job.requested > Seconds() && job.duration > 2 * job.requested;
+    };
+    if (!heading_means(heading, "time_limit") ||
+        2 * std::ranges::count_if(trace.jobs, overruns) <= std::ssize(trace.jobs))
+      return;
+    for (const Row& row : table_.rows()) {
+      if (parse_bare_number(columns_.text(row, requested_time)) > 0)
+        throw InputError(
+            {table_.file(), row.line, heading},
+            fmt::format("{} may be minutes, since in seconds most jobs would overrun their limits; name "
+                        "the column time_limit_min, or give jobs.trace.time_unit='1 s'",
+                        columns_.text(row, requested_time)));
+    }
   }
 
   [[nodiscard]] double gpus_of(const Row& row) const {
@@ -101,9 +123,9 @@ class TraceReader {
     for (const JobField field : {allocated_tres, requested_tres}) {
       if (const int count = gpus_in_tres(columns_.text(row, field)); count > 0) return count;
     }
-    return columns_.has(node_gres)
-               ? gpus_in_tres(columns_.text(row, node_gres)) * columns_.count(row, nodes).value_or(1)
-               : 0;
+    if (!columns_.has(gpus_per_node) && !columns_.has(node_gres)) return 0;
+    return columns_.count(row, gpus_per_node).value_or(gpus_in_tres(columns_.text(row, node_gres))) *
+           columns_.count(row, nodes).value_or(1);
   }
 
   // ThetaGPU's published trace repeats the nodes under the heading for GPUs.
@@ -126,7 +148,7 @@ class TraceReader {
   }
 
   /// Acme's `duration` includes the wait, so the times themselves come first.
-  [[nodiscard]] std::optional<Seconds> duration_of(const Row& row, std::optional<Seconds> began) const {
+  [[nodiscard]] std::optional<Seconds> duration_of(const Row& row, std::optional<Seconds> began) {
     if (const std::optional<Seconds> time = columns_.span(row, elapsed)) return time;
     if (const std::optional<Seconds> ended = began ? columns_.instant(row, end) : std::nullopt)
       return *ended - *began;
@@ -170,6 +192,16 @@ class TraceReader {
     return nullptr;
   }
 
+  /// PBS and HTCondor have points in the names of whole jobs: 1234.server and 1234.0.
+  [[nodiscard]] bool is_step(const std::string& job_id) const {
+    const std::size_t point = job_id.find('.');
+    if (point == std::string::npos) return false;
+    const std::string step = job_id.substr(point + 1);
+    const bool numbered = step.find_first_not_of("0123456789+") == std::string::npos || step == "TBD";
+    if (numbered) return job_ids_.contains(job_id.substr(0, point));
+    return step == "batch" || step == "extern" || step == "interactive";
+  }
+
   // Slurm records the memory that was used in a job's steps, which follow it.
   void add_step(const Row& row, const std::string& job_id) {
     ++trace.left_out["a step of a job"];
@@ -179,7 +211,7 @@ class TraceReader {
 
   void add(const Row& row) {
     std::string job_id = columns_.text(row, id);
-    if (from_slurm_ && job_id.find('.') != std::string::npos) return add_step(row, job_id);
+    if (is_step(job_id)) return add_step(row, job_id);
     const auto copies = static_cast<int>(from_slurm_ ? tasks_in(job_id) : 1);
     Job job{.id = static_cast<int>(trace.ids.size())};
     if (const char* reason = read(row, job)) {
@@ -223,21 +255,41 @@ class TraceReader {
   const DataTable& table_;
   JobColumns columns_;
   bool from_slurm_;
+  std::unordered_set<std::string> job_ids_;  // Of a trace that may have steps.
   SizeUnit unit_ = SizeUnit::gpus;
   double shared_gpus_ = 0;
   double unfinished_ = 0;
   double components_ = 0;
 };
 
+/// Where a table lists GPUs among Slurm's resources, other columns about them are no near misses.
+void recognise_jobs(DataTable& table, std::vector<Field> fields) {
+  const auto is_present = [&](JobField which) {
+    return std::ranges::any_of(fields[static_cast<std::size_t>(which)].names(),
+                               [&table](const std::string& name) { return table.has(name); });
+  };
+  if (std::ranges::any_of(std::array{gpus_per_node, allocated_tres, requested_tres, node_gres}, is_present)) {
+    for (Field& field : fields) field.lookalikes.clear();
+  }
+  table.recognise(fields);
+}
+
 }  // namespace
 
 JobTrace read_job_trace(const TraceSource& source, const Place& named_at) {
   const std::string text = read_text(source.file, kMostTraceBytes, named_at);
+  const std::vector<Field> fields = job_fields_of(source);
+  TraceSource settled = source;
   int unreadable = 0;
   std::optional<DataTable> table = swf_table(text, source.file);
+  // The format's numbers are seconds, however much they look like dates.
+  if (table && !source.time_unit) settled.time_unit = Seconds(1);
   if (!table) table = sacct_table(text, source.file, unreadable);
-  if (!table) table.emplace(text, source.file, JobColumns::landmarks(source));
-  JobTrace trace = std::move(TraceReader(*table, source).trace);
+  if (table && !source.clock_format) settled.clock_format = ClockFormat::minutes_seconds;
+  const Field& submitted = fields[static_cast<std::size_t>(submit)];
+  if (!table) table.emplace(text, source.file, submitted.names(), submitted.key);
+  recognise_jobs(*table, fields);
+  JobTrace trace = std::move(TraceReader(*table, settled).trace);
   if (unreadable > 0) trace.left_out["fields that do not match the header"] = unreadable;
   if (!trace.jobs.empty()) return trace;
   std::string reasons;

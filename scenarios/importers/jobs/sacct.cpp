@@ -48,15 +48,21 @@ FieldType type_of(const std::string& column) {
   return column == "state" ? FieldType::state : FieldType::other;
 }
 
+/// SLURM_TIME_FORMAT may give any order.
+bool is_date(const std::string& text) {
+  return DateParser().parse(text) || std::ranges::any_of(kDateOrders, [&text](DateOrder order) {
+           return DateParser(order).parse(text).has_value();
+         });
+}
+
 bool suits(FieldType type, const std::string& text) {
   const bool is_word = !text.empty() && std::isupper(static_cast<unsigned char>(text.front())) != 0;
   const bool is_number = !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
   switch (type) {
     case FieldType::date:
-      return text.empty() || text == "Unknown" || text == "None" || is_number ||
-             parse_date(text, DateOrder::month_first);
+      return text.empty() || text == "Unknown" || text == "None" || is_number || is_date(text);
     case FieldType::time:
-      return text.empty() || is_word || parse_clock_time(text);
+      return text.empty() || is_word || parse_clock_time(text, ClockFormat::minutes_seconds);
     case FieldType::count:
       return text.find_first_of("0123456789") == 0;
     case FieldType::state:
@@ -94,11 +100,15 @@ class Aligner {
 Fields columns_for(const std::string& line, bool& is_header) {
   Fields columns = fields_of(line);
   Fields xdmod = fields_of(kXdmodHeader);
-  is_header = columns.size() < xdmod.size() || !parse_date(columns[10]);
+  is_header = columns.size() < xdmod.size() || !is_date(columns[10]);
   if (!is_header) return xdmod;
   std::ranges::transform(columns, columns.begin(), DataTable::column_name);
   const bool has_id = std::ranges::count(columns, "jobid") + std::ranges::count(columns, "jobidraw") > 0;
-  return has_id && columns.size() > 1 ? columns : Fields();
+  // A table of the user's may have bars and a JobID too, but sacct has none of these.
+  const bool foreign = std::ranges::any_of(columns, [](const std::string& name) {
+    return name.find("gpu") != std::string::npos || name.starts_with("duration") || name.ends_with("_time");
+  });
+  return has_id && !foreign && columns.size() > 1 ? columns : Fields();
 }
 
 }  // namespace

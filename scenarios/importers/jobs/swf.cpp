@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <sstream>
 
 #include "scenarios/importers/jobs/job_trace.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/codecs.hpp"
 
 namespace rehearse {
 namespace {
@@ -63,6 +65,42 @@ std::vector<std::string> cells_of(std::vector<std::string> words) {
           at(user), at(application),    at(queue),     at(partition)};
 }
 
+/// A job that was swapped out has a record for each part, with the status 2, 3 or 4. The parts count only
+/// where no record sums them up, and then as one job.
+std::vector<DataTable::Row> jobs_of(std::vector<DataTable::Row> records, const std::string& file) {
+  const auto at = [](auto& record, SwfField field) -> auto& {
+    return record.cells[static_cast<std::size_t>(field)];
+  };
+  const auto is_part = [&](const DataTable::Row& record) {
+    const std::string& status = at(record, SwfField::status);
+    return status == "2" || status == "3" || status == "4";
+  };
+  if (std::ranges::none_of(records, is_part)) return records;
+  std::set<std::string> summed_up;
+  for (const DataTable::Row& record : records) {
+    if (!is_part(record)) summed_up.insert(at(record, SwfField::job));
+  }
+  const auto run_time = [&](const DataTable::Row& record) {
+    const Node cell = Node::scalar(at(record, SwfField::run), {file, record.line, "duration"});
+    return std::max(0.0, codec::Number{-1, 1e12}.read(cell));
+  };
+  std::vector<DataTable::Row> jobs;
+  std::map<std::string, std::size_t> first_parts;
+  for (DataTable::Row& record : records) {
+    if (is_part(record)) {
+      if (summed_up.contains(at(record, SwfField::job))) continue;
+      const auto [first, is_first] = first_parts.try_emplace(at(record, SwfField::job), jobs.size());
+      if (!is_first) {
+        DataTable::Row& job = jobs[first->second];
+        at(job, SwfField::run) = fmt::format("{}", run_time(job) + run_time(record));
+        continue;
+      }
+    }
+    jobs.push_back(std::move(record));
+  }
+  return jobs;
+}
+
 }  // namespace
 
 std::optional<DataTable> swf_table(const std::string& text, const std::string& file) {
@@ -81,9 +119,11 @@ std::optional<DataTable> swf_table(const std::string& text, const std::string& f
           {file, number},
           fmt::format("the row has {} fields, and the Standard Workload Format {}; complete or remove it",
                       words.size(), kSwfFields));
-    rows.push_back({number, cells_of(std::move(words))});
+    rows.push_back({number, std::move(words)});
   }
   if (rows.empty()) return std::nullopt;
+  rows = jobs_of(std::move(rows), file);
+  for (DataTable::Row& row : rows) row.cells = cells_of(std::move(row.cells));
   return DataTable(file,
                    {"job_id", "submit", "wait", "duration", "gpus", "requested_time", "memory",
                     "requested_memory", "user", "class", "qos", "partition"},

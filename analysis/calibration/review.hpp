@@ -1,0 +1,18 @@
+#pragma once
+
+#include "analysis/calibration/calibrate.hpp"
+
+// Judges a fit. One that cannot describe its measurements is refused as bad input, and so makes no profile.
+namespace rehearse {
+
+/// A fit that leaves more than this error describes some other system.
+inline constexpr double kMostErrorAfterFit = 0.3;
+
+void check_benchmark_errors(const std::vector<BenchmarkErrors>& all);
+
+/// Rounds the profile to what a fit can know, and lists it. Of the constants that differ from `given`,
+/// refuses one that no hardware can have, and warns of one that is only implausible. `by_benchmarks` are
+/// those that benchmarks moved.
+void review_constants(Calibration& calibration, const Profile& given, const Profile& by_benchmarks);
+
+}  // namespace rehearse
