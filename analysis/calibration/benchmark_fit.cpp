@@ -35,6 +35,11 @@ class System {
                                                   : kernels.attention_backward(shape);
   }
 
+  /// Those that set the latency of its collectives.
+  [[nodiscard]] const Resolved<LinkConstants>& outermost_link() const {
+    return span_.domains > 1 ? constants.pools.front().network : constants.pools.front().scale_up;
+  }
+
   Constants constants;
 
  private:
@@ -64,7 +69,7 @@ double noise_of(const Timed& point) {
   return call != nullptr && call->size < Bytes(1e6) ? 0.15 : 0.05;
 }
 
-Profile fit_family(const Family& family, const Profile& start, Reach reach) {
+Profile fit_from(const Family& family, const Profile& start, Reach reach) {
   // With the most independent points that a series is worth.
   static const std::map<std::string, std::pair<Evidence, double>> kinds{
       {"gemm", {Evidence::kernels, 200}},
@@ -100,6 +105,34 @@ double mean_error(const Family& family, const Profile& profile) {
       return std::abs(system.time_of(point) / point.time - 1);
     });
   });
+}
+
+/// Latencies for both protocols of each link whose small collectives take far longer than predicted.
+Profile measured_latencies(const Family& family, const Profile& start) {
+  constexpr Bytes kSmall{1e5};
+  Profile latencies;
+  for (const BenchmarkSeries& series : family) {
+    const Timed& first = series.points.front();
+    const auto* call = std::get_if<CollectiveCall>(&first.call);
+    if (call == nullptr || call->size > kSmall) continue;
+    const System system(series, start);
+    if (first.time < 2 * system.time_of(first)) continue;
+    const Resolved<LinkConstants>& link = system.outermost_link();
+    const double base_us = link.small_base_us + (first.time - system.time_of(first)) / kMicrosecond;
+    latencies[link.lineage.back()] = {{"small_base_us", base_us},
+                                      {"base_us", std::max(base_us, link.base_us)}};
+  }
+  return latencies;
+}
+
+// A collective takes the faster of two protocols, so a fit that raises the latency of one only meets the
+// other's. A second start, with both raised, gets past that.
+Profile fit_family(const Family& family, const Profile& start, Reach reach) {
+  Profile near = fit_from(family, start, reach);
+  const Profile latencies = reach == Reach::own_entries ? measured_latencies(family, start) : Profile();
+  if (latencies.empty()) return near;
+  const Profile far = overlaid(latencies, fit_from(family, overlaid(start, latencies), reach));
+  return mean_error(family, overlaid(start, far)) < mean_error(family, overlaid(start, near)) ? far : near;
 }
 
 /// Every second point of each series; a series of one point is in both halves.

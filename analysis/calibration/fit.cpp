@@ -80,6 +80,7 @@ class Problem {
     double current = 0;  // The logarithms of its value, and of its plausible range, over its start.
     double low = 0;
     double high = 0;
+    bool capped = false;  // Nothing lets it pass `high`.
   };
   struct Row {
     const Observation* observation;
@@ -113,6 +114,9 @@ class Problem {
     const double start = look_up(rules_.start, lineage, name);
     Constant constant{
         {}, moved_so_far(lineage, name), std::log(info.low / start), std::log(info.high / start)};
+    // The model stops a link at its line rate, so a higher efficiency would only stand in for a gain.
+    constant.capped = name == "efficiency" && rules_.reach == Reach::own_entries;
+    if (constant.capped) constant.high = -std::log(start);
     if (rules_.reach == Reach::own_entries)
       constant.unknowns = {unknown_of(lineage, name, 1.5 * info.spread)};
     // Kinds of link have too little in common to teach each other.
@@ -154,7 +158,8 @@ class Problem {
   double cost(const std::vector<double>& moves, std::vector<double>& gradient) const {
     // Shared constants must stay plausible. A user's may leave the range if the data insist, and get a
     // warning.
-    const double stiffness = rules_.reach == Reach::ancestors ? 2500 : 10;
+    constexpr double kFirm = 2500;
+    constexpr double kYielding = 10;
     double total = 0;
     std::vector<double> logs;
     std::vector<double> slopes;
@@ -162,6 +167,8 @@ class Problem {
       double log = 0;
       for (const int unknown : constant.unknowns) log += moves[unknown] * unknowns_[unknown].spread;
       const double beyond = log - std::clamp(log, constant.low, constant.high);
+      const bool firm = rules_.reach == Reach::ancestors || (constant.capped && beyond > 0);
+      const double stiffness = firm ? kFirm : kYielding;
       total += stiffness * beyond * beyond / 2;
       logs.push_back(log);
       slopes.push_back(stiffness * beyond);

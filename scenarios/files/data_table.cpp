@@ -129,8 +129,7 @@ void DataTable::recognise(const std::vector<Field>& fields) {
     places_[field.name] =
         matches[index].empty() ? std::nullopt : std::optional(matches[index].front().column);
     for (const auto& [column, unit] : matches[index]) {
-      notations_[column] = {
-          .type = field.type, .unit = unit, .scale = unit && field.unit ? *unit / *field.unit : 1};
+      notations_[column] = {.type = field.type, .unit = unit, .field_unit = field.unit};
       columns_[column] = field.name;
     }
   }
@@ -201,8 +200,14 @@ std::string DataTable::text(const Row& row, std::size_t column) const {
   const Notation& notation = notations_[column];
   if (notation.type == CellType::label) return trimmed_cell(row.cells[column]);
   std::string plain = plain_number(row.cells[column], notation.decimal_mark);
-  const std::optional<double> number = notation.scale != 1 ? parse_number(plain) : std::nullopt;
-  return number ? fmt::format("{:.12g}", *number * notation.scale) : plain;
+  if (!notation.field_unit) return plain;
+  const std::optional<double> number = parse_number(plain);
+  if (number && notation.unit == notation.field_unit) return plain;
+  const std::optional<double> amount =
+      number ? *number * notation.unit.value()
+             : parse_quantity(
+                   plain, notation.type == CellType::time ? dimension_of(Seconds()) : dimension_of(Bytes()));
+  return amount ? fmt::format("{:.12g}", *amount / *notation.field_unit) : plain;
 }
 
 Node DataTable::node(const Row& row, std::size_t column) const {

@@ -78,7 +78,7 @@ class DataTable {
     CellType type = CellType::other;
     std::optional<char> decimal_mark;
     std::optional<double> unit;
-    double scale = 1;  ///< From that unit to the one in its field's name.
+    std::optional<double> field_unit;  ///< That in its field's name, to which cells are converted.
   };
 
   DataTable() = default;

@@ -27,14 +27,19 @@ bool has_thousands(std::string_view text, char separator, char mark) {
   return !holds(text.substr(whole.size()), separator);
 }
 
-/// The plain form of `text`, if it is a number with this decimal mark.
-std::optional<std::string> reading(std::string text, char mark) {
+/// The plain form of `text`, if it is a number, a time or a size with this decimal mark.
+std::optional<std::string> reading(const std::string& cell, char mark) {
+  std::string text = cell.substr(0, cell.find_last_of("0123456789.,") + 1);
+  const std::string suffix = cell.substr(text.size());
   for (const char separator : {other_mark(mark), ' ', '\''}) {
     if (has_thousands(text, separator, mark)) std::erase(text, separator);
   }
   if (holds(text, other_mark(mark))) return std::nullopt;
   std::ranges::replace(text, mark, '.');
-  return parse_number(text) ? std::optional(text) : std::nullopt;
+  text += suffix;
+  const bool valid = parse_number(text) || parse_quantity(text, dimension_of(Seconds())) ||
+                     parse_quantity(text, dimension_of(Bytes()));
+  return valid ? std::optional(text) : std::nullopt;
 }
 
 /// The marks with which a cell is a number.

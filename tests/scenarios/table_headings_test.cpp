@@ -50,6 +50,7 @@ TEST_CASE("a near miss of an input is refused, and other columns pass") {
 
 TEST_CASE("a measurement is converted from the unit in its heading, and nodes give the GPUs in each") {
   CHECK(first_cell(run_with("Step time (ms)", "1250"), "step_s") == "1.25");
+  CHECK(first_cell(run_with("step_s", "\"1,250 ms\""), "step_s") == "1.25");
   CHECK(first_cell(run_with("peak_memory_mib", "2048"), "peak_mem_gib") == "2");
   const DataTable table = run_with("nodes", "2");
   Notes notes;
