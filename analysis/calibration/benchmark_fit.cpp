@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <map>
-#include <numeric>
 
 #include "analysis/statistics.hpp"
 #include "models/generation/iteration_costs.hpp"
@@ -15,8 +14,7 @@ class System {
  public:
   System(const BenchmarkSeries& series, const Profile& profile) : cluster_{.pools = {series.pool}} {
     constants = resolve_constants(profile, cluster_, {});
-    if (const auto* call = std::get_if<CollectiveCall>(&series.points.front().call))
-      span_ = span_of(call->collective);
+    if (std::holds_alternative<CollectiveCall>(series.points.front().call)) span_ = span_of(series);
     if (const auto* call = std::get_if<DecodeCall>(&series.points.front().call)) {
       constants.engine = resolve_engine(profile, call->serving.engine);
       site_ = site_of(Topology(cluster_), call->serving, {0, cluster_.gpus()});
@@ -37,20 +35,14 @@ class System {
                                                   : kernels.attention_backward(shape);
   }
 
+  /// Those that set the latency of its collectives.
+  [[nodiscard]] const Resolved<LinkConstants>& outermost_link() const {
+    return span_.domains > 1 ? constants.pools.front().network : constants.pools.front().scale_up;
+  }
+
   Constants constants;
 
  private:
-  [[nodiscard]] Span span_of(Collective collective) const {
-    const Topology topology(cluster_);
-    Group all(cluster_.gpus());
-    std::iota(all.begin(), all.end(), 0);
-    if (collective == Collective::send)
-      return route_groups(topology, Pattern::send, {{all.front(), all.back()}}).span;
-    return route_groups(topology, collective == Collective::all_to_all ? Pattern::all_to_all : Pattern::rings,
-                        {all})
-        .span;
-  }
-
   // Each request that ends lets a prompt in, so some iterations prefill one, or all prefill several.
   [[nodiscard]] Seconds time_between_tokens(const DecodeCall& call) const {
     IterationCosts costs(call.model, call.serving, cluster_, site_, constants);
@@ -77,7 +69,7 @@ double noise_of(const Timed& point) {
   return call != nullptr && call->size < Bytes(1e6) ? 0.15 : 0.05;
 }
 
-Profile fit_family(const Family& family, const Profile& start, Reach reach) {
+Profile fit_from(const Family& family, const Profile& start, Reach reach) {
   // With the most independent points that a series is worth.
   static const std::map<std::string, std::pair<Evidence, double>> kinds{
       {"gemm", {Evidence::kernels, 200}},
@@ -115,6 +107,34 @@ double mean_error(const Family& family, const Profile& profile) {
   });
 }
 
+/// Latencies for both protocols of each link whose small collectives take far longer than predicted.
+Profile measured_latencies(const Family& family, const Profile& start) {
+  constexpr Bytes kSmall{1e5};
+  Profile latencies;
+  for (const BenchmarkSeries& series : family) {
+    const Timed& first = series.points.front();
+    const auto* call = std::get_if<CollectiveCall>(&first.call);
+    if (call == nullptr || call->size > kSmall) continue;
+    const System system(series, start);
+    if (first.time < 2 * system.time_of(first)) continue;
+    const Resolved<LinkConstants>& link = system.outermost_link();
+    const double base_us = link.small_base_us + (first.time - system.time_of(first)) / kMicrosecond;
+    latencies[link.lineage.back()] = {{"small_base_us", base_us},
+                                      {"base_us", std::max(base_us, link.base_us)}};
+  }
+  return latencies;
+}
+
+// A collective takes the faster of two protocols, so a fit that raises the latency of one only meets the
+// other's. A second start, with both raised, gets past that.
+Profile fit_family(const Family& family, const Profile& start, Reach reach) {
+  Profile near = fit_from(family, start, reach);
+  const Profile latencies = reach == Reach::own_entries ? measured_latencies(family, start) : Profile();
+  if (latencies.empty()) return near;
+  const Profile far = overlaid(latencies, fit_from(family, overlaid(start, latencies), reach));
+  return mean_error(family, overlaid(start, far)) < mean_error(family, overlaid(start, near)) ? far : near;
+}
+
 /// Every second point of each series; a series of one point is in both halves.
 Family half_of(Family family, std::size_t parity) {
   for (BenchmarkSeries& series : family) {
@@ -124,6 +144,16 @@ Family half_of(Family family, std::size_t parity) {
     if (!kept.empty()) series.points = std::move(kept);
   }
   return family;
+}
+
+/// Of the series that logs gave.
+void name_worst_log(const Family& family, const Profile& profile, BenchmarkErrors& errors) {
+  for (const BenchmarkSeries& series : family) {
+    const double error = series.from_log ? mean_error({series}, profile) : 0;
+    if (error <= errors.worst_log_error) continue;
+    errors.worst_log = series.name;
+    errors.worst_log_error = error;
+  }
 }
 
 BenchmarkErrors cross_validate(const Family& family, const Profile& start, Reach reach) {
@@ -147,8 +177,12 @@ BenchmarkFit fit_benchmarks(const std::vector<BenchmarkSeries>& all, const Profi
   BenchmarkFit result;
   for (const auto& [kind, family] : families) {
     const Profile so_far = overlaid(start, result.changes);
-    result.changes = overlaid(result.changes, fit_family(family, so_far, reach));
-    result.errors.push_back(cross_validate(family, so_far, reach));
+    BenchmarkErrors& errors = result.errors.emplace_back(cross_validate(family, so_far, reach));
+    // A fit that does not help the points which it leaves out has only learned their noise.
+    errors.improved = errors.after < errors.before;
+    if (errors.improved) result.changes = overlaid(result.changes, fit_family(family, so_far, reach));
+    errors.after = std::min(errors.after, errors.before);
+    name_worst_log(family, overlaid(start, result.changes), errors);
   }
   return result;
 }
