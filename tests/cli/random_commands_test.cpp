@@ -1,5 +1,5 @@
 // Seeded random scenarios through every command. REHEARSE_RANDOM_SEEDS="FIRST COUNT" chooses others, and
-// REHEARSE_RANDOM_PROGRAM another build, as scripts/sanitize does.
+// REHEARSE_RANDOM_PROGRAM another build, as scripts/random-commands does.
 
 #include <fmt/format.h>
 
