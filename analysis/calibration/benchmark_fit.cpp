@@ -1,5 +1,6 @@
 #include "analysis/calibration/benchmark_fit.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 
@@ -69,6 +70,15 @@ double noise_of(const Timed& point) {
   return call != nullptr && call->size < Bytes(1e6) ? 0.15 : 0.05;
 }
 
+/// An all-reduce may owe its speed to trees or to switches, so it does not show a link beyond the usual.
+double most_efficiency(const Family& family) {
+  const auto is_all_reduce = [](const BenchmarkSeries& series) {
+    const auto* call = std::get_if<CollectiveCall>(&series.points.front().call);
+    return call != nullptr && call->collective == Collective::all_reduce;
+  };
+  return std::ranges::all_of(family, is_all_reduce) ? kWireEfficiency : 1;
+}
+
 Profile fit_from(const Family& family, const Profile& start, Reach reach) {
   // With the most independent points that a series is worth.
   static const std::map<std::string, std::pair<Evidence, double>> kinds{
@@ -77,7 +87,7 @@ Profile fit_from(const Family& family, const Profile& start, Reach reach) {
       {"collectives", {Evidence::collectives, 30}},
       {"decode", {Evidence::inference, 3}}};
   const Evidence evidence = kinds.at(family.front().kind).first;
-  const FitRules rules{start, reach, kinds.at(family.front().kind).second};
+  const FitRules rules{start, reach, kinds.at(family.front().kind).second, {}, most_efficiency(family)};
   return fit(rules,
              [&](const Profile& changes) {
                const Profile profile = overlaid(start, changes);

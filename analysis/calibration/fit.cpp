@@ -115,8 +115,10 @@ class Problem {
     Constant constant{
         {}, moved_so_far(lineage, name), std::log(info.low / start), std::log(info.high / start)};
     // The model stops a link at its line rate, so a higher efficiency would only stand in for a gain.
-    constant.capped = name == "efficiency" && rules_.reach == Reach::own_entries;
-    if (constant.capped) constant.high = -std::log(start);
+    const bool own_efficiency = name == "efficiency" && rules_.reach == Reach::own_entries;
+    if (own_efficiency) constant.high = std::max(0.0, std::log(rules_.most_efficiency / start));
+    // Runs cannot tell a fast GPU from lean software, and only software has no datasheet.
+    constant.capped = own_efficiency || name == "sustained";
     if (rules_.reach == Reach::own_entries)
       constant.unknowns = {unknown_of(lineage, name, 1.5 * info.spread)};
     // Kinds of link have too little in common to teach each other.

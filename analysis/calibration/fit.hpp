@@ -36,6 +36,7 @@ struct FitRules {
   Reach reach = Reach::own_entries;
   double group_weight = 20;      ///< The most independent measurements that a group is worth.
   std::set<std::string> frozen;  ///< Entries that stay as they are, though their descendants move.
+  double most_efficiency = 1;    ///< Of a link, unless it starts higher.
 };
 
 /// Observations made with the starting constants under these changes.

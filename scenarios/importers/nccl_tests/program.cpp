@@ -50,10 +50,10 @@ std::optional<Signature> named_in(const std::string& path, const std::vector<Sig
   return found == all.end() ? std::nullopt : std::optional(*found);
 }
 
-/// Bandwidths are printed to 0.01 GB/s.
+/// Bandwidths are printed to 0.01 GB/s, and times to four digits or more.
 bool suits_bandwidth(const Signature& signature, const Point& point) {
   const Bandwidth expected = point.size / point.time * signature.bus_factor;
-  return std::abs((expected - point.bus_bandwidth) / kGBps) <= 0.01 + 0.015 * (expected / kGBps);
+  return std::abs((expected - point.bus_bandwidth) / kGBps) <= 0.015 + 0.003 * (expected / kGBps);
 }
 
 [[noreturn]] void refuse_ranks(const Sweep& sweep, const Point& point, int ranks) {
