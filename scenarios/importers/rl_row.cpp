@@ -33,6 +33,7 @@ constexpr auto kKeysOfColumns = std::to_array<std::pair<const char*, const char*
     {"rollout_tp", "rollout.tp"},
     {"rollout_ep", "rollout.ep"},
     {"gpu_mem_util", "rollout.gpu_mem_util"},
+    {"max_num_seqs", "rollout.max_sequences"},
     {"enforce_eager", "rollout.enforce_eager"},
     {"precision", "rollout.precision"},
     {"precision", "train.precision"},
@@ -61,6 +62,7 @@ class RlRow {
       if (const std::optional<Node> cell = row_.word(column)) put(key, *cell);
     }
     settle_names();
+    settle_engine();
     settle_trainer();
     settle_lengths();
     settle_staleness();
@@ -111,6 +113,13 @@ class RlRow {
       row_.notes.push_back(
           fmt::format("The algorithm '{}' is unknown, and is simulated as grpo.", algorithm));
     put("algorithm", known ? algorithm : "grpo");
+  }
+
+  // verl passes its own limits to the engine, whatever the GPU. These are those of its releases before 0.9.
+  void settle_engine() {
+    if (text("framework") != "verl") return;
+    if (find("rollout.max_sequences") == nullptr) put("rollout.max_sequences", 1024);
+    put("rollout.max_batched_tokens", 8192);
   }
 
   void settle_trainer() {
