@@ -93,7 +93,7 @@ Scenario::Scenario(Node document, const Catalogue& catalogue)
   locating_errors(document_, [this] {
     if (reliability_)
       settle_reliability(*reliability_, *document_.find("reliability"),
-                         is_jobs() ? cluster().nodes() : node_count(cluster(), gpus()), notes_);
+                         is_jobs() ? cluster().nodes() : node_count(cluster(), gpus()), is_jobs(), notes_);
     check_whole_run(*this, notes_);
   });
 }

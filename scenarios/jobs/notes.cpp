@@ -83,6 +83,8 @@ void note_moot_models(const JobsFacts& facts, Notes& notes) {
   const std::optional<Reliability>& settings = facts.shared.reliability;
   if (plain == 0 && !facts.shared.recipe.speeds.empty())
     notes.emplace_back("jobs.speeds has no effect, because every job's speed is simulated.");
+  if (settings && settings->restart && facts.outcome.totals.setbacks.total() == 0)
+    notes.emplace_back("reliability.restart delays no job, because none is stopped.");
   if (storage.usd_per_gb_month)
     notes.emplace_back(
         "cluster.storage.usd_per_gb_month has no effect, because a replay does not price checkpoints.");

@@ -217,7 +217,8 @@ void note_moot_jobs(const PlannedJobs& planned, const Node& written, Notes& note
         {"estimates.margin"}},
        {recipe.preemption.by == PreemptBy::qos && recipe.qos.empty(),
         "there is no jobs.qos",
-        {"preemption"}}},
+        {"preemption"},
+        "stops no job"}},
       notes);
   if (!by_shares && std::ranges::any_of(recipe.users, [](const UserShare& user) { return user.share != 1; }))
     notes.emplace_back("The users' shares have no effect, because the order ignores them.");

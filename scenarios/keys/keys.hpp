@@ -53,6 +53,7 @@ struct Moot {
   bool applies;
   std::string_view reason;
   std::vector<std::string_view> keys;
+  std::string_view effect = "has no effect";  ///< Or what else is true, where a side effect remains.
 };
 
 std::vector<Moot> moot_keys(const TrainingJob& job);

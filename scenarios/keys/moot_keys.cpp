@@ -15,7 +15,10 @@ std::vector<Moot> moot_keys(const TrainingJob& job) {
       {recipe.pp == 1, "pp is 1", {"pp_overlap", "pp_scatter", "embedding_counts_as_layer", "pass_order"}},
       {recipe.pp == 1 && recipe.stage_clocks && recipe.stage_clocks->slack, "pp is 1", {"stage_clocks"}},
       {!recipe.dispatches_when_ready(), "passes run in a fixed order", {"extra_in_flight"}},
-      {recipe.spare_replicas() > 0, "it is not known beforehand which replicas take part", {"dp_overlap"}},
+      {recipe.spare_replicas() > 0,
+       "it is not known beforehand which replicas take part",
+       {"dp_overlap"},
+       "hides no reduction"},
       {recipe.local_steps && recipe.local_steps->sync_time, "sync_time is given", {"local_steps.averaging"}},
       {recipe.pp == 1 && !schedule_of(recipe).matters_on_one_stage,
        "pp is 1",
@@ -23,6 +26,9 @@ std::vector<Moot> moot_keys(const TrainingJob& job) {
       {recipe.cp == 1, "cp is 1", {"cp_mode"}},
       {recipe.ep == 1, "ep is 1", {"ep_overlap", "dispatch", "routing_skew"}},
       {job.model.experts == 0, "the model has no experts", {"etp"}},
+      // The buffers of the higher stages remain.
+      {one_data_rank && recipe.zero >= 2, "dp is 1", {"zero"}, "shards nothing"},
+      {one_data_rank && recipe.zero == 3, "dp is 1", {"prefetch"}, "hides no traffic"},
       {one_data_rank, "dp is 1", {"zero", "dp_overlap", "prefetch", "shard_size", "fp32_grad_reduce"}},
       {recipe.zero == 0, "zero is 0", {"prefetch", "shard_size"}},
       {!recipe.stage_layers.empty(), "the layers of each stage are given", {"embedding_counts_as_layer"}},
@@ -48,7 +54,7 @@ void note_moot_keys(const std::string& block, const Node& written, const Node& p
       if (!moot.applies || value == nullptr || std::ranges::count(noted, key) > 0) continue;
       const Node* fallback = find_path(plain, key);
       if (fallback != nullptr && to_yaml_line(*value) == to_yaml_line(*fallback)) continue;
-      notes.push_back(fmt::format("{}.{} has no effect, because {}.", block, key, moot.reason));
+      notes.push_back(fmt::format("{}.{} {}, because {}.", block, key, moot.effect, moot.reason));
       noted.push_back(key);
     }
   }

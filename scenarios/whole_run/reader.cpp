@@ -78,7 +78,7 @@ void check_settings(const Reliability& settings, const Node& written, int nodes)
   }
 }
 
-void note_assumptions(const Reliability& settings, const Node& written, Notes& notes) {
+void note_assumptions(const Reliability& settings, const Node& written, bool of_queue, Notes& notes) {
   const bool fails = settings.has_failures();
   const bool replaced = settings.policy() == Recovery::replace;
   if (fails && written.find("detection") == nullptr)
@@ -96,7 +96,9 @@ void note_assumptions(const Reliability& settings, const Node& written, Notes& n
                                 readable(settings.repair.mean)));
   note_moot_keys("reliability", written, reliability_keys().write(Reliability()),
                  {{!fails, "no node fails", {"detection", "repair"}},
-                  {!fails && !settings.spot, "nothing stops the run", {"recovery", "restart", "startup"}},
+                  {!fails && !settings.spot, "nothing stops the run", {"recovery"}},
+                  // A queue also stops jobs by itself, which only its replay shows.
+                  {!fails && !settings.spot && !of_queue, "nothing stops the run", {"restart", "startup"}},
                   {settings.failures_per_1000_node_days == 0,
                    "there is no failures_per_1000_node_days",
                    {"weibull_shape"}},
@@ -169,11 +171,11 @@ int node_count(const Cluster& cluster, const std::vector<int>& gpus) {
   return static_cast<int>(nodes.size());
 }
 
-void settle_reliability(Reliability& settings, const Node& written, int nodes, Notes& notes) {
+void settle_reliability(Reliability& settings, const Node& written, int nodes, bool of_queue, Notes& notes) {
   check_settings(settings, written, nodes);
   if (settings.trace) load_faults(*settings.trace, *written.find("trace"), notes);
   if (settings.spot) load_spot(*settings.spot, *written.find("spot"), notes);
-  note_assumptions(settings, written, notes);
+  note_assumptions(settings, written, of_queue, notes);
 }
 
 void check_whole_run(const Scenario& scenario, Notes& notes) {

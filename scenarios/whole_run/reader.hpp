@@ -7,7 +7,7 @@ namespace rehearse {
 
 /// Loads the traces that the block `written` names, refuses settings that contradict each other, and notes
 /// what was assumed. Listed faults must lie within `nodes`.
-void settle_reliability(Reliability& settings, const Node& written, int nodes, Notes& notes);
+void settle_reliability(Reliability& settings, const Node& written, int nodes, bool of_queue, Notes& notes);
 
 /// Refuses what the scenario's work cannot do, and notes keys that need a whole run if there is none.
 void check_whole_run(const Scenario& scenario, Notes& notes);

@@ -103,7 +103,7 @@ void check_moot_keys(const Scenario& scenario, const Result& result) {
       continue;
     for (const Metric& metric : result.metrics) {
       const bool is_range = metric.info.name.ends_with("_low_s") || metric.info.name.ends_with("_high_s");
-      if (!is_range)
+      if (!is_range && metric.info.name != "restart_s")  // That only repeats its key.
         CHECK_MESSAGE((*without)[metric.info.name] == near(metric.value), metric.info.name, ": ", note);
     }
   }
