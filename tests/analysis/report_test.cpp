@@ -43,7 +43,6 @@ void write_small_sweep(const Scratch& scratch, Shard shard = {}) {
   const Study study{.kind = "sweep",
                     .title = "A sweep",
                     .varied = {"cluster.gpus", "nic.rate"},
-                    .findings = {"The answer."},
                     .points = 12L * shard.count,
                     .shard = shard};
   write_study(scratch, study, 12, [](std::size_t row) {
@@ -289,7 +288,7 @@ TEST_CASE("a page stands alone, opens with the answer, and says if it is only a 
   CHECK(page == Containing{"Chart.js Contributors"});
   CHECK(page == Containing{"default-src 'none'"});
   CHECK(page == Containing{"one of 3 shards, with 12 of the sweep's 36 points"});
-  CHECK(page.find("The answer.") < page.find("Assumptions and notes"));
+  CHECK(page.find("The fastest of the other 11 points") < page.find("Assumptions and notes"));
   for (const char* reference : {" src=", "href=\"http", "@import", "url(", "sourceMappingURL"})
     CHECK(page.find(reference) == std::string::npos);
   CHECK(page_of(scratch) == page);

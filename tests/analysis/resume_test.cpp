@@ -103,11 +103,11 @@ TEST_CASE_FIXTURE(Scratch, "a file that only a varied value leads to is part of 
   write("sub/c.yaml", "{pools: [{nodes: 2, node: dgx-h100}], bandwidth_matrix: {file: m.csv, unit: Gb/s}}");
   const std::string sweep =
       "rehearse sweep s.yaml --vary 'cluster={pools: [{nodes: 2, node: dgx-h100}]},sub/c.yaml' --out r.h5";
-  write("sub/m.csv", "from,0,1\n0,0,100\n1,100,0\n");
+  write("sub/m.csv", "from,to,rate\n0,1,100\n1,0,100\n");
   REQUIRE(run(sweep).exit_code == 0);
   CHECK(column_of(run("rehearse export r.h5").out, "status") == Column{"ok", "ok"});
   CHECK(run(sweep).err == "reused 2 points\n");
-  write("sub/m.csv", "from,0,1\n0,0,10\n1,10,0\n");
+  write("sub/m.csv", "from,to,rate\n0,1,10\n1,0,10\n");
   CHECK(run(sweep).err == Containing{"holds another study"});
 }
 

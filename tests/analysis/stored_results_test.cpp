@@ -112,7 +112,7 @@ TEST_CASE_FIXTURE(Scratch, "what was written for release 0.1 still runs") {
       commands.push_back((entry.path().parent_path().filename() == "plans" ? "plan " : "run ") +
                          entry.path().string());
   }
-  CHECK(commands.size() == 4 + 21 + 8);
+  CHECK(commands.size() == 4 + 22 + 8);
   for (const char* kind : {"training", "rl", "jobs"}) {
     (void)run(fmt::format(
         R"sh(/usr/bin/python3 -c "import h5py; print(h5py.File('run-{0}.h5')['scenario'].asstr()[()])" > {0}.yaml)sh",

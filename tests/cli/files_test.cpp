@@ -76,7 +76,9 @@ TEST_CASE_FIXTURE(WithInputs, "an input is never an output, by any name and with
   write("r.journal", read("in.csv"));
   write("policy.py", "import helper\n");
   write("helper.py", "# Nothing.\n");
-  write("model/config.json", R"({"model_type": "gpt2"})");
+  write(
+      "model/config.json",
+      R"({"model_type": "gpt2", "n_layer": 2, "n_embd": 256, "n_head": 4, "n_positions": 512, "vocab_size": 1000})");
   write("runs.csv", "model,gpu,gpus,seq_len,global_batch,step_s\nmodel,l4,1,512,8,0.2\n");
   write("opts/option-1.yaml", kSmallScenario);
   REQUIRE(run("ln -s in.csv soft.csv && ln in.csv hard.csv").exit_code == 0);

@@ -230,10 +230,11 @@ TEST_CASE("sandboxes start cold once if they are reused, and calls end at their 
 }
 
 TEST_CASE("a context that is evicted during a call is prefilled again") {
-  const Settings base =
-      agent({"response_tokens={mean: 400, cap: 9999, sigma: 0}", "rollout.prefix_caching=false"});
+  const Settings base = agent({"response_tokens={mean: 400, cap: 9999, sigma: 0}", "rollouts_per_prompt=1",
+                               "prompts_per_step=256", "mini_batch=256"});
   CHECK(run_rl(base)["prefilled_tokens"] == 1024 * (150 + 3 * 100));
-  CHECK(run_rl(with(base, {"agent.keep_kv=false"}))["reprefilled_tokens"] == 1024 * (250 + 450 + 650));
+  for (const char* setting : {"agent.keep_kv=false", "rollout.prefix_caching=false"})
+    CHECK(run_rl(with(base, {setting}))["reprefilled_tokens"] == 1024 * (250 + 450 + 650));
 }
 
 TEST_CASE("slices let a GPU environment work while the policy generates") {
