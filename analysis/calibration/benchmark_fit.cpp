@@ -41,6 +41,16 @@ class System {
     return span_.domains > 1 ? constants.pools.front().network : constants.pools.front().scale_up;
   }
 
+  /// That with which the network alone would take so long. Empty if the call is not bound by bandwidth across
+  /// it.
+  [[nodiscard]] std::optional<double> efficiency_of_network(const Timed& point) const {
+    const auto& [collective, size] = std::get<CollectiveCall>(point.call);
+    const Traffic traffic = traffic_of(collective, size, span_, constants.pools.front());
+    const Seconds network = traffic.network / span_.network_rate;
+    if (span_.domains == 1 || network < traffic.latency) return std::nullopt;
+    return outermost_link().efficiency * (network / (point.time - traffic.latency));
+  }
+
   Constants constants;
 
  private:
@@ -135,13 +145,31 @@ Profile measured_latencies(const Family& family, const Profile& start) {
   return latencies;
 }
 
+/// Efficiencies for the networks of logs that are far slower than predicted. A collective takes the time of
+/// its slower link, so a fit from the usual start would blame NVLink if that is the slower there.
+Profile slow_networks(const Family& family, const Profile& start) {
+  Profile efficiencies;
+  for (const BenchmarkSeries& series : family) {
+    if (!series.from_log) continue;
+    const System system(series, start);
+    const Timed& last = series.points.back();
+    const std::optional<double> efficiency = system.efficiency_of_network(last);
+    if (efficiency && last.time > 1.5 * system.time_of(last))
+      efficiencies[system.outermost_link().lineage.back()] = {{"efficiency", *efficiency}};
+  }
+  return efficiencies;
+}
+
 // A collective takes the faster of two protocols, so a fit that raises the latency of one only meets the
 // other's. A second start, with both raised, gets past that.
-Profile fit_family(const Family& family, const Profile& start, Reach reach) {
-  Profile near = fit_from(family, start, reach);
+Profile fit_family(const Family& family, const Profile& given, Reach reach) {
+  const Profile networks = slow_networks(family, given);
+  const Profile start = overlaid(given, networks);
+  Profile near = overlaid(networks, fit_from(family, start, reach));
   const Profile latencies = reach == Reach::own_entries ? measured_latencies(family, start) : Profile();
   if (latencies.empty()) return near;
-  const Profile far = overlaid(latencies, fit_from(family, overlaid(start, latencies), reach));
+  const Profile far =
+      overlaid(overlaid(networks, latencies), fit_from(family, overlaid(start, latencies), reach));
   return mean_error(family, overlaid(start, far)) < mean_error(family, overlaid(start, near)) ? far : near;
 }
 

@@ -50,16 +50,42 @@ TEST_CASE_FIXTURE(Scratch, "a log gives its system, and a profile with the effic
 }
 
 TEST_CASE("an unnamed table is told by its validation or by the file's name, or else asked about") {
-  CHECK(read_as(edited("alltoall_perf.log", "N/A", "0")) == Containing{"all_gather"});
+  const Nic nic{NicKind::infiniband, 8, 25 * kGBps};
+  CHECK(read_as(edited("alltoall_perf.log", "N/A", "0"), "log", nic) == Containing{"all_gather"});
   const std::string unchecked = edited("alltoall_perf.log", "      0 ", "    N/A ");
   CHECK(read_as(unchecked, "runs/all-to-all.txt") == Containing{"all_to_all"});
-  CHECK(read_as("+ mpirun build/all_gather_perf -c 0\n" + unchecked) == Containing{"all_gather"});
+  CHECK(read_as("+ mpirun build/all_gather_perf -c 0\n" + unchecked, "log", nic) == Containing{"all_gather"});
   CHECK(refusal([&] { read_as(unchecked); }) ==
         Containing{"log:22: nothing tells whether this table is of all_gather_perf or alltoall_perf"});
   CHECK(read_as("# Collective test starting: alltoall_perf\n" + unchecked) == Containing{"all_to_all"});
   CHECK(read_nccl_tests_log(nccl_log("h100-nvl.log") + nccl_log("alltoall_perf.log"), "log", {},
                             Catalogue::standard())
             .notes.at(1) == Containing{"all_to_all on 2 x 8"});
+}
+
+TEST_CASE_FIXTURE(Scratch, "a slow ring across nodes asks for the NICs, and never blames NVLink") {
+  write("slow.log", edited("alltoall_perf.log", "N/A", "0"));
+  CHECK(run("rehearse calibrate slow.log --out p.yaml").err == Containing{"would use only 20% of the usual"});
+  REQUIRE(run("rehearse calibrate slow.log --out p.yaml --nic '{kind: roce, count: 8, rate: 200 Gb/s}'")
+              .exit_code == 0);
+  const Profile profile = read_profile(read_yaml(path("p.yaml")));
+  CHECK(profile.at("links.roce").at("efficiency") == near(0.2, 0.1));
+  CHECK(
+      !(profile.contains("links.nvlink-ampere") && profile.at("links.nvlink-ampere").contains("efficiency")));
+}
+
+TEST_CASE("NCCL's debug lines give the network that was used, its NICs and the NVLink domains") {
+  const auto with = [](const std::string& lines, const char* log = "alltoall_perf.log") {
+    return read_as(lines + "\n" + nccl_log(log));
+  };
+  CHECK(with("NET/OFI Selected Provider is efa\nNET/IB : Using [0]a:1/IB [1]b:1/IB [2]c:1/IB "
+             "[3]d:1/IB\nUsing network IB") == Containing{"4 x 400 Gb/s infiniband"});
+  CHECK(with("NET/OFI Selected Provider is cxi\nUsing network AWS Libfabric") == Containing{"Gb/s rdma"});
+  CHECK(with("NET/OFI Selected Provider is tcp\nUsing network AWS Libfabric") == Containing{"Gb/s ethernet"});
+  CHECK(with("MNNVL 1 cliqueId 7 cliqueSize 16", "nvl72.log") == Containing{"NVLink domains of 4 nodes"});
+  CHECK(refusal([&] { with("NET/IB : Using [0]a:1/IB\nNET/IB : Using [0]a:1/RoCE"); }) ==
+        Containing{"some RoCE"});
+  CHECK(refusal([&] { with("NCCL_P2P_DISABLE set by environment to 1"); }) == Containing{"host memory"});
 }
 
 TEST_CASE("what a launcher puts before each line is skipped") {

@@ -44,14 +44,6 @@ std::optional<Table> table_of(const Sweep& sweep, bool alone, const Catalogue& c
   return Table{program.operation, std::move(series)};
 }
 
-NetworkEvidence evidence_in(const std::string& text, const std::optional<Nic>& nic) {
-  NetworkEvidence evidence{nic, nic ? std::vector{nic->kind} : network_kinds(text)};
-  const auto says = [&text](const char* phrase) { return text.find(phrase) != std::string::npos; };
-  if (says("MNNVL 0")) evidence.nvlink_between_nodes = false;
-  if (says("MNNVL 1") || says("P2P/MNNVL")) evidence.nvlink_between_nodes = true;
-  return evidence;
-}
-
 /// Sends share their constant with all-to-alls. But in a large communicator NCCL gives each peer few
 /// channels, which slows a send to one peer and not the all-to-all that fills the same NICs.
 bool is_short_of_channels(const Table& send, const std::vector<Table>& tables) {
@@ -84,7 +76,7 @@ Benchmarks read_log(const std::string& text, const std::string& file, const std:
     if (std::optional<Table> table = table_of(sweep, sweeps.size() == 1, catalogue, benchmarks.notes))
       tables.push_back(std::move(*table));
   }
-  const NetworkEvidence evidence = evidence_in(text, nic);
+  const NetworkEvidence evidence = evidence_in(text, file, nic);
   std::map<std::tuple<std::string, int, int>, std::vector<BenchmarkSeries*>> by_system;
   for (auto& [operation, series] : tables)
     by_system[{series.pool.gpu.name, series.pool.nodes, series.pool.gpus_per_node}].push_back(&series);

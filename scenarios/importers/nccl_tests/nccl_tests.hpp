@@ -56,18 +56,21 @@ Program program_of(const Sweep& sweep, int ranks, bool alone);
 /// Fills in the series' nodes, GPUs and communicators.
 void place_ranks(const Sweep& sweep, const Catalogue& catalogue, BenchmarkSeries& series);
 
-/// The kinds that the log's network may be. Without NCCL's debug lines, it may be any kind of RDMA.
-std::vector<NicKind> network_kinds(const std::string& text);
-
 /// As `8 x 400 Gb/s roce`.
 std::string describe(const Nic& nic);
 
 /// What is known of the links between the nodes of a log.
 struct NetworkEvidence {
-  std::optional<Nic> given;  ///< By `--nic`.
-  std::vector<NicKind> kinds;
-  std::optional<bool> nvlink_between_nodes;  ///< By the debug lines.
+  std::optional<Nic> given;    ///< By `--nic`.
+  std::vector<NicKind> kinds;  ///< Without NCCL's debug lines, any kind of RDMA. The rest are by those lines.
+  std::optional<bool> nvlink_between_nodes;
+  std::optional<int> gpus_in_domain;
+  std::optional<int> nics;
+  bool peer_access = true;  ///< Between the GPUs of a node.
 };
+
+NetworkEvidence evidence_in(const std::string& text, const std::string& file,
+                            const std::optional<Nic>& given);
 
 /// Gives series of the same nodes the NVLink domains and the NICs that can carry all of their bandwidths.
 /// Refuses links that cannot.

@@ -15,11 +15,8 @@ using Alike = std::vector<BenchmarkSeries*>;
 /// Line rates are nominal, and logs round their times.
 constexpr double kFullLoad = 1.02;
 
-std::size_t mentions(const std::string& text, std::string_view phrase) {
-  std::size_t count = 0;
-  for (std::size_t at = text.find(phrase); at != std::string::npos; at = text.find(phrase, at + 1)) ++count;
-  return count;
-}
+/// A collective of this size is bound by bandwidth.
+constexpr Bytes kLarge{256e6};
 
 bool is_all_reduce(const BenchmarkSeries& series) {
   return std::get<CollectiveCall>(series.points.front().call).collective == Collective::all_reduce;
@@ -56,9 +53,10 @@ bool carries(const Alike& alike, const Nic& nic, int domain) {
 int domain_of(const Alike& alike, const Nic& nic, const NetworkEvidence& evidence,
               const Catalogue& catalogue) {
   constexpr double kBusy = 0.5;
-  constexpr Bytes kLarge{256e6};
   const Pool& pool = alike.front()->pool;
   int domain = std::min(pool.nodes, usual_in_node(pool, "scale_up_nodes", 1, catalogue));
+  if (evidence.gpus_in_domain)
+    domain = std::clamp(*evidence.gpus_in_domain / pool.gpus_per_node, 1, pool.nodes);
   while (pool.nodes % domain != 0) --domain;
   if (evidence.nvlink_between_nodes) return *evidence.nvlink_between_nodes ? domain : 1;
   const BenchmarkSeries& busiest = busiest_with(alike, nic, 1);
@@ -89,18 +87,37 @@ void use_given_nics(const Alike& alike, const Nic& given, int domain, const Cata
   }
 }
 
+/// Slower NICs, or a fault of the usual ones: the two would give profiles that differ by as much.
+/// A single rank may leave its NIC that idle in any case.
+void refuse_idle_links(const Alike& alike, const Nic& nic) {
+  constexpr double kIdle = 0.3;
+  const BenchmarkSeries* ring = nullptr;
+  for (const BenchmarkSeries* series : alike) {
+    const auto [scale_up, network] = loads_of(*series);
+    if (std::max(scale_up, network) >= kIdle) return;
+    const auto& [collective, size] = std::get<CollectiveCall>(series->points.back().call);
+    const bool direct = collective == Collective::all_to_all || collective == Collective::send;
+    if (!direct && size >= kLarge && network > 0 && series->pool.gpus_per_node > 1) ring = series;
+  }
+  if (ring != nullptr)
+    throw InputError(
+        {},
+        fmt::format("{} would use only {:.0f}% of the usual {}, and the log does not give the rate; give its "
+                    "NICs with --nic",
+                    ring->name, 100 * loads_of(*ring).network, describe(nic)));
+}
+
 /// Each generation of NICs doubles the rate.
-void assume_nics(const Alike& alike, Nic nic, int domain) {
+void assume_nics(const Alike& alike, Nic nic, int most_nics, int domain) {
   constexpr double kUsualGainOfSharp = 1.3;
   const BenchmarkSeries& busiest = busiest_with(alike, nic, domain);
   const double load = loads_of(busiest).network;
-  if (load <= kFullLoad) return;
+  if (load <= kFullLoad) return refuse_idle_links(alike, nic);
   if (is_all_reduce(busiest) && span_of(busiest).domains > 2 && load < kUsualGainOfSharp)
     refuse_links(busiest, load, describe(nic),
                  "the NICs may be faster, or the switches may reduce, so give --nic");
-  const int gpus = busiest.pool.gpus_per_node;
   const double faster = std::exp2(std::ceil(std::log2(load / kFullLoad)));
-  const Nic split = nics_for(nic.kind, nic.rate * nic.count * faster, gpus);
+  const Nic split = nics_for(nic.kind, nic.rate * nic.count * faster, most_nics);
   nic.rate = nic.rate * faster;
   if (!carries(alike, split, domain)) busiest_with(alike, nic, domain);
 }
@@ -109,15 +126,6 @@ void assume_nics(const Alike& alike, Nic nic, int domain) {
 
 std::string describe(const Nic& nic) {
   return fmt::format("{} x {:g} Gb/s {}", nic.count, 8 * (nic.rate / kGBps), name_of(nic.kind));
-}
-
-// A node may list a RoCE port for storage beside its InfiniBand ports, or the reverse.
-std::vector<NicKind> network_kinds(const std::string& text) {
-  if (mentions(text, "Using network Socket") > 0) return {NicKind::ethernet};
-  if (mentions(text, "Provider is efa") + mentions(text, "AWS Libfabric") > 0) return {NicKind::efa};
-  if (mentions(text, "/RoCE") > mentions(text, ":1/IB")) return {NicKind::roce};
-  if (mentions(text, ":1/IB") > 0) return {NicKind::infiniband};
-  return {NicKind::rdma, NicKind::infiniband, NicKind::roce};
 }
 
 LinkLoads loads_of(const BenchmarkSeries& series) {
@@ -142,12 +150,19 @@ void connect_nodes(const Alike& alike, const NetworkEvidence& evidence, const Ca
     const Bandwidth rate =
         usual_network_rate(pool.gpu.name, pool.gpus_per_node,
                            evidence.kinds.size() == 1 ? std::optional(kind) : std::nullopt, catalogue);
-    const Nic nic = evidence.given.value_or(nics_for(kind, rate, pool.gpus_per_node));
+    Nic nic = evidence.given.value_or(nics_for(kind, rate, pool.gpus_per_node));
+    const bool listed = evidence.nics && pool.gpus_per_node % *evidence.nics == 0;
+    if (listed) nic.count = std::min(nic.count, *evidence.nics);
     const int domain = domain_of(alike, nic, evidence, catalogue);
-    evidence.given ? use_given_nics(alike, nic, domain, catalogue) : assume_nics(alike, nic, domain);
+    evidence.given ? use_given_nics(alike, nic, domain, catalogue)
+                   : assume_nics(alike, nic, listed ? *evidence.nics : pool.gpus_per_node, domain);
   }
   for (const BenchmarkSeries* series : alike) {
     const Gpu& gpu = series->pool.gpu;
+    if (gpu.nvlink && series->pool.gpus_per_node > 1 && !evidence.peer_access)
+      throw InputError(
+          {}, fmt::format("{} went through host memory, and not NVLink; measure without NCCL_P2P_DISABLE",
+                          series->name));
     if (const double load = loads_of(*series).scale_up; load > kFullLoad * gain_in_switches(*series))
       refuse_links(*series, load, fmt::format("the {} of {}", gpu.nvlink ? "NVLink" : "PCIe link", gpu.name),
                    "add the GPU with its nvlink through REHEARSE_CATALOGUE");
