@@ -24,8 +24,10 @@ std::string usual_node(const Node* gpu) {
   return "dgx-h100";
 }
 
-void choose_node(Draft& draft, const std::optional<std::string>& inferred_gpu) {
+void choose_node(Draft& draft, std::optional<std::string> inferred_gpu) {
   if (draft.given(pool_key("node")) != nullptr) return;
+  const bool named = draft.given(pool_key("gpu")) == nullptr && draft.source.has(kGpuOfScheduler);
+  if (named) inferred_gpu = draft.source.text(kGpuOfScheduler);
   const Node inferred = Node::scalar(inferred_gpu.value_or(""));
   const Node* gpu = draft.given(pool_key("gpu"));
   if (gpu == nullptr && inferred_gpu) {
@@ -34,11 +36,12 @@ void choose_node(Draft& draft, const std::optional<std::string>& inferred_gpu) {
   }
   const std::string node = usual_node(gpu);
   draft.put_text(pool_key("node"), node);
-  draft.assume(
-      fmt::format("The file does not name the hardware, so {}{} nodes are assumed. Change that with --set "
-                  "cluster.pools.main.node=NAME.",
-                  gpu != nullptr ? "the network and host of " : "", node),
-      "cluster.pools.main.node");
+  draft.assume(fmt::format("The file {}, so {}{} nodes are assumed. Change that with --set "
+                           "cluster.pools.main.node=NAME.",
+                           named ? fmt::format("names only the GPU, which is taken for {}", *inferred_gpu)
+                                 : "does not name the hardware",
+                           gpu != nullptr ? "the network and host of " : "", node),
+               "cluster.pools.main.node");
 }
 
 Cluster cluster_of(const Draft& draft) {

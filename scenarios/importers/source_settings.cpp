@@ -1,6 +1,8 @@
 #include "scenarios/importers/source_settings.hpp"
 
+#include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <fmt/format.h>
 #include <fnmatch.h>
 
@@ -45,12 +47,33 @@ std::string bare_name(const std::string& written) {
   return std::string(written.begin(), end).substr(0, kLongestName);
 }
 
+/// Whether it is made of words, as `NCCL_P2P_LEVEL`, `fp8-e4m3` and `useFlash` are, and random keys are not.
+bool is_made_of_words(const std::string& name) {
+  std::vector<std::string> words;
+  boost::split(words, name, [](char letter) { return letter == '_' || letter == '-'; });
+  const auto is_word = [](const std::string& word) {
+    return word.size() <= 24 && !matches_any(word, "*[0-9]*[a-zA-Z]*[0-9]*[a-zA-Z]*[0-9]*");
+  };
+  const bool mixed_case = matches_any(name, "*[A-Z]*") && matches_any(name, "*[a-z]*");
+  return std::ranges::all_of(words, is_word) &&
+         !(mixed_case && matches_any(name, "*[A-Z][A-Z]*[0-9]* *[0-9]*[A-Z][A-Z]*")) &&
+         !matches_any(name, "---* --[A-Z][A-Z]*[0-9]*");
+}
+
+/// A value can stand where a name should: as a key of a dictionary, or with dashes before it.
+std::string shown_name(const std::string& written) {
+  std::vector<std::string> parts;
+  boost::split(parts, bare_name(written), [](char letter) { return letter == '.'; });
+  std::ranges::replace_if(parts, std::not_fn(is_made_of_words), "*");
+  return boost::join(parts, ".");
+}
+
 }  // namespace
 
 std::string last_name_in(std::string_view path) {
   path = path.substr(0, path.find_first_of("?#"));
   path = path.substr(0, path.find_last_not_of('/') + 1);
-  return bare_name(std::string(path.substr(path.find_last_of("/@:") + 1)));
+  return bare_name(std::string(path.substr(path.find_last_of("/@") + 1)));
 }
 
 bool matches_any(const std::string& name, std::string_view patterns) {
@@ -140,7 +163,7 @@ void SourceSettings::leave_out(const std::string& name, std::string_view reason)
   if (!has(name)) return;
   Setting& setting = settings_.at(name);
   setting.read = true;
-  leave_out_part(bare_name(setting.value.place.key), setting.value.place, reason);
+  leave_out_part(shown_name(setting.value.place.key), setting.value.place, reason);
 }
 
 void SourceSettings::leave_out_part(const std::string& name, const Place& place, std::string_view reason) {
@@ -169,12 +192,12 @@ void SourceSettings::leave_out_unread(std::string_view reason, std::string_view 
   }
 }
 
-void SourceSettings::skip_part(const std::string& name) { skipped_parts_.insert(bare_name(name)); }
+void SourceSettings::skip_part(const std::string& name) { skipped_parts_.insert(shown_name(name)); }
 
 std::vector<std::string> SourceSettings::others() const {
   std::set<std::string> names = skipped_parts_;
   for (const auto& [name, setting] : settings_) {
-    if (!setting.read) names.insert(bare_name(setting.value.place.key));
+    if (!setting.read) names.insert(shown_name(setting.value.place.key));
   }
   names.erase("");
   return {names.begin(), names.end()};

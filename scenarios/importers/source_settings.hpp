@@ -18,6 +18,9 @@ struct Unmodelled {
   std::string_view settings;  ///< `name=default` for each, between blanks; a bare name is off by default.
 };
 
+/// The setting that holds the catalogue's name for the GPU that a script asks its scheduler for.
+inline constexpr const char* kGpuOfScheduler = "slurm.gpu";
+
 /// Whether one of the blank-separated glob patterns matches.
 bool matches_any(const std::string& name, std::string_view patterns);
 

@@ -123,6 +123,16 @@ TEST_CASE("no such value is in a refusal") {
   check_no_secret(broken);
 }
 
+TEST_CASE("a key that stands where a name should, or is glued to a value, is not shown") {
+  const std::string key = "hf_QWcanary7Zx2Lm9";
+  check_no_secret(Imported(megatron_command("--api-key --" + key)).yaml);
+  check_no_secret(Imported(verl_command("'+a.keys={" + key + ": admin}'")).yaml);
+  check_no_secret(Imported(verl_command("@model.path=/m/Qwen2.5-7B:" + key)).yaml);
+  const Imported glued(megatron_command("--tensor-model-parallel-size 2\\\n--token=" + key));
+  CHECK(glued.training("tp") == "2");
+  check_no_secret(glued.yaml);
+}
+
 TEST_CASE_FIXTURE(Scratch, "no such value reaches the terminal, a result file or a page") {
   write("tokens.sh", secret_files().at("tokens.sh"));
   write("job.sh", verl_with_secrets("trainer.total_training_steps=2"));

@@ -43,6 +43,43 @@ TEST_CASE("sourced files may source others, also in a circle, and may return") {
            "rl", "rollouts_per_prompt") == "8");
 }
 
+TEST_CASE("variables are set, and stay set, as a shell does it") {
+  const Files files{{"env.sh", "TP=8"}, {"conf/env.sh", "TP=2"}, {".env", "# Site.\nTP=4"}};
+  const auto script = [](const std::string& line) {
+    return line + "\n" + megatron_command("--tensor-model-parallel-size ${TP:-1}");
+  };
+  for (const auto& [line, tp] :
+       std::map<std::string, std::string>{{"cd conf; source env.sh", "2"},
+                                          {"pushd conf; popd; . ./env.sh", "8"},
+                                          {"D=$(dirname $0); cd conf; source $D/env.sh", "8"},
+                                          {"source $ROOT/conf/env.sh", "2"},
+                                          {"time source env.sh", "8"},
+                                          {"export $(grep -v '^#' .env | xargs)", "4"},
+                                          {"eval \"$(cat env.sh)\"", "8"},
+                                          {"(source env.sh)", "1"},
+                                          {"source env.sh | tee log", "1"},
+                                          {"TP=2; TP=8 echo hi; TP=4 ls", "2"},
+                                          {"TP=2; let TP=TP*4", "8"},
+                                          {"TP=1; (( TP *= 3 )); ((TP++))", "4"}})
+    CHECK_MESSAGE(Imported(script(line), {}, files).training("tp") == tp, line);
+  for (const char* line : {"TP=2; read -r TP < tp.txt", "printf -v TP %d 8", "eval $(python sizes.py)"})
+    CHECK_MESSAGE(import_refusal(script(line)) == Containing{"--set training.tp="}, std::string(line));
+}
+
+TEST_CASE("the GPU that a script asks Slurm for is the scenario's") {
+  for (const std::string request : {"--gres=gpu:a100:8", "--constraint=a100"}) {
+    CHECK(Imported("#SBATCH " + request + "\n" + megatron_command()).scenario().cluster().pools[0].gpu.name ==
+          "a100-sxm-80gb");
+    CHECK(Imported("#SBATCH " + request + "\n" + verl_command("")).scenario().cluster().pools[0].gpu.name ==
+          "a100-sxm-80gb");
+  }
+}
+
+TEST_CASE("Hydra's deletion of a setting counts") {
+  CHECK(in(Imported(verl_command("trainer.total_training_steps=3 ~trainer.total_training_steps")), "rl",
+           "steps") == "10");
+}
+
 TEST_CASE("a default that a missing file may have replaced is asked for") {
   const std::string text = with_defaults("source ./env.sh");
   CHECK(import_refusal(text) == Containing{"what env.sh (not beside the script) makes of $TP"});

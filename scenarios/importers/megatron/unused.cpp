@@ -17,6 +17,7 @@ constexpr auto kUnmodelled = std::to_array<Unmodelled>({
     {"attention is simulated over whole sequences",
      "reset_attention_mask sft dataloader_inter_document_masking hybrid_context_parallel"},
     {"give reliability.checkpoint instead", "save_interval"},
+    {"the run is simulated to its end, as if it were resumed at once", "exit_interval exit_duration_in_mins"},
     {"evaluation is not simulated", "eval_interval"},
     {"only training steps of the whole model are simulated", "skip_train perform_rl_step freeze_all_layers"},
     {"this choice of number format is not modelled",

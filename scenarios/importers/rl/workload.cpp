@@ -119,9 +119,10 @@ void put_steps(Draft& draft, const RunLength& length) {
                   static_cast<int>(std::clamp(kRolloutsOfSample / batch, kFewestSampled, kMostSampled)));
   if (steps) return;
   draft.assume(
-      fmt::format("THE LENGTH OF THE RUN IS UNKNOWN, so its time and cost are those of {} steps. Give it "
+      fmt::format("THE LENGTH OF THE RUN IS UNKNOWN, so its time and cost are those of {} steps.{} Give it "
                   "with --set rl.steps=N, or import with --set rl.dataset_prompts=N to count the epochs.",
-                  draft.count("rl.steps")),
+                  draft.count("rl.steps"),
+                  length.steps >= 1 ? " A million steps or more are taken for no limit." : ""),
       "rl.steps");
 }
 

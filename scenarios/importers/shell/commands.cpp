@@ -1,9 +1,14 @@
 #include "scenarios/importers/shell/commands.hpp"
 
+#include <boost/algorithm/string/trim.hpp>
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <sstream>
 
 #include "scenarios/importers/shell/arithmetic.hpp"
 #include "scenarios/importers/shell/sourced_files.hpp"
+#include "scenarios/importers/source_settings.hpp"
 
 namespace rehearse::shell {
 namespace {
@@ -47,21 +52,77 @@ bool assign(const Token& token, const std::string& doubt, Expander& expander) {
   return true;
 }
 
+/// Those that `read`, `printf -v` and their like fill.
+std::span<const Token> filled_variables(std::span<const Token> command) {
+  const std::string& name = command.front().text;
+  if (name == "read" || name == "mapfile" || name == "readarray") return command.subspan(1);
+  const bool third = name == "getopts" || (name == "printf" && command.size() > 1 && command[1].text == "-v");
+  return third && command.size() > 2 ? command.subspan(2, 1) : command.first(0);
+}
+
+/// The formula for the new value of `name`, from what follows it: `=2`, `*=2` or `++`. Empty if it stays.
+std::string new_value(const std::string& name, const std::string& rest) {
+  if (rest == "++" || rest == "--") return name + rest[0] + "1";
+  const std::size_t equals = rest.find('=');
+  if (equals > 1 || rest.starts_with("==") || rest.starts_with("!=")) return "";
+  return fmt::format("{}({})", equals == 0 ? "" : name + rest[0], rest.substr(equals + 1));
+}
+
 }  // namespace
 
-std::span<const Token> assign_variables(std::span<const Token> command, const std::string& doubt,
-                                        Expander& expander) {
+bool assign_variables(std::span<const Token> command, const std::string& doubt, Expander& expander) {
   static const std::set<std::string> declarations{"export", "declare", "local", "readonly", "typeset"};
-  if (!command.empty() && declarations.contains(command.front().text)) {
+  if (command.empty()) return true;
+  const std::string& name = command.front().text;
+  if (declarations.contains(name) || leading_assignments(command).size() == command.size()) {
     for (const Token& token : command) assign(token, doubt, expander);
-    return {};
-  }
-  if (!command.empty() && command.front().text == "unset") {
+  } else if (name == "unset") {
     for (const Token& token : command) expander.variables[token.text] = {doubt};
-    return {};
+  } else if (name == "let") {
+    for (const Token& token : command.subspan(1)) assign_by_arithmetic(token.text, doubt, expander);
+  } else {
+    const std::span<const Token> filled = filled_variables(command);
+    for (const Token& token : filled)
+      expander.variables[token.text] = {unknown(fmt::format("`{}` on line {}", name, token.line))};
+    return !filled.empty();
   }
-  while (!command.empty() && assign(command.front(), doubt, expander)) command = command.subspan(1);
+  return true;
+}
+
+std::span<const Token> leading_assignments(std::span<const Token> command) {
+  const auto is_assignment = [](const Token& token) {
+    const std::size_t length = name_length(token.text);
+    return length > 0 &&
+           (token.text.compare(length, 1, "=") == 0 || token.text.compare(length, 2, "+=") == 0);
+  };
+  return {command.begin(), std::ranges::find_if_not(command, is_assignment)};
+}
+
+std::span<const Token> without_prefix(std::span<const Token> command) {
+  while (command.size() > 1 && matches_any(command[0].text, "time command builtin") &&
+         !command[1].text.starts_with('-'))
+    command = command.subspan(1);
   return command;
+}
+
+void assign_by_arithmetic(const std::string& formulas, const std::string& doubt, Expander& expander) {
+  std::istringstream stream(formulas);
+  for (std::string formula; std::getline(stream, formula, ',');) {
+    std::erase_if(formula, [](char letter) { return letter == ' ' || letter == '"' || letter == '\''; });
+    if (formula.starts_with("++") || formula.starts_with("--"))
+      std::ranges::rotate(formula, formula.begin() + 2);
+    const std::string name = formula.substr(0, name_length(formula));
+    const std::string value = new_value(name, formula.substr(name.size()));
+    if (!value.empty()) expander.variables[name] = {doubted(expander.text("$((" + value + "))"), doubt)};
+  }
+}
+
+std::optional<std::string> evaluated_commands(std::span<const Token> command) {
+  if (command.size() != 2 || (command[0].text != "eval" && command[0].text != "export")) return std::nullopt;
+  const std::string word = boost::trim_copy_if(command[1].text, [](char letter) { return letter == '"'; });
+  if (word.starts_with("$(") && word.ends_with(')')) return word.substr(2, word.size() - 3);
+  return word.size() > 2 && word.starts_with('`') ? std::optional(word.substr(1, word.size() - 2))
+                                                  : std::nullopt;
 }
 
 void note_exports(std::span<const Token> command, std::map<std::string, int>& lines) {

@@ -108,8 +108,8 @@ std::string Expander::tested_text(std::string_view written) {
   return result;
 }
 
-void Expander::doubt_defaults(const std::string& file) {
-  unread_file_ = file;
+void Expander::doubt_defaults(const std::string& unread) {
+  unread_ = unread;
   for (auto& [name, value] : variables) {
     spend(0);
     const bool plain = value.size() == 1 && !value[0].empty() && !value[0].starts_with("--") &&
@@ -120,8 +120,8 @@ void Expander::doubt_defaults(const std::string& file) {
 
 /// Empty unless a file that was not read may have set the variable.
 std::string Expander::doubt_on(const std::string& name) const {
-  if (unread_file_.empty() || !is_users_variable(name)) return "";
-  return unknown(fmt::format("what {} (not beside the script) makes of ${}", unread_file_, name));
+  if (unread_.empty() || !is_users_variable(name)) return "";
+  return unknown(fmt::format("what {} makes of ${}", unread_, name));
 }
 
 void Expander::spend(std::size_t bytes) {

@@ -42,9 +42,9 @@ class Expander {
   /// For conditions: takes a variable that the script does not set as empty, and adds it to `assumed_empty`.
   std::string tested_text(std::string_view written);
 
-  /// After a sourced file that cannot be read: it may have set any variable, so the plain values so far and
-  /// the defaults to come are unknown.
-  void doubt_defaults(const std::string& file);
+  /// After a file or a command's output that cannot be read: it may have set any variable, so the plain
+  /// values so far and the defaults to come are unknown.
+  void doubt_defaults(const std::string& unread);
 
   /// Refuses the script once it has caused too much work in all.
   void spend(std::size_t bytes);
@@ -66,7 +66,7 @@ class Expander {
   std::string output_of(std::string_view commands);
   [[nodiscard]] std::string doubt_on(const std::string& name) const;
 
-  std::string unread_file_;
+  std::string unread_;
   std::size_t spent_ = 0;
   int depth_ = 0;
   bool testing_ = false;

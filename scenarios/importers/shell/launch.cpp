@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "scenarios/files/text_file.hpp"
+#include "scenarios/importers/hardware_guess.hpp"
 #include "scenarios/importers/jobs/job_trace.hpp"
 #include "scenarios/importers/shell/arithmetic.hpp"
 
@@ -50,6 +51,15 @@ std::string launcher_count(const std::string& name, const std::string& value) {
   if (name.starts_with("slurm.gpus") && value.find(',') != std::string::npos)
     return std::to_string(gpus_in_tres("gpu:" + boost::replace_all_copy(value, ",", ",gpu:")));
   return value.substr(value.find_last_of(":-") + 1);  // It ends `h100:8`, and the range `2:4`.
+}
+
+/// Slurm names one in `--gres=gpu:a100:8`, `--gpus=a100:8` or `--constraint=a100`.
+void read_gpu_type(const std::string& flag, const std::string& value, const Place& place,
+                   SourceSettings& source) {
+  if (!matches_any(flag, "--gres --gpus --gpus-per-* -G --constraint -C") || matches_any(value, "*[,|]*"))
+    return;
+  if (const std::optional<std::string> gpu = match_gpu(known_start(value), Catalogue::standard()))
+    source.put(kGpuOfScheduler, setting_of(flag, {*gpu}, place));
 }
 
 std::map<std::string, Words> slurm_variables(const SourceSettings& source) {
@@ -119,6 +129,7 @@ void read_launcher(const Words& words, const Place& place, SourceSettings& sourc
     of_slurm = of_slurm || words[at] == "srun" || words[at] == "#SBATCH";
     if (!is_flag(words[at])) continue;
     const std::string name = launcher_name(known_start(words[at]), of_slurm);
+    read_gpu_type(known_start(words[at]), words[at + 1], place, source);
     if (name.empty()) continue;
     SourceSettings::Setting setting = setting_of(words[at], {words[at + 1]}, place);
     if (setting.doubt.empty()) setting.value.text = launcher_count(name, setting.value.text);
@@ -130,6 +141,7 @@ void read_launcher(const Words& words, const Place& place, SourceSettings& sourc
 // A short flag may have its value glued on, so only its letter is a name.
 void skip_flags(const Words& words, SourceSettings& source) {
   for (const std::string& word : words) {
+    if (source.place_of(kGpuOfScheduler).key == word) continue;
     if (is_flag(word) && !sizes_job(word) && (word.starts_with("--") || word.size() == 2))
       source.skip_part(word);
   }

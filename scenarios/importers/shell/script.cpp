@@ -42,6 +42,16 @@ Tokens take_words(Tokens& rest) {
   return std::exchange(rest, rest.subspan(count)).first(count);
 }
 
+/// Takes `(( ... ))`, and gives what is inside.
+std::string take_arithmetic(Tokens& rest) {
+  std::string inside;
+  for (int open = 0; !rest.empty() && (open > 0 || inside.empty()); rest = rest.subspan(1)) {
+    open += (rest[0].is("(") ? 1 : 0) - (rest[0].is(")") ? 1 : 0);
+    inside += rest[0].text;
+  }
+  return inside.substr(2, inside.size() - 4);
+}
+
 bool closes_block(const Token& token) {
   static const std::set<std::string> closers{"then", "elif", "else", "fi", "do",
                                              "done", "esac", ";;",   "}",  ")"};
@@ -128,16 +138,32 @@ class Reader {
       run_case(rest, reach);
     } else if (eat(rest, "while") || eat(rest, "until") || rest.front().text == "for") {
       run_loop(rest, reach);
-    } else if (eat(rest, "{") || eat(rest, "(")) {
+    } else if (eat(rest, "{")) {
       run_block(rest, reach);
-      if (!eat(rest, "}")) eat(rest, ")");
+      eat(rest, "}");
+    } else if (rest.size() > 1 && rest[0].is("(") && rest[1].is("(")) {
+      const std::string formulas = take_arithmetic(rest);
+      if (reach.truth != Truth::no && !returned_) assign_by_arithmetic(formulas, reach.doubt(), expander_);
+    } else if (eat(rest, "(")) {
+      in_subshell([&] { return run_block(rest, reach); });
+      eat(rest, ")");
     } else if (eat(rest, "function") || (rest.size() > 2 && rest[1].is("(") && rest[2].is(")"))) {
       define_function(rest);
     } else {
-      const Truth outcome = run_simple(take_words(rest), reach);
+      const auto run = [&, command = without_prefix(take_words(rest))] { return run_simple(command, reach); };
+      const Truth outcome = !rest.empty() && (rest[0].is("|") || rest[0].is("&")) ? in_subshell(run) : run();
       return negated ? opposite(outcome) : outcome;
     }
     return Truth::maybe;
+  }
+
+  template <class Run>
+  Truth in_subshell(const Run& run) {
+    expander_.spend(expander_.variables.size());
+    const std::pair outer(expander_.variables, folder_);
+    const Truth outcome = run();
+    std::tie(expander_.variables, folder_) = outer;
+    return outcome;
   }
 
   void run_if(Tokens& rest, Reach reach) {
@@ -195,18 +221,49 @@ class Reader {
     if (command.empty()) return Truth::yes;
     const std::string& name = command.front().text;
     if (name == "[" || name == "[[" || name == "test") return run_test(command, expander_);
-    if (name == "echo" || name == "printf") return Truth::yes;
-    if (!nested_) note_flag_lines(command, script_.flag_lines);
+    const bool prints = name == "echo" || name == "printf";
+    if (!nested_ && !prints) note_flag_lines(command, script_.flag_lines);
     note_exports(command, script_.exports);
-    command = assign_variables(command, reach.doubt(), expander_);
+    if (const std::optional<std::string> commands = evaluated_commands(command))
+      return evaluate(*commands, reach);
+    const Tokens assignments = leading_assignments(command);
+    command = assignments.size() < command.size() ? command.subspan(assignments.size()) : command;
+    if (assign_variables(command, reach.doubt(), expander_) || prints) return Truth::yes;
     const Words words = expand_words(command, expander_);
     if (words.empty()) return Truth::yes;
-    if (words[0] == "source" || words[0] == ".")
-      return source(words.size() > 1 ? words[1] : "", command.size() > 1 ? command[1].text : "", reach);
-    returned_ = may_return_ && words[0] == "return" && reach.truth == Truth::yes;
+    const auto run = [&] {
+      assign_variables(assignments, reach.doubt(), expander_);
+      return run_words(words, command.size() > 1 ? command[1].text : "", reach);
+    };
+    const bool keeps_variables = assignments.empty() || words[0] == "source" || words[0] == ".";
+    return keeps_variables ? run() : in_subshell(run);
+  }
+
+  /// `written` is the first argument before expansion.
+  Truth run_words(const Words& words, const std::string& written, Reach reach) {
+    const std::string& name = words[0];
+    const std::string argument = words.size() > 1 ? words[1] : "";
+    if (name == "source" || name == ".") return source(argument, written, reach);
+    if (name == "pushd") earlier_folders_.push_back(folder_);
+    if (name == "cd" || name == "pushd")
+      folder_ = doubted(path_from(folder_, argument, written), reach.doubt());
+    if (name == "popd" && !earlier_folders_.empty()) {
+      folder_ = earlier_folders_.back();
+      earlier_folders_.pop_back();
+    }
+    returned_ = may_return_ && name == "return" && reach.truth == Truth::yes;
     start(words, reach);
-    if (words[0] == "true" || words[0] == "false") return truth(words[0] == "true");
-    return words[0] == "cd" || words[0] == "mkdir" ? Truth::yes : Truth::maybe;
+    if (name == "true" || name == "false") return truth(name == "true");
+    return name == "cd" || name == "mkdir" ? Truth::yes : Truth::maybe;
+  }
+
+  /// Takes the output of these commands for assignments.
+  Truth evaluate(const std::string& commands, Reach reach) {
+    if (prints_environment(commands)) return Truth::yes;
+    if (const std::optional<std::string> file = file_printed_by(commands, expander_.place))
+      return source(expander_.text(*file), *file, reach);
+    expander_.doubt_defaults(fmt::format("a command's output on line {}", expander_.place.line));
+    return Truth::maybe;
   }
 
   void start(const Words& words, Reach reach) {
@@ -225,7 +282,8 @@ class Reader {
     }
   }
 
-  Truth source(const std::string& path, const std::string& written, Reach reach) {
+  Truth source(const std::string& argument, const std::string& written, Reach reach) {
+    const std::string path = path_from(folder_, argument, written);
     const auto is_open = [this](const auto& file) { return std::ranges::count(open_files_, file) > 0; };
     std::optional<std::filesystem::path> file = file_beside(expander_.place.file, path);
     if (file ? is_open(*file) : sets_up_environment(path)) return Truth::yes;
@@ -235,7 +293,7 @@ class Reader {
       script_.missing_files.push_back({label_of_file(written), expander_.place.line, file.has_value()});
     }
     if (file) run_file(*file, reach);
-    if (!file) expander_.doubt_defaults(label_of_file(written));
+    if (!file) expander_.doubt_defaults(label_of_file(written) + " (not beside the script)");
     return file ? Truth::yes : Truth::maybe;
   }
 
@@ -289,6 +347,8 @@ class Reader {
   std::map<std::string, std::vector<Token>> functions_;
   Words launcher_;  ///< What stands before `bash -c`, such as srun and its flags.
   std::vector<std::filesystem::path> open_files_;  ///< The script, and those that are being sourced.
+  std::string folder_ = ".";                       ///< Where `cd` has led.
+  Words earlier_folders_;                          ///< For `popd`.
   bool nested_ = false;
   bool may_return_ = false;  ///< `return` would end a sourced file,
   bool returned_ = false;    ///< and has done so.

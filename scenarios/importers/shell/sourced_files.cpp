@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scenarios/importers/shell/tokens.hpp"
 #include "scenarios/importers/source_settings.hpp"
 
 namespace rehearse::shell {
@@ -28,7 +29,35 @@ std::optional<Path> namesake_beside(const std::string& script, const std::string
   std::error_code ignored;
   if (sets_up_environment(path) || std::filesystem::exists(folder_of(script) / path, ignored))
     return std::nullopt;
-  return file_beside(script, path.substr(path.rfind('/') + 1));
+  const std::string known = known_end(path);
+  for (std::size_t slash = known.find('/'); slash != std::string::npos; slash = known.find('/', slash + 1)) {
+    if (std::optional<Path> file = file_beside(script, known.substr(slash + 1))) return file;
+  }
+  return std::nullopt;
+}
+
+// A script finds its own folder to be `.`, so a variable that holds that is as good as an absolute path.
+std::string path_from(const std::string& folder, const std::string& path, const std::string& written) {
+  const bool computed = matches_any(written, "[$`]* \"[$`]*") && !matches_any(written, "*PWD* *[(`]pwd*");
+  const bool absolute = path.starts_with('/') || path.starts_with('~') || known_start(path).empty();
+  return absolute || (computed && path.starts_with('.')) ? path : folder + "/" + path;
+}
+
+bool prints_environment(const std::string& commands) {
+  return matches_any(
+      commands,
+      "*conda* *mamba* *pyenv* *direnv* *spack* *module* *lmod* *brew* *pixi* ssh-agent* dircolors*");
+}
+
+std::optional<std::string> file_printed_by(const std::string& commands, const Place& place) {
+  const std::vector<Token> tokens = tokenize(commands, place);
+  const auto end = std::ranges::find_if(tokens, &Token::is_operator);
+  const bool filters = std::all_of(end, tokens.end(), [](const Token& token) {
+    return token.is("|") || matches_any(token.text, "xargs grep -* *#*");
+  });
+  const bool prints = end - tokens.begin() > 1 &&
+                      (tokens[0].text == "cat" || (tokens[0].text == "grep" && tokens[1].text == "-v"));
+  return prints && filters ? std::optional(end[-1].text) : std::nullopt;
 }
 
 bool sets_up_environment(const std::string& path) {

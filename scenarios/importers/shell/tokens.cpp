@@ -47,6 +47,13 @@ class Lexer {
     return std::string_view(" \t\n;&|()<>").find(text_[at_]) != std::string::npos;
   }
 
+  /// A backslash without a blank before it would glue the next line's setting to this value.
+  [[nodiscard]] bool precedes_setting() const {
+    if (!rest().starts_with("\\\n") || text_[at_ - 1] == '=' || text_[at_ - 1] == ',') return false;
+    const std::string_view next = text_.substr(at_ + 2, text_.find_first_of(" \t\n", at_ + 2) - at_ - 2);
+    return next.starts_with("--") || next.find('=') != std::string_view::npos;
+  }
+
   std::string_view take_until(std::size_t end) {
     const std::string_view taken = text_.substr(at_, end - at_);
     place_.line += static_cast<int>(std::ranges::count(taken, '\n'));
@@ -95,7 +102,7 @@ class Lexer {
 
   Token word(bool in_array) {
     Token token{.line = place_.line};
-    while (at_ < text_.size() && !ends_word()) {
+    while (at_ < text_.size() && !ends_word() && (token.text.empty() || !precedes_setting())) {
       const std::size_t end = end_of_part(text_, at_);
       if (end == std::string::npos)
         throw InputError(place_, "a quote or bracket is never closed, or is nested too deeply; close it");

@@ -143,6 +143,8 @@ std::map<std::string, Words> environment_of(const std::string& text, const std::
                                             SourceSettings& source) {
   SourceSettings directives;
   std::map<std::string, Words> variables = shell::read_directives(text, file, directives);
+  if (const Node* gpu = directives.find(kGpuOfScheduler))
+    source.put(kGpuOfScheduler, {.value = *gpu, .skipped = true});
   for (const std::string& name : directives.others()) source.skip_part(name);
   if (text.find("import torch_npu") != std::string::npos) variables["DEVICE"] = {"gpu"};
   return variables;
@@ -185,6 +187,9 @@ Leaves read_overrides(const std::string& script, const Place& start, SourceSetti
     const int line = std::max(0, start.line - 1) + (lines.contains(name) ? lines.at(name) : launch.line);
     if (!name.empty()) {
       add_override(word.substr(word.find('=') + 1), {start.file, line, name}, leaves);
+    } else if (const std::string removed = word.starts_with('~') ? name_in(word.substr(1) + "=") : "";
+               !removed.empty()) {
+      add_override("null", {start.file, line, removed}, leaves);
     } else if (!shell::unknown_in(word).empty() && shell::known_start(word).empty() && !leaves.empty()) {
       source.leave_out_part(shell::unknown_in(word), {start.file, line},
                             "the file does not settle it, so overrides in it are missed");

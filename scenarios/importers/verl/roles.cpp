@@ -148,8 +148,11 @@ class Roles {
     put_offload(role, "activations", source_.flag(role.model + "enable_activation_offload"));
     const bool second =
         source_.peek("actor.strategy") == "fsdp2" || source_.peek("actor.fsdp_config.strategy") == "fsdp2";
-    const bool on_host = source_.flag(role.fsdp + "offload_policy") && second;
-    const bool reshards = source_.flag(role.fsdp + "reshard_after_forward", true) || !second;
+    const bool on_host = second && source_.flag(role.fsdp + "offload_policy");
+    if (!second)
+      source_.skip(
+          fmt::format("{0}offload_policy {0}reshard_after_forward", role.fsdp));  // FSDP1 ignores them.
+    const bool reshards = !second || source_.flag(role.fsdp + "reshard_after_forward", true);
     const int zero = reshards || on_host ? 3 : 2;
     if (zero != draft_.number("rl.train.zero", 3)) draft_.put_count(role.key + ".zero", zero);
     put_offload(role, "parameters", on_host);
