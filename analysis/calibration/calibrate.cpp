@@ -180,11 +180,12 @@ Calibration calibrate(const CalibrationRequest& request, const ProgressReport& r
   const std::vector<const Run*> runs = usable_runs(measured.runs, predictor, request.profile, calibration);
   predictor.expect(passes * runs.size());
   if (runs.empty() && measured.benchmarks.empty()) {
+    const Notes& causes = calibration.warnings.empty() ? calibration.notes : calibration.warnings;
     throw InputError(
         {.file = request.files.front()},
         fmt::format("there is nothing to fit; give valid runs with step_s, peak_mem_gib or oom, a verl log "
                     "with steps, or an nccl-tests log{}",
-                    calibration.warnings.empty() ? "" : " (" + calibration.warnings.front() + ")"));
+                    causes.empty() ? "" : " (" + causes.front() + ")"));
   }
 
   BenchmarkFit benchmarks =

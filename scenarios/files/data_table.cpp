@@ -49,11 +49,35 @@ std::optional<char> mark_stated_in(const std::vector<Row>& titles, const std::st
   return std::nullopt;
 }
 
-bool sums_up(const Row& row) {
+/// Whether at least two cells of the last row are numbers, and each is its column's sum.
+bool holds_sums(const std::vector<Row>& rows) {
+  int sums = 0;
+  for (std::size_t column = 0; column < rows.back().cells.size(); ++column) {
+    const std::optional<double> last = parse_number(rows.back().cells[column]);
+    if (!last) continue;
+    double sum = 0;
+    for (const Row& row : rows)
+      sum += column < row.cells.size() ? parse_number(row.cells[column]).value_or(0) : 0;
+    if (std::abs(sum - 2 * *last) > 1e-3 * std::abs(*last)) return false;
+    ++sums;
+  }
+  return sums >= 2;
+}
+
+bool last_sums_up(const std::vector<Row>& rows) {
   constexpr auto kLabels =
-      std::to_array<std::string_view>({"total", "totals", "total:", "grand_total", "sum", "mean", "average"});
-  const auto first = std::ranges::find_if(row.cells, [](const std::string& cell) { return !cell.empty(); });
-  return row.cells.size() > 1 && std::ranges::count(kLabels, DataTable::column_name(*first)) > 0;
+      std::to_array<std::string_view>({"total", "totals", "total:", "grand_total", "sum", "mean", "average",
+                                       "summe", "gesamt", "somme", "totale", "suma"});
+  const std::vector<std::string>& cells = rows.back().cells;
+  const auto first = std::ranges::find_if(cells, [](const std::string& cell) { return !cell.empty(); });
+  if (cells.size() > 1 && std::ranges::count(kLabels, DataTable::column_name(*first)) > 0) return true;
+  return rows.size() > 2 && cells.front().empty() && !rows.front().cells.front().empty() && holds_sums(rows);
+}
+
+/// The line under the header of a table in Markdown.
+bool is_rule(const Row& row) {
+  const std::string line = boost::join(row.cells, "");
+  return line.find("---") != std::string::npos && line.find_first_not_of("-: ") == std::string::npos;
 }
 
 }  // namespace
@@ -64,6 +88,8 @@ bool DataTable::read_rows(const std::string& text, const std::vector<std::string
     const std::vector<Row> head = read_through_header(reader, landmarks);
     if (head.empty()) continue;
     header_ = head.back();
+    for (const Row& row : std::span(head).first(head.size() - 1))
+      titles_.push_back(column_name(boost::join(row.cells, " ")));
     delimiter_ = delimiter;
     stated_mark_ = mark_stated_in(head, file_);
     while (std::optional<Row> row = reader.next()) {
@@ -74,7 +100,8 @@ bool DataTable::read_rows(const std::string& text, const std::vector<std::string
       rows_.push_back(std::move(*row));
     }
     if (!rows_.empty() && rows_.back().cells.front() == "```") rows_.pop_back();  // Copied from Markdown.
-    if (!rows_.empty() && sums_up(rows_.back()))
+    if (!rows_.empty() && is_rule(rows_.front())) rows_.erase(rows_.begin());
+    if (!rows_.empty() && last_sums_up(rows_))
       throw InputError({file_, rows_.back().line},
                        "this row sums up the others; remove it, or give it another name");
     return true;
@@ -131,9 +158,17 @@ void DataTable::recognise(const std::vector<Field>& fields) {
     for (const auto& [column, unit] : matches[index]) {
       notations_[column] = {.type = field.type, .unit = unit, .field_unit = field.unit};
       columns_[column] = field.name;
+      if (field.name.find("gbps") != std::string::npos &&
+          header_.cells[column].find("Bps") != std::string::npos)
+        throw InputError(
+            {file_, header_.line, header_.cells[column]},
+            fmt::format("a capital B means bytes; give gigabits, under the heading '{}'", field.name));
     }
   }
   settle_decimal_marks();
+  for (std::size_t column = 0; column < notations_.size(); ++column) {
+    if (notations_[column].type == CellType::time && !notations_[column].unit) use_stated_unit(column);
+  }
   for (std::size_t index = 0; index < fields.size(); ++index) check_rivals(fields[index], matches[index]);
 }
 
@@ -150,6 +185,25 @@ void DataTable::settle_decimal_marks() {
         fmt::format("{} is {} or {}, and the file does not settle which; put the line 'decimal_mark: "
                     "point' or 'decimal_mark: comma' above the header",
                     cell.quoted(), plain_number(cell.text, '.'), plain_number(cell.text, ',')));
+  }
+}
+
+// A title or a column of its own may give the unit.
+void DataTable::use_stated_unit(std::size_t column) {
+  constexpr double kLeastUnixTime = 1e8;
+  const auto is_unix_time = [&](const Row& row) { return parse_number(text(row, column)) > kLeastUnixTime; };
+  std::optional<double> stated;
+  for (const std::string& title : titles_)
+    stated = stated ? stated : unit_in_title(title, headings_[column], CellType::time);
+  std::optional<std::size_t> units = place_of(headings_[column] + "_unit");
+  for (const char* name : {"time_unit", "unit", "units"}) units = units ? units : place_of(name);
+  if ((!stated && !units) || std::ranges::any_of(rows_, is_unix_time)) return;
+  notations_[column].unit = stated;
+  for (Row& row : rows_) {
+    const std::optional<double> unit =
+        units ? unit_named(column_name(text(row, *units)), CellType::time) : std::nullopt;
+    const std::optional<double> number = parse_number(text(row, column));
+    if (unit && number >= 0) row.cells[column] = fmt::format("{:.0f} us", *number * *unit * 1e6);
   }
 }
 

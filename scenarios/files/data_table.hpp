@@ -87,9 +87,11 @@ class DataTable {
   bool read_rows(const std::string& text, const std::vector<std::string>& landmarks);
   void name_columns(std::vector<std::string> names);
   void settle_decimal_marks();
+  void use_stated_unit(std::size_t column);
   void check_rivals(const Field& field, const std::vector<HeadingMatch>& rivals) const;
 
   std::string file_;
+  std::vector<std::string> titles_;  // In lower case.
   Row header_;
   std::vector<std::string> headings_;
   std::vector<std::string> columns_;

@@ -128,6 +128,9 @@ std::string date_text(Seconds since_1970) {
 
 // Only the leading part may be of any size, so the rest is a time within the first hour of 1970.
 std::optional<Seconds> parse_clock_time(std::string_view text, std::optional<ClockFormat> format) {
+  if (const std::size_t day = text.find(" day"); day != std::string_view::npos && text.rfind(' ') > day)
+    return parse_clock_time(fmt::format("{}-{}", text.substr(0, day), text.substr(text.rfind(' ') + 1)),
+                            format);
   const std::size_t colon = text.find(':');
   if (colon == std::string_view::npos) return std::nullopt;
   const std::size_t dash = text.substr(0, colon).find('-');

@@ -22,6 +22,9 @@ class DateParser {
   /// Seconds since 1970. It tries the format of the last date first.
   std::optional<Seconds> parse(const std::string& text);
 
+  /// Whether the last date had an offset from UTC.
+  [[nodiscard]] bool had_offset() const { return (*formats_)[last_].ends_with("%Ez"); }
+
  private:
   const std::vector<std::string>* formats_;
   std::size_t last_ = 0;
@@ -36,7 +39,8 @@ std::optional<Seconds> parse_compact_date(const std::string& digits, DateOrder o
 /// As 2024-04-13.
 std::string date_text(Seconds since_1970);
 
-/// A duration as Slurm writes it: 1-02:03:04, 1-02:03, 02:03:04 or 03:04.5. One like 3:04 needs a `format`.
+/// A duration as Slurm writes it: 1-02:03:04, 1-02:03, 02:03:04 or 03:04.5; or as Python does: 1 day,
+/// 2:03:04. One like 3:04 needs a `format`.
 std::optional<Seconds> parse_clock_time(std::string_view text, std::optional<ClockFormat> format);
 
 }  // namespace rehearse

@@ -53,6 +53,7 @@ constexpr auto kHeadingUnits = std::to_array<HeadingUnit>({
     {"min mins minute minutes", CellType::time, kMinute.value()},
     {"h hr hrs hour hours", CellType::time, kHour.value()},
     {"d day days", CellType::time, kDay.value()},
+    {"wk week weeks", CellType::time, 7 * kDay.value()},
     {"bytes", CellType::size, 1},
     {"kb", CellType::size, 1e3},
     {"mb", CellType::size, 1e6},
@@ -68,7 +69,8 @@ struct Heading {
     const auto* found = std::ranges::find_if(kHeadingUnits, [this](const HeadingUnit& each) {
       return words.size() > 1 && is_listed(words.back(), each.spellings);
     });
-    if (found != kHeadingUnits.end()) unit = *found;
+    const bool is_rate = found != kHeadingUnits.end() && text.find("/" + words.back()) != std::string::npos;
+    if (found != kHeadingUnits.end() && !is_rate) unit = *found;
     if (unit) words.pop_back();
     if (words.size() > 1 && words.back() == (unit ? "in" : "utc")) words.pop_back();
     letters = boost::join(words, "");
@@ -216,6 +218,25 @@ std::vector<HeadingMatch> undecided(HeadingMatcher::Candidates candidates, Prece
 
 std::vector<std::string> Field::names() const {
   return heading ? Words{*heading} : listed_in(name + " " + synonyms);
+}
+
+std::optional<double> unit_named(const std::string& word, CellType type) {
+  const auto* found = std::ranges::find_if(kHeadingUnits, [&](const HeadingUnit& each) {
+    return each.type == type && is_listed(word, each.spellings);
+  });
+  return found != kHeadingUnits.end() ? std::optional(found->size) : std::nullopt;
+}
+
+std::optional<double> unit_in_title(const std::string& title, const std::string& heading, CellType type) {
+  const Words words = heading_words(title);
+  bool is_about = false;
+  for (std::size_t at = 0; at + 1 < words.size(); ++at) {
+    is_about = is_about || words[at].starts_with(heading) || is_listed(words[at], "all times unit units");
+    const std::optional<double> unit = unit_named(words[at + 1], type);
+    if (!unit || !is_listed(words[at], "in unit units")) continue;
+    if (is_about) return unit;
+  }
+  return std::nullopt;
 }
 
 bool heading_means(const std::string& heading, const std::string& name) {

@@ -48,6 +48,13 @@ struct HeadingMatch {
   std::optional<double> unit;  ///< The seconds or bytes that the heading names.
 };
 
+/// The seconds or bytes that a word in lower case names.
+std::optional<double> unit_named(const std::string& word, CellType type);
+
+/// Those that a title such as `all times in hours` or `durations in minutes` gives the column with this
+/// heading.
+std::optional<double> unit_in_title(const std::string& title, const std::string& heading, CellType type);
+
 /// Whether a heading is `name`, apart from punctuation and a unit at its end.
 bool heading_means(const std::string& heading, const std::string& name);
 

@@ -105,15 +105,22 @@ std::optional<Seconds> InstantColumns::date(const std::string& text) {
   return parser_.parse(text);
 }
 
+void InstantColumns::note_unit(Seconds unit) {
+  has_other_unit_ = has_other_unit_ || (usual_unit_ && std::abs(unit / *usual_unit_ - 1) > 1e-9);
+}
+
 Seconds InstantColumns::unit_of(const DataTable::Row& row, std::size_t column) {
-  if (const std::optional<double> unit = table_.unit(column)) return Seconds(*unit);
+  if (const std::optional<double> unit = table_.unit(column)) {
+    note_unit(Seconds(*unit));
+    return Seconds(*unit);
+  }
   if (keys_.unit) return *keys_.unit;
   if (!usual_unit_)
     table_.node(row, column)
         .refuse(
             fmt::format("{} has no unit; give {}.time_unit, such as '1 s', or end the heading in one: {}_s",
                         table_.text(row, column), keys_.block, table_.heading(column)));
-  used_usual_unit_ = true;
+  if (!first_bare_) first_bare_ = table_.node(row, column);
   return *usual_unit_;
 }
 
@@ -125,6 +132,15 @@ void InstantColumns::refuse_instant(const DataTable::Row& row, std::size_t colum
                   keys_.block));
 }
 
+void InstantColumns::check_zone(const DataTable::Row& row, std::size_t column, const std::string& text) {
+  if (!parser_.had_offset())
+    has_local_date_ = has_local_date_ || !(text.ends_with("UTC") || text.ends_with("GMT"));
+  if (parser_.had_offset()) has_offset_ = has_offset_ || !(text.ends_with('Z') || text.ends_with("+00:00"));
+  if (has_local_date_ && has_offset_)
+    table_.node(row, column)
+        .refuse("some dates have an offset from UTC, and some do not; give one for all or for none");
+}
+
 std::optional<Seconds> InstantColumns::read(const DataTable::Row& row, std::size_t column) {
   constexpr Seconds kLatest{1e12};  // Far beyond any trace, yet sums of times stay exact to a millisecond.
   const std::string text = table_.text(row, column);
@@ -134,6 +150,7 @@ std::optional<Seconds> InstantColumns::read(const DataTable::Row& row, std::size
     time = *number * unit_of(row, column);
   } else if (const std::optional<double> quantity = parse_quantity(text, dimension_of(Seconds()))) {
     time = Seconds(*quantity);
+    note_unit(*time / std::strtod(text.c_str(), nullptr));
   }
   const bool is_date = !time;
   if (is_date) time = date(text);
@@ -142,6 +159,7 @@ std::optional<Seconds> InstantColumns::read(const DataTable::Row& row, std::size
     codec::refuse_value(table_.node(row, column), is_date ? "a number, as the times before it are"
                                                           : "a date, as the times before it are");
   has_dates_ = is_date;
+  if (is_date) check_zone(row, column, text);
   return time;
 }
 

@@ -27,8 +27,10 @@ class InstantColumns {
   /// Dates count from 1970. Empty if the cell says nothing.
   std::optional<Seconds> read(const DataTable::Row& row, std::size_t column);
 
-  /// Whether any cell so far was read in the usual unit.
-  [[nodiscard]] bool used_usual_unit() const { return used_usual_unit_; }
+  /// The first cell so far that was read in the usual unit.
+  [[nodiscard]] const std::optional<Node>& first_bare() const { return first_bare_; }
+  /// Whether any so far had another unit, in itself or in its heading.
+  [[nodiscard]] bool has_other_unit() const { return has_other_unit_; }
 
  private:
   /// The first cell of the column, if all that say something pass the test.
@@ -37,6 +39,8 @@ class InstantColumns {
   void check_numbers_for_dates(std::size_t column);
   [[noreturn]] void refuse_instant(const DataTable::Row& row, std::size_t column) const;
   void settle_order();
+  void note_unit(Seconds unit);
+  void check_zone(const DataTable::Row& row, std::size_t column, const std::string& text);
   std::optional<Seconds> date(const std::string& text);
   Seconds unit_of(const DataTable::Row& row, std::size_t column);
 
@@ -47,7 +51,10 @@ class InstantColumns {
   DateParser parser_;
   std::optional<bool> has_dates_;
   bool compact_ = false;
-  bool used_usual_unit_ = false;
+  std::optional<Node> first_bare_;
+  bool has_other_unit_ = false;
+  bool has_local_date_ = false;
+  bool has_offset_ = false;
 };
 
 /// Whether a cell is empty, or has one of the usual words for a missing value.

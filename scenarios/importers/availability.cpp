@@ -109,7 +109,7 @@ FaultsByNode faults_in(const DataTable& table, const FaultTrace& settings) {
       if (*fault.repair < Seconds()) codec::refuse_value(*end, "a time that is not before the start");
     } else if (const std::optional<Node> duration = table.cell(row, "duration")) {
       const std::optional<double> unit = table.unit(*table.place_of("duration"));
-      if (!unit && !settings.time_unit && !instants.used_usual_unit() && parse_bare_number(duration->text))
+      if (!unit && !settings.time_unit && !instants.first_bare() && parse_bare_number(duration->text))
         duration->refuse(
             fmt::format("{} has no unit; give reliability.trace.time_unit, such as '1 h'", duration->text));
       fault.repair = time_in(*duration, unit ? Seconds(*unit) : settings.time_unit.value_or(kDay));
@@ -117,7 +117,12 @@ FaultsByNode faults_in(const DataTable& table, const FaultTrace& settings) {
     faults[table.required(row, "node").text].push_back(fault);
     by_start.emplace(fault.at, &row);
   }
-  if (instants.used_usual_unit()) check_are_days(faults, table.required(*by_start.rbegin()->second, "start"));
+  const std::optional<Node>& bare = instants.first_bare();
+  if (bare && instants.has_other_unit())
+    bare->refuse(fmt::format(
+        "{} has no unit, though other times have one; add it, or give reliability.trace.time_unit",
+        bare->text));
+  if (bare) check_are_days(faults, table.required(*by_start.rbegin()->second, "start"));
   return faults;
 }
 

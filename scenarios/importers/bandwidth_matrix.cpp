@@ -18,7 +18,9 @@ using Square = std::vector<std::vector<double>>;
 Square read_square(const Node& file, int nodes) {
   const Field from{"from", CellType::whole, "src sender"};
   DataTable table = DataTable::read(path_named_by(file), from.names(), file.place);
-  table.recognise({from, {"to", CellType::whole, "dst receiver"}, {"rate", CellType::number, "bandwidth"}});
+  table.recognise({from,
+                   {"to", CellType::whole, "dst receiver"},
+                   {"rate", CellType::number, "bandwidth", "rate_* bandwidth_* *bps"}});
   if (table.rows().empty())
     throw InputError({.file = table.file()},
                      "there are no rows; add one for each pair of nodes that was measured");

@@ -1,12 +1,14 @@
 #include "scenarios/importers/length_file.hpp"
 
 #include <boost/algorithm/string/trim.hpp>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
 
 #include "scenarios/files/data_table.hpp"
 #include "scenarios/files/text_file.hpp"
+#include "scenarios/importers/source_settings.hpp"
 #include "sim/codecs.hpp"
 
 namespace rehearse {
@@ -29,10 +31,31 @@ DataTable length_table(const std::string& text, const std::string& file, const F
   return bare ? std::move(*bare) : DataTable(text, file, length.names(), length.key);
 }
 
+/// Lengths that only rise, beside one unknown column of whole numbers, may be a histogram.
+void refuse_unnamed_counts(const DataTable& table, std::size_t lengths) {
+  if (table.columns().size() != 2 || table.has("count") || table.rows().size() < 2) return;
+  const std::size_t other = 1 - lengths;
+  const std::string& heading = table.columns()[other];
+  if (matches_any(heading, "other_* *token* *len* *id *index* idx step* prompt correct episode") ||
+      heading.empty())
+    return;
+  double longest = 0;
+  for (const DataTable::Row& row : table.rows()) {
+    const double length = parse_number(table.text(row, lengths)).value_or(0);
+    const std::optional<double> count = parse_number(table.text(row, other));
+    if (length <= std::exchange(longest, length) || !count || *count != std::floor(*count)) return;
+  }
+  throw InputError(
+      {table.file(), table.header().line, heading},
+      fmt::format(
+          "may count how often each length occurs; if so, rename it 'count', and otherwise 'other_{}'",
+          heading));
+}
+
 }  // namespace
 
 Field count_field() {
-  return {"count", CellType::whole, "counts frequency freq occurrences",
+  return {"count", CellType::whole, "counts cnt frequency freq occurrences",
           "n num number weight* share fraction proportion percent* pct prob probability samples responses "
           "requests "
           "sequences prompts rows n_samples num_samples num_responses num_requests num_sequences num_prompts "
@@ -72,6 +95,8 @@ void for_each_length(const std::filesystem::path& path, const std::optional<std:
   others.insert(others.begin(), {length, count_field()});
   table.recognise(others);
 
+  if (const std::optional<std::size_t> place = table.place_of(length.name))
+    refuse_unnamed_counts(table, *place);
   const std::vector<int> counts = row_counts(table);
   bool any = false;
   for (std::size_t index = 0; index < counts.size(); ++index) {

@@ -21,7 +21,7 @@ const std::map<std::string, OtherHeadings>& other_headings() {
   static const std::map<std::string, OtherHeadings> all{
       {"tp",
        {"tensor_parallel tensor_model_parallel tensor_parallelism",
-        "tensor tensor_*par* model_par* mp mp_size tp_world*"}},
+        "tensor tensor_*par* model_par* mp mp_size tp_world* tp_pp* tp_dp*"}},
       {"pp",
        {"pipeline_parallel pipeline_model_parallel pipeline_parallelism pipeline_stages",
         "pipeline pipe*_par* stages num_stages pp_stages pp_world*"}},
@@ -88,7 +88,7 @@ Field measured_time(const std::string& stem, const std::string& synonyms = "",
   return {stem + "_s",
           CellType::time,
           fmt::format("{0} {0}_time {1}", stem, synonyms),
-          fmt::format("{}_time {}", stem, lookalikes),
+          fmt::format("{0}_time {0}_m {1}", stem, lookalikes),
           Precedence::listed,
           1};
 }

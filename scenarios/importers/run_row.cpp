@@ -46,6 +46,8 @@ Node RunRow::cluster(bool nvl72) const {
     per_node = gpus / count;
   }
   const int nodes = (gpus + per_node - 1) / per_node;
+  if (const std::optional<Node> stated = word("nodes"); stated && codec::Count{}.read(*stated) != nodes)
+    codec::refuse_value(*stated, fmt::format("{}, for {} GPUs with {} in a node", nodes, gpus, per_node));
   if (!given && !spread) notes.push_back(fmt::format("Nodes are assumed to have {} GPUs.", per_node));
 
   Node pool = Node::block(place);

@@ -96,6 +96,8 @@ TEST_CASE_FIXTURE(WithRuns, "a constant that has to become implausible gets a wa
   write("ms.csv", "model,gpu,gpus,seq_len,global_batch,step_s\ngpt2,l4,8,512,64,913\n");
   CHECK(run("rehearse calibrate ms.csv --out q.yaml").err == Containing{"ms.csv:2: measured 913 s"});
   CHECK(run("rehearse calibrate layouts.csv --out q.yaml").err == Containing{"there is nothing to fit"});
+  write("gemm.csv", "gpu,dtype,m,n,k,time_us\nh1000,bf16,64,64,64,3\n");
+  CHECK(run("rehearse calibrate gemm.csv --out q.yaml").err == Containing{"h1000"});
   CHECK(run("rehearse calibrate runs.csv --out runs.csv").exit_code == 2);
   CHECK(run("rehearse calibrate runs.csv --out q.yaml --hold-out gpu").exit_code == 2);
   CHECK(run("rehearse calibrate runs.csv --out q.yaml --nic '{kind: roce, rate: 100 Gb/s}'").err ==

@@ -57,6 +57,13 @@ TEST_CASE("sacct's bars and line breaks, steps, arrays, requeues and typed GPUs 
         std::map<std::string, int>{{"a step of a job", 1}, {"never started", 1}, {"no GPUs", 1}});
 }
 
+TEST_CASE("sacct's records keep their jobs when they are retyped, and a bad cell is named") {
+  const std::string header = "JobID| Submit| Elapsed| AllocTRES| State\n";
+  CHECK(trace_of(header + "7| 2024-01-01T00:00:00| 00:01:00| gres/gpu=4| completed \n").jobs.at(0).gpus == 4);
+  CHECK(refusal([&] { trace_of(header + "7|45352.375|00:01:00|gres/gpu=4|COMPLETED\n"); }) ==
+        Containing{":2: submit: 45352.375 looks like a spreadsheet's number"});
+}
+
 TEST_CASE("a choice of licences in sacct has bars too") {
   const JobTrace trace = trace_of(
       "JobID|Licenses|Submit|Elapsed|AllocTRES|\n7|ansys:2|comsol|2024-01-01T00:00:00|00:01:00|gres/"

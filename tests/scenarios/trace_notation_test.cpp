@@ -2,6 +2,7 @@
 
 #include "scenarios/importers/availability.hpp"
 #include "scenarios/importers/jobs/job_trace.hpp"
+#include "scenarios/importers/length_file.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/support.hpp"
 
@@ -66,6 +67,29 @@ TEST_CASE_FIXTURE(WithTraces, "the order of a date's parts is the only one that 
   CHECK(gap("01/03/2024", "01/04/2024", {.date_order = DateOrder::mdy}) == kDay);
   CHECK(refusal([&] { gap("24.03.01", "24.03.02"); }) == Containing{"read two ways"});
   CHECK(refusal([&] { gap("13/04/2024", "04/14/2024"); }) == Containing{"t.csv:3: submit: got '04/14/2024'"});
+}
+
+TEST_CASE_FIXTURE(WithTraces, "a unit counts wherever the file states it") {
+  for (const char* text :
+       {"submit,gpus,duration,duration_unit\n0,1,48,hours\n", "submit,gpus,duration,unit\n0,1,2,d\n",
+        "All times in hours\nsubmit,gpus,duration\n0,1,48\n", "submit,gpus,duration\n0,1,2 days 00:00:00\n",
+        "| submit | gpus | duration (d) |\n|---|--:|---|\n| 0 | 1 | 2 |\n"})
+    CHECK_MESSAGE(jobs(text).jobs.at(0).duration == 2 * kDay, std::string(text));
+  CHECK(jobs("Durations in minutes\nsubmit,gpus,duration\n0,1,1\n7,1,1\n").jobs.at(1).submit == Seconds(7));
+  CHECK(faults("node,start,end,unit\na,10,12,h\n").span == 12 * kHour);
+  CHECK(refusal([&] { faults("node,start,end\na,10 h,12\n"); }) == Containing{"end: 12 has no unit"});
+  CHECK(refusal([&] { gap("2024-03-01 09:00-08:00", "2024-03-01 09:00"); }) == Containing{"offset from UTC"});
+}
+
+TEST_CASE_FIXTURE(WithTraces, "a row of totals is refused without its label too") {
+  CHECK(refusal([&] { jobs("name,submit,gpus,duration\na,0,1,100\nb,10,2,200\n,10,3,300\n"); }) ==
+        Containing{":4: this row sums up"});
+}
+
+TEST_CASE_FIXTURE(Scratch, "rising lengths beside unknown whole numbers may be a histogram") {
+  CHECK(refusal([&] { read_lengths(write("l.csv", "length,total\n100,999\n8000,1\n"), {}, {}); }) ==
+        Containing{"rename it 'count'"});
+  CHECK(read_lengths(write("l.csv", "id,length\n1,100\n2,8000\n"), {}, {}).size() == 2);
 }
 
 TEST_CASE_FIXTURE(WithTraces, "a duration of two parts needs a format, except in sacct") {

@@ -28,7 +28,7 @@ const std::vector<Field>& known_job_fields() {
       {"cpus", whole, "num_cpu cpu_num ncpus alloccpus cpu_count"},
       {"allocated_tres", label, "alloctres"},
       {"requested_tres", label, "reqtres"},
-      {"node_gres", label, "allocgres reqgres"},
+      {"node_gres", label, "allocgres reqgres gres"},
       {"gpu_milli", whole},
       {"memory", size, "maxrss memory_gib"},
       {"requested_memory", size, "reqmem memory_mib"},

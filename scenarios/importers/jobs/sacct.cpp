@@ -1,4 +1,5 @@
 #include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -56,7 +57,7 @@ bool is_date(const std::string& text) {
 }
 
 bool suits(FieldType type, const std::string& text) {
-  const bool is_word = !text.empty() && std::isupper(static_cast<unsigned char>(text.front())) != 0;
+  const bool is_word = !text.empty() && std::isalpha(static_cast<unsigned char>(text.front())) != 0;
   const bool is_number = !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
   switch (type) {
     case FieldType::date:
@@ -82,6 +83,7 @@ class Aligner {
     if (dead_ends_.contains({column, piece})) return false;
     const std::size_t extra = pieces_.size() - piece - (types_.size() - column);
     fields[column] = pieces_[piece];
+    if (types_[column] != FieldType::free_text) boost::trim(fields[column]);
     for (std::size_t taken = 0; taken <= (types_[column] == FieldType::free_text ? extra : 0); ++taken) {
       if (taken > 0) fields[column] += "|" + pieces_[piece + taken];
       if (suits(types_[column], fields[column]) && align(column + 1, piece + taken + 1, fields)) return true;
@@ -111,6 +113,15 @@ Fields columns_for(const std::string& line, bool& is_header) {
   return has_id && !foreign && columns.size() > 1 ? columns : Fields();
 }
 
+/// Without free text there is nothing to align, and a bad cell is left for its reader to name.
+bool read_record(const std::vector<FieldType>& types, const Fields& pieces, Fields& fields) {
+  if (Aligner(types, pieces).align(0, 0, fields)) return true;
+  if (pieces.size() != types.size() || std::ranges::count(types, FieldType::free_text) > 0) return false;
+  std::ranges::transform(pieces, fields.begin(),
+                         [](const std::string& piece) { return boost::trim_copy(piece); });
+  return true;
+}
+
 }  // namespace
 
 std::optional<DataTable> sacct_table(const std::string& text, const std::string& file, int& unreadable) {
@@ -137,7 +148,7 @@ std::optional<DataTable> sacct_table(const std::string& text, const std::string&
       const bool plausible = bars + 1 >= columns.size() && bars < columns.size() + kMostExtraBars;
       DataTable::Row row{number + 1 - static_cast<int>(pending.size()), Fields(columns.size())};
       if (plausible &&
-          Aligner(types, fields_of(fmt::format("{}", fmt::join(pending, "\n")))).align(0, 0, row.cells)) {
+          read_record(types, fields_of(fmt::format("{}", fmt::join(pending, "\n"))), row.cells)) {
         rows.push_back(std::move(row));
         pending.clear();
         bars = 0;
