@@ -63,6 +63,26 @@ bool is_script(const fs::path& path) {
   return std::ranges::count(kEndings, path.extension().string()) > 0;
 }
 
+bool is_configuration(const fs::path& path) {
+  static constexpr auto kEndings =
+      std::to_array<std::string_view>({".json", ".yaml", ".yml", ".toml", ".ini", ".cfg"});
+  return std::ranges::count(kEndings, path.extension().string()) > 0;
+}
+
+/// The nearest files in and below a folder, without hidden folders and Python's environments.
+std::vector<fs::path> files_below(const fs::path& top) {
+  constexpr std::size_t kMostEntries = 5000;
+  std::vector<fs::path> entries{top};
+  for (std::size_t at = 0; at < entries.size() && entries.size() < kMostEntries; ++at) {
+    const fs::path folder = entries[at];
+    const bool foreign = folder.filename().string().starts_with('.') || folder.filename() == "node_modules" ||
+                         folder.filename() == "__pycache__" || is_file(folder / "pyvenv.cfg");
+    if (at == 0 || !foreign) std::ranges::copy(entries_of(folder), std::back_inserter(entries));
+  }
+  std::erase_if(entries, std::not_fn(is_file));
+  return entries;
+}
+
 }  // namespace
 
 void NamedFiles::add(const Node& node, const std::string& key) {
@@ -88,7 +108,13 @@ void NamedFiles::add_command(const Node& block) {
   if (given != nullptr && (!given->is_scalar() || given->text.empty())) return;  // Its reader refuses it.
   const fs::path folder = folder_of_command(block);
   const char* const search_path = std::getenv("PATH");
+  if (searched_.insert(folder).second) {
+    for (const fs::path& file : files_below(folder / ".")) nearby_.emplace(file.filename(), file);
+  }
   for (const std::string& word : possible_paths(block.find("command")->text)) {
+    if (word.find_first_not_of("./") != std::string::npos) {
+      for (const fs::path& file : files_below(folder / word)) list_file(file, mentioned_);
+    }
     add_program(folder / word, folder);
     add_module(word, {folder});
     for (const std::string& place : parts_of(search_path != nullptr ? search_path : "", ":"))
@@ -103,7 +129,7 @@ void NamedFiles::add_program(const fs::path& file, const fs::path& folder) {
   std::ifstream text(file, std::ios::binary);
   std::string line;
   const bool names_interpreter = std::getline(text, line) && line.starts_with("#!");
-  if (!names_interpreter && !is_script(file)) return;
+  if (!names_interpreter && !is_script(file) && !is_configuration(file)) return;
   do {
     add_mentions(line, bases);
   } while (std::getline(text, line));
@@ -124,19 +150,28 @@ void NamedFiles::add_module(const std::string& name, const Paths& bases) {
   }
 }
 
-// A path that is put together, as in "$(dirname "$0")/limits.json", shows only its end.
+// A path that is put together, as in "$(dirname "$0")/limits.json", shows only its end. And a script may
+// change its folder or its search path. So any file nearby that has the name counts.
 void NamedFiles::add_mentions(const std::string& line, const Paths& bases) {
   const bool imports = has_any(line, {"import ", "require"});
   const bool writes = has_any(line, {">>", "--out", "\"w\"", "'w'", "\"a\"", "'a'"});
   for (const std::string& word : possible_paths(line)) {
     if (imports) add_module(word, bases);
-    for (const fs::path& base : bases) {
-      for (const fs::path& path : {base / word, base / fs::path(word).relative_path()}) {
-        if (is_script(path)) add_program(path, bases.front());
-        if (!is_script(path) && !writes) list_file(path, mentioned_);
-      }
+    Paths paths = namesakes(fs::path(word).filename());
+    if (imports) append(paths, namesakes(word.substr(word.rfind('.') + 1) + ".py"));
+    for (const fs::path& base : bases)
+      append(paths, Paths{base / word, base / fs::path(word).relative_path()});
+    for (const fs::path& path : paths) {
+      if (is_script(path)) add_program(path, bases.front());
+      if (!is_script(path) && !writes) list_file(path, mentioned_);
     }
   }
+}
+
+NamedFiles::Paths NamedFiles::namesakes(const fs::path& name) const {
+  Paths paths;
+  for (auto [file, end] = nearby_.equal_range(name); file != end; ++file) paths.push_back(file->second);
+  return paths;
 }
 
 NamedFiles::Paths NamedFiles::all() const {

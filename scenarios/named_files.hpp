@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -39,8 +40,11 @@ class NamedFiles {
   void add_program(const std::filesystem::path& file, const std::filesystem::path& folder);
   void add_module(const std::string& name, const Paths& bases);
   void add_mentions(const std::string& line, const Paths& bases);
+  [[nodiscard]] Paths namesakes(const std::filesystem::path& name) const;
 
   std::set<std::string> documents_;
+  std::set<std::filesystem::path> searched_;                            // The folders of commands,
+  std::multimap<std::filesystem::path, std::filesystem::path> nearby_;  // and the files below them, by name.
   Paths data_;
   Paths programs_;
   Paths mentioned_;

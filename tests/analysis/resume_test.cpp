@@ -29,9 +29,11 @@ struct WithProgram : Scratch {
   WithProgram() {
     write("j.yaml",
           "cluster: {pools: [{nodes: 1, node: dgx-h100}]}\njobs: {generate: {count: 10, sizes: {1: 1}}}\n");
-    write("policy.py", "import helper\nopen('limit.txt').read()\nopen('calls.txt', 'a').write('x')\n" +
-                           read_text(source_path("scenarios/examples/first_fit.py"), kMegabyte));
-    write("helper.py", "");
+    write("policy.py",
+          "import helper, os\nfrom lib import settings\nopen('limit.txt').read()\nopen(os.path.join('data', "
+          "'n.txt')).read()\nopen('calls.txt', 'a').write('x')\n" +
+              read_text(source_path("scenarios/examples/first_fit.py"), kMegabyte));
+    for (const char* file : {"helper.py", "lib/settings.py", "data/n.txt"}) write(file, "");
     write("limit.txt", "1");
   }
 
@@ -86,7 +88,7 @@ TEST_CASE_FIXTURE(WithProgram,
                   "points are simulated again once a program, its module or its data has changed") {
   CHECK(run(sweep).exit_code == 2);  // It may not start the program.
   REQUIRE(run(sweep + " --allow-exec").exit_code == 0);
-  for (const char* file : {"policy.py", "helper.py", "limit.txt"}) {
+  for (const char* file : {"policy.py", "helper.py", "limit.txt", "lib/settings.py", "data/n.txt"}) {
     write("calls.txt", "");
     CHECK(run(sweep + " --allow-exec").err == "reused 2 points\n");
     CHECK(read("calls.txt").empty());
