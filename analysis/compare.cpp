@@ -66,7 +66,7 @@ struct Subject {
   bool learning = false;  ///< All learn,
   bool one_gamma = true;  ///< and none of them is about gamma itself.
   bool equal_hours = true;
-  bool interrupted = false;  ///< One has `reliability`.
+  bool by_runs = false;  ///< One has `reliability`, or pipelines.
   bool whole_runs = true;
   bool jobs = false;
 
@@ -74,7 +74,7 @@ struct Subject {
     if (learning) return equal_hours ? "surrogate_gain" : "surrogate_gain_per_thousand_gpu_hours";
     if (jobs) return "mean_jct_s";
     if (budgets) return "useful_groups_per_gpu_hour";
-    return interrupted && whole_runs ? "duration_s" : "step_s";
+    return by_runs && whole_runs ? "duration_s" : "step_s";
   }
 };
 
@@ -88,7 +88,8 @@ Subject subject_of(const std::vector<Alternative>& alternatives, int seeds) {
       throw InputError({.file = name}, "this alternative is given twice; give it once");
     const Scenario scenario(document);
     subject.jobs = subject.jobs || scenario.is_jobs();
-    subject.interrupted = subject.interrupted || scenario.reliability();
+    subject.by_runs = subject.by_runs || scenario.reliability() ||
+                      (scenario.is_rl() && !scenario.rl().job.recipe.pipelines.empty());
     subject.whole_runs =
         subject.whole_runs && (subject.jobs || scenario.is_rl() || scenario.job().recipe.tokens);
     if (scenario.is_rl()) recipes.push_back(scenario.rl().job.recipe);
@@ -255,6 +256,7 @@ Comparison compare(const CompareRequest& request, Simulator& simulator) {
     study.findings.push_back(fmt::format(
         "The alternatives differ in their work, so a lower {} is not a better one. {} is the same for {}.",
         plain, fair, trials.ranking.unit_of_work()));
+  if (const std::optional<std::string> caveat = trials.ranking.caveat()) study.findings.push_back(*caveat);
   study.points = std::ssize(trials.points);
   const bool any_fits =
       std::ranges::any_of(measure.samples, [](const Sample& sample) { return !sample.misfit; });

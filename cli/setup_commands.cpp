@@ -4,6 +4,7 @@
 
 #include <iostream>
 
+#include "analysis/output/checksum.hpp"
 #include "analysis/plan/plan.hpp"
 #include "cli/commands.hpp"
 #include "scenarios/document.hpp"
@@ -20,9 +21,10 @@ ExitCode init_command(const Arguments& arguments) {
   const std::size_t index = names_in(all).index(
       Node::scalar(arguments.input.empty() ? "llama-3-70b" : arguments.input, {.file = "init"}));
   const std::string path = arguments.out.value_or(all[index].name + ".yaml");
-  if (has_content(path) && !arguments.overwrite)
+  const bool replaces = arguments.overwrite || checksum_of_file(path) == checksum_of_text(all[index].text);
+  if (has_content(path) && !replaces)
     throw InputError({.file = path}, "is there already; name another file with --out, or add --overwrite");
-  OutputFile("--out", path, kNoSeal, {.overwrite = arguments.overwrite}).write(all[index].text);
+  OutputFile("--out", path, kNoSeal, {.overwrite = replaces}).write(all[index].text);
   std::cerr << fmt::format("Wrote {}. Change it, and give it to `rehearse {}`.\n", path,
                            index < scenarios ? "run" : "plan");
   return ExitCode::done;

@@ -24,13 +24,19 @@ struct Extensive {
   const char* label;
 };
 
-constexpr auto kExtensive = std::to_array<Extensive>({{"step_s", "s", "Time"},
-                                                      {"step_low_s", "low_s", "Low end of the time"},
-                                                      {"step_high_s", "high_s", "High end of the time"},
-                                                      {"duration_s", "duration_s", "Run time"},
-                                                      {"duration_p50_s", "duration_p50_s", "Median run time"},
-                                                      {"gpu_hours", "gpu_hours", "GPU time"},
-                                                      {"cost_usd", "cost_usd", "Cost"}});
+constexpr auto kExtensive =
+    std::to_array<Extensive>({{"step_s", "s", "Time"},
+                              {"step_low_s", "low_s", "Low end of the time"},
+                              {"step_high_s", "high_s", "High end of the time"},
+                              {"duration_s", "duration_s", "Run time"},
+                              {"duration_p50_s", "duration_p50_s", "Median run time"},
+                              {"duration_p10_s", "duration_p10_s", "Short run time"},
+                              {"duration_p90_s", "duration_p90_s", "Long run time"},
+                              {"duration_low_s", "duration_low_s", "Low end of the run time"},
+                              {"duration_high_s", "duration_high_s", "High end of the run time"},
+                              {"energy_kwh", "energy_kwh", "Energy"},
+                              {"gpu_hours", "gpu_hours", "GPU time"},
+                              {"cost_usd", "cost_usd", "Cost"}});
 
 bool is_of_step(std::string_view name) { return name.starts_with("step_"); }
 
@@ -60,6 +66,9 @@ void Ranking::include(const Point& point) {
   steps_.include(step_work_of(point));
   runs_.include(run_work_of(point));
   (is_rl(point) ? any_rl_ : any_training_) = true;
+  jobs_.include(point.value("job_count"));
+  all_reject_ = all_reject_ && point.value("rejected_count") > 0;
+  any_pipelines_ = any_pipelines_ || (is_rl(point) && point.find("step_count") == nullptr);
   any_jobs_ = any_jobs_ || point.find("mean_jct_s") != nullptr;
   any_interrupted_ = any_interrupted_ || point.find("duration_p50_s") != nullptr;
   all_whole_runs_ = all_whole_runs_ && point.find("duration_s") != nullptr;
@@ -98,7 +107,17 @@ std::string Ranking::fair_name(const std::string& name) const {
 
 std::string Ranking::plain_metric() const {
   if (any_jobs_) return "mean_jct_s";
-  return any_interrupted_ && all_whole_runs_ ? "duration_p50_s" : "step_s";
+  if (any_interrupted_ && all_whole_runs_) return "duration_p50_s";
+  return any_pipelines_ && all_whole_runs_ ? "duration_s" : "step_s";
+}
+
+std::optional<std::string> Ranking::caveat() const {
+  if (any_rl_ && any_training_) return "Some train and some run RL, so a shorter time is not a faster one.";
+  if (jobs_.most > jobs_.least)
+    return "They finish different numbers of jobs, so shorter waits may only mean less work.";
+  if (any_jobs_ && all_reject_)
+    return "Each rejects some jobs, and waits are only of the others; check that those are the same.";
+  return std::nullopt;
 }
 
 std::string Ranking::unit_of_work() const { return (any_rl_ ? kThousandRollouts : kBillionTokens).words; }

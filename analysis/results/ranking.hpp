@@ -28,6 +28,9 @@ class Ranking {
   [[nodiscard]] std::string metric() const { return fair_name(plain_metric()); }
   [[nodiscard]] bool is_by_work() const { return metric() != plain_metric(); }
 
+  /// Says so if the points do work that no unit makes equal.
+  [[nodiscard]] std::optional<std::string> caveat() const;
+
   /// "a billion tokens".
   [[nodiscard]] std::string unit_of_work() const;
 
@@ -45,9 +48,12 @@ class Ranking {
 
   Spread steps_;
   Spread runs_;
+  Spread jobs_;
   bool any_training_ = false;
   bool any_rl_ = false;
+  bool any_pipelines_ = false;  // They have no step in common.
   bool any_jobs_ = false;
+  bool all_reject_ = true;
   bool any_interrupted_ = false;
   bool all_whole_runs_ = true;
 };

@@ -81,20 +81,46 @@ bool parts_sum_to(const Point& point, std::string_view split, std::string_view w
   for (const Reading& part : point.readings) {
     if (part.info.name.starts_with(split)) sum = sum.value_or(0) + part.value;
   }
-  return !sum || std::abs(*sum - point.value(whole)) <= 1e-12 * point.value(whole);
+  return !sum || !(std::abs(*sum - point.value(whole)) > 1e-12 * point.value(whole));
+}
+
+/// True if either is absent.
+bool is_at_most(const Point& point, std::string_view low, std::string_view high) {
+  return !(point.value(low) > point.value(high) * (1 + 1e-9));
 }
 
 /// All that can be asked of a file without a checksum is that its numbers agree with each other.
 bool is_consistent(const Point& point, const Study& study, std::size_t row) {
+  using Names = std::pair<std::string_view, std::string_view>;
+  constexpr auto kPositive =
+      std::to_array<std::string_view>({"gpus", "parameters", "step_low_s", "tokens_per_s", "peak_memory_gib",
+                                       "step_count", "duration_low_s"});
+  constexpr auto kOrdered = std::to_array<Names>({{"step_low_s", "step_s"},
+                                                  {"step_s", "step_high_s"},
+                                                  {"mean_wait_s", "mean_jct_s"},
+                                                  {"mean_wait_s", "max_wait_s"},
+                                                  {"p50_wait_s", "p95_wait_s"},
+                                                  {"p95_wait_s", "max_wait_s"},
+                                                  {"p50_wait_s", "p50_jct_s"},
+                                                  {"p50_jct_s", "p95_jct_s"},
+                                                  {"p95_jct_s", "makespan_s"},
+                                                  {"max_wait_s", "wait_percentiles_s.p100"},
+                                                  {"p50_wait_s", "wait_percentiles_s.p50"},
+                                                  {"rollouts_trained", "rollouts_generated"},
+                                                  {"rollouts_generated", "rollouts_started"}});
+  constexpr auto kSums = std::to_array<Names>({{"breakdown_s.", "step_s"},
+                                               {"memory_gib.", "peak_memory_gib"},
+                                               {"run_s.", "duration_s"},
+                                               {"costs_usd.", "cost_usd"},
+                                               {"energies_kwh.", "energy_kwh"}});
   if (point.index != study.shard.point_at(row)) return false;
   if (point.status == Status::invalid || point.status == Status::error) return point.readings.empty();
-  const double step = point.value("step_s");
-  const bool in_range = point.find("step_low_s") == nullptr ||
-                        (point.value("step_low_s") > 0 && point.value("step_low_s") <= step &&
-                         step <= point.value("step_high_s"));
-  return in_range && point.value("fits") == (point.status == Status::ok ? 1 : 0) &&
-         parts_sum_to(point, "breakdown_s.", "step_s") &&
-         parts_sum_to(point, "memory_gib.", "peak_memory_gib");
+  return point.value("fits") == (point.status == Status::ok ? 1 : 0) &&
+         std::ranges::none_of(kPositive, [&](std::string_view name) { return point.value(name) <= 0; }) &&
+         std::ranges::all_of(kOrdered,
+                             [&](Names names) { return is_at_most(point, names.first, names.second); }) &&
+         std::ranges::all_of(kSums,
+                             [&](Names names) { return parts_sum_to(point, names.first, names.second); });
 }
 
 }  // namespace

@@ -19,8 +19,8 @@ class PlacementLister {
 
   [[nodiscard]] std::vector<Settings> list() const {
     const bool colocated = recipe_.colocated() && !recipe_.allocation;
-    const bool given =
-        freedom_.written("placement") || freedom_.written("train.gpus") || freedom_.written("rollout.gpus");
+    const bool given = freedom_.written("placement") || freedom_.written("train.gpus") ||
+                       freedom_.written("rollout.gpus") || names_two_pools();
     const bool either = !recipe_.allocation && (freedom_.named("placement") || !given);
     if (colocated && !either)
       freedom_.refuse_named({"train.gpus", "rollout.gpus"},
@@ -47,6 +47,11 @@ class PlacementLister {
   [[nodiscard]] bool chooses_pools() const {
     return blocks_.cluster.pools.size() > 1 && !recipe_.train.pool && !recipe_.rollout.front().pool &&
            !recipe_.gpus;
+  }
+
+  [[nodiscard]] bool names_two_pools() const {
+    return recipe_.rollout.size() == 1 && recipe_.train.pool && recipe_.rollout.front().pool &&
+           recipe_.train.pool != recipe_.rollout.front().pool;
   }
 
   static std::string trainer_in(const Pool& pool) {
@@ -130,6 +135,7 @@ class PlacementLister {
   [[nodiscard]] std::vector<Settings> shared_placements() const {
     Settings shared{"rl.placement=colocated", "rl.mode=sync"};
     for (const char* key : {"train.gpus", "rollout.gpus", "train_on"}) remove(key, shared);
+    if (names_two_pools()) remove("rollout.pool", shared);
     std::vector<Settings> all{shared};
     for (const Pool& pool : blocks_.cluster.pools) {
       if (chooses_pools()) all.push_back(followed_by(shared, {trainer_in(pool)}));

@@ -241,6 +241,8 @@ SearchOutcome search_rl(const SearchRequest& request, const Unplanned& scenario,
   if (recipe.rollout.size() > 1)
     freedom.refuse_named({"rollout.gpus", "rollout.tp", "rollout.ep"},
                          "rl.rollout is a list; sweep a key of one item, such as rl.rollout.0.tp");
+  if (scenario.blocks.model.experts == 0)
+    freedom.refuse_named({"rollout.ep", "train.ep"}, "the model has no experts");
   if (recipe.allocation)
     freedom.refuse_named({"placement", "train.gpus", "rollout.gpus"},
                          "rl.allocation places the roles; remove that");

@@ -38,6 +38,7 @@ LayoutSpace space_of(const SearchRequest& request, const Unplanned& scenario, co
   Notes ignored;
   load_lengths(*request.document.find("training"), recipe, ignored);
   check(space.job.model);
+  if (blocks.model.experts == 0) freedom.refuse_named({"ep"}, "the model has no experts");
   if (freedom.named("gpus") || (request.objective == Objective::cost && freedom.is_free("gpus")))
     space.keys.emplace_back("gpus");
   for (const std::string& key : layout_keys()) {

@@ -94,6 +94,8 @@ void conclude_sweep(Study& study, std::size_t rows, const PointSource& source, c
   if (ok.count > 0) findings.push_back(describe_fastest(study, others, ok.example, ranking));
   if (ok.count == 0 && (finished > 0 || rows == 0))
     findings.push_back(fmt::format("None of the {} is valid and fits.", others));
+  if (const std::optional<std::string> caveat = ranking.caveat(); caveat && ok.count > 1)
+    findings.push_back(*caveat);
   if (rejections.size() > 1)
     findings.emplace_back(
         "Some points reject more jobs than others. They rank last, since waits are only of the jobs that "

@@ -14,10 +14,11 @@ int sglang_chunk(Bytes memory) {
 
 }  // namespace
 
-// vLLM's server takes small batches on GPUs with little memory, and on any whose name says A100.
+// vLLM's server takes small batches on GPUs with little memory, and on A100s, though not on their twin, the
+// A800.
 Serving Serving::on(const Gpu& gpu) const {
-  const bool small =
-      engine == "vllm" && (gpu.memory < 70 * kGiB || boost::algorithm::icontains(gpu.name, "a100"));
+  const bool is_a100 = gpu.architecture == "ampere" && !boost::algorithm::icontains(gpu.name, "a800");
+  const bool small = engine == "vllm" && (gpu.memory < 70 * kGiB || is_a100);
   Serving settled = *this;
   settled.max_sequences = max_sequences.value_or(small ? 256 : 1024);
   settled.max_batched_tokens =

@@ -11,9 +11,8 @@ namespace rehearse {
 // Prompts are prefilled in order, so in blocks they would reach one decoding replica after another.
 const DispatchPolicy& dispatch_of(const RlRecipe& recipe) {
   const bool hands_off = std::ranges::count(recipe.rollout, ServingRole::prefill, &Serving::role) > 0;
-  const char* synchronous = hands_off ? "group-affine" : "static";
   const std::string name =
-      recipe.dispatch.value_or(recipe.mode == RlMode::sync ? synchronous : "least-loaded");
+      recipe.dispatch.value_or(recipe.mode == RlMode::sync && !hands_off ? "static" : "least-loaded");
   return *std::ranges::find(dispatch_policies(), name, &DispatchPolicy::name);
 }
 

@@ -233,6 +233,7 @@ Result run_jobs(const Scenario& scenario, const SimulationOptions& options) {
     add_bill(facts.bill, false, result);
   }
   append(result.tables, exclusion_tables(facts));
+  result.notes.insert(result.notes.end(), models.obstacles().begin(), models.obstacles().end());
   if (models.range() > 1)
     result.notes.push_back(fmt::format("Simulated steps may be off by {:.0f}% either way, as an 80% range.",
                                        100 * (models.range() - 1)));

@@ -92,8 +92,11 @@ SimulatedModels::Sized& SimulatedModels::at(int model, int pool, int gpus) {
   try {
     sized.scenario = workload_on(traits_of(model), "jobs", scenario_.document(), scenario_.catalogue(),
                                  scenario_.cluster(), pool, gpus, true);
-  } catch (const InputError&) {
-    return sized;  // Its degrees do not divide this size, or this pool lacks its precision.
+  } catch (const InputError& error) {
+    if (error.place().key.ends_with(".precision"))
+      obstacles_.insert(fmt::format("{} cannot run in pool '{}': {}.", traits_of(model).name,
+                                    scenario_.cluster().pools[pool].name, error.problem()));
+    return sized;  // Otherwise its degrees do not divide this size.
   }
   const Sampled sampled = isolated([&] { return sample_steps(*sized.scenario, folding_); });
   if (!sampled.result.fits()) return sized;

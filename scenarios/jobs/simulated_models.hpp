@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "models/jobs/job_models.hpp"
 #include "models/training/channels.hpp"
@@ -38,6 +39,9 @@ class SimulatedModels : public JobModels {
   /// The widest factor from a step to either end of its 80% range.
   [[nodiscard]] double range() const { return range_; }
 
+  /// The pools that lack a job's precision.
+  [[nodiscard]] const std::set<std::string>& obstacles() const { return obstacles_; }
+
  private:
   struct Sized {
     std::optional<Scenario> scenario;
@@ -51,6 +55,7 @@ class SimulatedModels : public JobModels {
   const Scenario& scenario_;
   Folding folding_;
   std::map<std::array<int, 3>, Sized> sized_;
+  std::set<std::string> obstacles_;
   int simulations_ = 0;
   double range_ = 1;
 };

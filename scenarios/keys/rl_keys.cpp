@@ -252,7 +252,7 @@ const Section<RlRecipe>& rl_keys() {
     key("in_flight_updates", &R::in_flight_updates, Flag{}, "They keep their KV cache across the sync, and are not prefilled again."),
     key("oversample", &R::oversample, Number{1, 64}, "Under `sync`: starts so many times the batch, and trains on the first to end."),
     key("migrate_below", &R::migrate_below, Count{1, 1 << 14}, "Frees a replica whenever the others can take its rollouts and average no more than this."),
-    key("dispatch", &R::dispatch, names_in(dispatch_policies()), "See `rehearse list policies`. Default: under `sync`, `static`, or `group-affine` with `prefill` replicas; else `least-loaded`."),
+    key("dispatch", &R::dispatch, names_in(dispatch_policies()), "See `rehearse list policies`. Default: `static` under `sync` without `prefill` replicas, else `least-loaded`."),
     key("weight_sync", &R::weight_sync, Choice<SyncMethod>{}, "Whole weights go to every generator from one GPU or from one node; or each gets only its shard; or each site gets one copy, which travels in the background unless `mode` is `sync` (INTELLECT-2)."),
     key("relays", &R::relays, ListOf{Text{"a site"}}, "Under `weight_sync: relay`, the sites that pass the weights on. Default: the trainer serves every site."),
     key("idle_offload", &R::idle_offload, idle_offload, "State that waits on the host while its role does not run."),

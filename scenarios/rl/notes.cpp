@@ -92,11 +92,18 @@ std::vector<Moot> moot_in_the_workload(const RlRecipe& recipe) {
   };
 }
 
-void note_role(const RlRecipe& recipe, const RolePlan& role, const Node& written, Notes& notes) {
+void note_role(const RlRecipe& recipe, const RlPlan& plan, const RolePlan& role, const Node& written,
+               Notes& notes) {
   static const Node plain = training_keys().write(Recipe());
   const Node* own = written.find(name_of(role.kind));
   if (own == nullptr) return;
   std::vector<Moot> moots = moot_keys(role.job);
+  // The other roles inherit the trainer's keys.
+  for (const RolePlan& other : plan.roles) {
+    const std::vector<Moot> theirs = role.kind == RoleKind::train ? moot_keys(other.job) : moots;
+    for (std::size_t at = 0; at < moots.size(); ++at)
+      moots[at].applies = moots[at].applies && theirs[at].applies;
+  }
   const bool runs_forward = role.kind != RoleKind::train || recipe.old_log_probs ||
                             (uses_reference(recipe) && role.recipe.lora_rank > 0);
   moots.push_back({!runs_forward, "old_log_probs is false", {"forward_batch_factor"}});
@@ -235,7 +242,7 @@ void note_assumptions(const RlJob& job, const RlPlan& plan, const Node& written,
   append(moots, moot_in_the_workload(job.recipe));
   append(moots, moot_in_the_budget(job.recipe));
   note_moot_keys("rl", written, plain, moots, notes);
-  for (const RolePlan& role : plan.roles) note_role(job.recipe, role, written, notes);
+  for (const RolePlan& role : plan.roles) note_role(job.recipe, plan, role, written, notes);
 }
 
 }  // namespace rehearse

@@ -73,6 +73,13 @@ TEST_CASE_FIXTURE(Scratch,
 import h5py
 with h5py.File('bad.h5', 'r+') as file: file['results/step_s'][:] *= 1.01" && rehearse export bad.h5)");
   CHECK_MESSAGE(is_refusal(edited), edited.err);
+
+  for (const auto& [file, offset, size] :
+       {std::tuple("compare", 58368, 4096), {"run-rl", 7680, 512}, {"run-jobs", 82944, 4096}}) {
+    REQUIRE(run(fmt::format("cp -f '{}'/{}.h5 whole.h5", released->string(), file)).exit_code == 0);
+    write("bad.h5", read("whole.h5").replace(offset, size, size, '\0'));
+    CHECK_MESSAGE(is_refusal(run("rehearse export bad.h5")), std::string(file));
+  }
 }
 
 TEST_CASE_FIXTURE(Scratch, "what release 0.1 stored still opens and exports as it did") {

@@ -37,6 +37,15 @@ TEST_CASE_FIXTURE(Scratch, "the larger batch wins, since it trains the same toke
         Containing{"has the lowest step_s"});
 }
 
+TEST_CASE_FIXTURE(Scratch, "pipelines are ranked by their whole run, and unlike work is named") {
+  const std::string options = "borrowed-tails --vary 'rl.pipelines.0.steps=1,8;rl.pipelines.1.steps=8,1'";
+  CHECK(run("rehearse sweep " + options + " --out r.h5").out ==
+        Containing{"fastest of the 2 points has rl.pipelines.0.steps=8"});
+  CHECK(run("rehearse compare " + options + " --seeds 2").out == Containing{"A comparison by duration_s"});
+  CHECK(run("rehearse compare shared-cluster --vary jobs.generate.count=20,50 --seeds 2").out ==
+        Containing{"different numbers of jobs"});
+}
+
 TEST_CASE_FIXTURE(Scratch, "RL is ranked by the time for equal rollouts, with failures too") {
   write("rl.yaml", kSmallRl);
   for (const auto& [more, metric] : {std::pair("", "thousand_rollouts_s"),

@@ -60,11 +60,21 @@ TEST_CASE_FIXTURE(Scratch, "a key that is freed is searched or refused") {
   CHECK(
       run(search + "--free train.gpus --out r.h5 > /dev/null && rehearse export r.h5 | cut -d, -f3 | sort -u")
           .out == "16\n8\nrl.train.gpus\n");
-  for (const char* arguments : {"grpo-colocated --set rl.placement=colocated --free train.gpus",
-                                "mixed-rl --free rollout.gpus", "infiniband-and-roce --free gpus"})
+  CHECK(run(search + "--free placement --out r.h5 > /dev/null && rehearse export r.h5").out ==
+        Containing{"colocated"});
+  for (const char* arguments :
+       {"grpo-colocated --set rl.placement=colocated --free train.gpus", "mixed-rl --free rollout.gpus",
+        "infiniband-and-roce --free gpus", "llama-3-70b --free ep"})
     CHECK_MESSAGE(
         run(fmt::format("rehearse search {}", arguments)).err == Containing{"cannot be searched, because"},
         std::string(arguments));
+}
+
+TEST_CASE_FIXTURE(Scratch, "plans that size a model name a precision that the GPU lacks") {
+  for (const std::string plan : {"model-size", "pilot"})
+    CHECK(run("rehearse plan " + plan +
+              " --set scenario.cluster.pools.0.node=dgx-a100 --set scenario.training.precision=fp8")
+              .err == Containing{"training.precision: a100-sxm-80gb has no fp8 rate"});
 }
 
 TEST_CASE("an engine's limits follow its GPU") {
