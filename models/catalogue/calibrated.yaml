@@ -2,45 +2,45 @@
 format: 1
 engines:
   generic:
-    attention_time: 0.8509
-    collective_latency: 0.2746
-    expert_layer_us: 42.52
-    expert_time: 1.014
-    gemm_time: 0.8597
-    iteration_us: 700.1
-    layer_us: 12.85
-    routing_variety: 0.554
-    sequence_us: 19.22
+    attention_time: 0.8791
+    collective_latency: 0.2752
+    expert_layer_us: 44.84
+    expert_time: 1.038
+    gemm_time: 0.8599
+    iteration_us: 736.2
+    layer_us: 12.17
+    routing_variety: 0.4954
+    sequence_us: 17.54
   sglang:
-    attention_time: 0.8769
-    collective_latency: 0.2746
-    expert_layer_us: 48.6
-    expert_time: 0.9422
-    gemm_time: 0.7818
-    iteration_us: 654.5
-    layer_us: 13.05
-    routing_variety: 0.3203
-    sequence_us: 16.03
+    attention_time: 0.8968
+    collective_latency: 0.2752
+    expert_layer_us: 47.88
+    expert_time: 0.9173
+    gemm_time: 0.7798
+    iteration_us: 676.4
+    layer_us: 12.2
+    routing_variety: 0.3671
+    sequence_us: 15.53
   trtllm:
-    attention_time: 0.7593
-    collective_latency: 0.1964
-    expert_layer_us: 31.22
-    expert_time: 0.9231
-    gemm_time: 0.8004
-    iteration_us: 741.7
-    layer_us: 9.272
-    routing_variety: 0.5278
-    sequence_us: 20.4
+    attention_time: 0.7853
+    collective_latency: 0.1965
+    expert_layer_us: 31.43
+    expert_time: 0.9275
+    gemm_time: 0.7991
+    iteration_us: 777.4
+    layer_us: 8.843
+    routing_variety: 0.5275
+    sequence_us: 18.17
   vllm:
-    attention_time: 0.7872
-    collective_latency: 0.2374
-    expert_layer_us: 71.79
-    expert_time: 1.217
-    gemm_time: 0.8728
-    iteration_us: 989.9
-    layer_us: 15.03
-    routing_variety: 0.8574
-    sequence_us: 34.8
+    attention_time: 0.8482
+    collective_latency: 0.2397
+    expert_layer_us: 89.53
+    expert_time: 1.365
+    gemm_time: 0.8774
+    iteration_us: 1117
+    layer_us: 13.55
+    routing_variety: 0.5302
+    sequence_us: 27.93
 frameworks:
   composer-fsdp:
     activation_memory: 0.8246
@@ -202,10 +202,10 @@ frameworks:
     tp_time: 1.018
     workspace_gib: 0.7067
   nemo-rl:
-    elementwise: 1.531
-    launch_us: 145
-    logit_traffic: 72.64
-    pass_ms: 4.869
+    elementwise: 1.512
+    launch_us: 130.9
+    logit_traffic: 71.51
+    pass_ms: 4.861
   pytorch-fsdp:
     activation_memory: 0.9162
     dp_time: 1.402
@@ -242,8 +242,8 @@ frameworks:
     tp_exposed: 0.5577
     tp_time: 1.149
     workspace_gib: 0.882
-  verl: {dp_time: 1.483, elementwise: 2.446}
-  verl-megatron: {launch_us: 164.2, pass_ms: 31.28}
+  verl: {dp_time: 1.482, elementwise: 2.435}
+  verl-megatron: {launch_us: 163.9, pass_ms: 31.24}
 gpus:
   a100-pcie-80gb:
     attention_backward: 0.6363
@@ -756,69 +756,64 @@ links:
     small_hop_us: 2.786
 rl:
   generic:
-    copy_ms: 284.9
-    copy_time: 2.629
-    eager_layer_us: 442
-    eager_sequence_us: 50.84
-    iteration_us: 955.3
-    load_ms_per_gb: 11.34
-    lora_launches: 2.854
-    reshard_ms_per_gb: 28.79
-    sequence_us: 17.19
-    switch_s: 5.14
-    tensor_us: 376.1
-    token_us: 0.4123
+    copy_ms: 282.3
+    copy_time: 2.643
+    eager_layer_us: 437.9
+    eager_sequence_us: 55.54
+    iteration_us: 1038
+    load_ms_per_gb: 11.41
+    lora_launches: 2.876
+    reshard_ms_per_gb: 28.73
+    sequence_us: 17.04
+    switch_s: 4.985
+    tensor_us: 374.5
   nemo-rl:
-    copy_ms: 284.9
-    copy_time: 2.503
+    copy_ms: 282.3
+    copy_time: 2.53
     error: 0.15
-    iteration_us: 883.7
-    load_ms_per_gb: 10.73
-    reshard_ms_per_gb: 27.82
-    sequence_us: 16.02
-    switch_s: 5.14
-    tensor_us: 353.9
-    token_us: 0.406
+    iteration_us: 985
+    load_ms_per_gb: 10.85
+    reshard_ms_per_gb: 27.8
+    sequence_us: 17.03
+    switch_s: 4.985
+    tensor_us: 351.2
   nemo-rl-0.4:
-    copy_ms: 284.9
-    copy_time: 2.503
-    iteration_us: 883.7
-    load_ms_per_gb: 10.73
-    reshard_ms_per_gb: 30.76
-    sequence_us: 16.02
-    switch_s: 5.14
-    tensor_us: 387.6
-    token_us: 0.406
+    copy_ms: 282.3
+    copy_time: 2.53
+    iteration_us: 985
+    load_ms_per_gb: 10.85
+    reshard_ms_per_gb: 30.77
+    sequence_us: 17.03
+    switch_s: 4.985
+    tensor_us: 384.9
   nemo-rl-0.5:
-    copy_ms: 284.9
-    copy_time: 2.447
-    iteration_us: 838.6
-    load_ms_per_gb: 10.73
-    reshard_ms_per_gb: 28.37
-    sequence_us: 15.4
-    switch_s: 5.14
-    tensor_us: 339
-    token_us: 0.3971
+    copy_ms: 282.3
+    copy_time: 2.481
+    iteration_us: 966.2
+    load_ms_per_gb: 10.85
+    reshard_ms_per_gb: 28.28
+    sequence_us: 17.42
+    switch_s: 4.985
+    tensor_us: 333.3
   nemo-rl-0.6:
-    copy_ms: 284.9
-    copy_time: 2.503
-    iteration_us: 883.7
-    load_ms_per_gb: 10.45
-    reshard_ms_per_gb: 23.83
-    sequence_us: 16.02
-    switch_s: 5.14
-    tensor_us: 317.4
-    token_us: 0.406
+    copy_ms: 282.3
+    copy_time: 2.53
+    iteration_us: 985
+    load_ms_per_gb: 10.61
+    reshard_ms_per_gb: 23.88
+    sequence_us: 17.03
+    switch_s: 4.985
+    tensor_us: 316.8
   verl:
-    copy_ms: 276.8
-    copy_time: 2.629
-    eager_layer_us: 488.5
-    eager_sequence_us: 64.62
-    error: 0.2637
-    iteration_us: 1406
-    lora_launches: 3.258
-    reshard_ms_per_gb: 28.79
-    sequence_us: 21.14
-    switch_s: 4.634
-    tensor_us: 376.1
-    token_us: 0.4123
+    copy_ms: 274.2
+    copy_time: 2.643
+    eager_layer_us: 479.5
+    eager_sequence_us: 77.11
+    error: 0.2636
+    iteration_us: 1655
+    lora_launches: 3.308
+    reshard_ms_per_gb: 28.73
+    sequence_us: 19.38
+    switch_s: 4.317
+    tensor_us: 374.5
+# rehearse calibrate, checksum b7e71ea3a87e7955
