@@ -23,7 +23,7 @@ std::optional<Table> table_of(const Sweep& sweep, bool alone, const Catalogue& c
   place_ranks(sweep, catalogue, series);
   const Pool& pool = series.pool;
   const Group& group = series.groups.front();
-  const Program program = program_of(sweep, static_cast<int>(group.size()), alone);
+  const TestProgram program = program_of(sweep, static_cast<int>(group.size()), alone);
   series.name = fmt::format("{}:{} {} on {} x {} {}", sweep.place.file, sweep.place.line, program.operation,
                             pool.nodes, pool.gpus_per_node, pool.gpu.name);
   if (series.groups.size() > 1)
@@ -36,7 +36,7 @@ std::optional<Table> table_of(const Sweep& sweep, bool alone, const Catalogue& c
       std::ranges::count_if(group, [&pool](int gpu) { return gpu < pool.gpus_per_node; });
   const bool spread =
       sweep.rooted && program.collective == Collective::all_to_all && beside_root < std::ssize(group);
-  for (const Point& point : sweep.points)
+  for (const TimedSize& point : sweep.points)
     series.points.push_back(
         {CollectiveCall{*program.collective,
                         point.size / (spread ? static_cast<double>(std::max(1L, beside_root)) : 1.0)},

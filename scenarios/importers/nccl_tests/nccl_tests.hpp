@@ -19,7 +19,7 @@ struct Rank {
 };
 
 /// One size, out of place if that was timed.
-struct Point {
+struct TimedSize {
   Bytes size;
   Seconds time;
   Bandwidth bus_bandwidth;
@@ -38,12 +38,12 @@ struct Sweep {
   bool rooted = false;
   bool checked = false;  ///< Whether results were validated out of place.
   bool checked_in_place = false;
-  std::vector<Point> points;
+  std::vector<TimedSize> points;
 };
 
 std::vector<Sweep> sweeps_of(const std::string& text, const std::string& file);
 
-struct Program {
+struct TestProgram {
   std::string name;                      ///< Without `_perf`.
   std::string operation;                 ///< As notes call it.
   std::optional<Collective> collective;  ///< Empty if no constant describes it.
@@ -51,7 +51,7 @@ struct Program {
 
 /// The program that printed the table, among so many ranks. `alone` says that the log has no other table, so
 /// that the file's name may be meant for it. Refuses a table that more than one could have printed.
-Program program_of(const Sweep& sweep, int ranks, bool alone);
+TestProgram program_of(const Sweep& sweep, int ranks, bool alone);
 
 /// Fills in the series' nodes, GPUs and communicators.
 void place_ranks(const Sweep& sweep, const Catalogue& catalogue, BenchmarkSeries& series);

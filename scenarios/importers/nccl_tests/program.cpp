@@ -13,7 +13,7 @@ namespace {
 
 /// How a program's table looks, by the sources of nccl-tests.
 struct Signature {
-  Program program;
+  TestProgram program;
   double bus_factor = 1;  ///< Its bus bandwidth over size / time.
   bool rooted = false;
   std::vector<Reduction> reductions;
@@ -51,12 +51,12 @@ std::optional<Signature> named_in(const std::string& path, const std::vector<Sig
 }
 
 /// Bandwidths are printed to 0.01 GB/s, and times to four digits or more.
-bool suits_bandwidth(const Signature& signature, const Point& point) {
+bool suits_bandwidth(const Signature& signature, const TimedSize& point) {
   const Bandwidth expected = point.size / point.time * signature.bus_factor;
   return std::abs((expected - point.bus_bandwidth) / kGBps) <= 0.015 + 0.003 * (expected / kGBps);
 }
 
-[[noreturn]] void refuse_ranks(const Sweep& sweep, const Point& point, int ranks) {
+[[noreturn]] void refuse_ranks(const Sweep& sweep, const TimedSize& point, int ranks) {
   throw InputError(
       sweep.place,
       fmt::format("the bus bandwidth of {:.2f} GB/s does not suit {} among the {} ranks that the "
@@ -67,9 +67,9 @@ bool suits_bandwidth(const Signature& signature, const Point& point) {
 
 }  // namespace
 
-Program program_of(const Sweep& sweep, int ranks, bool alone) {
+TestProgram program_of(const Sweep& sweep, int ranks, bool alone) {
   const std::vector<Signature> all = signatures(ranks);
-  const Point fastest = std::ranges::max(sweep.points, {}, &Point::bus_bandwidth);
+  const TimedSize fastest = std::ranges::max(sweep.points, {}, &TimedSize::bus_bandwidth);
   if (!sweep.program.empty()) {
     const std::optional<Signature> own = named_in(sweep.program, all);
     if (own && own->program.collective && !suits_bandwidth(*own, fastest))
