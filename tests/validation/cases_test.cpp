@@ -50,8 +50,13 @@ TEST_CASE("without prefix caching, every turn prefills its whole context") {
   CHECK(run_rl(turns)["reprefilled_tokens"] == 0);
 }
 
+// The two times are those under the constants of 0.1. A new fit moves both, but hardly their ratio.
 TEST_CASE("prefill replicas feed all decoders at once") {
-  CHECK(simulate(case_named("prefill-decode.yaml"))["phases_s.rollout"] == near(76.7, 0.03));
+  const Scenario scenario = case_named("prefill-decode.yaml");
+  const double rollout = simulate(scenario)["phases_s.rollout"];
+  CHECK(rollout == near(76.7, 0.1));
+  CHECK(simulate(scenario.with({"rl.dispatch=static"}))["phases_s.rollout"] / rollout ==
+        near(108.7 / 76.7, 0.03));
 }
 
 TEST_CASE_FIXTURE(Scratch, "a key that is freed is searched or refused") {
