@@ -89,6 +89,18 @@ std::vector<TrainOption> laid_out_options(const PlanContext& context,
   SizesByHardware too_small;
   std::map<std::string, SizesByHardware> invalid;  // By the reason.
   SizesByHardware odd;
+  const auto layout_on = [&](const HardwareOffer& offer, int gpus) -> std::optional<Node> {
+    try {
+      std::optional<Node> layout = context.laid_out(offer.cluster_in(context.scenario, gpus));
+      if (!layout) too_small[offer.hardware].insert(gpus);
+      any_valid = true;
+      return layout;
+    } catch (const InputError& error) {
+      refusal = error;
+      invalid[reason_of(error)][offer.hardware].insert(gpus);
+      return std::nullopt;
+    }
+  };
   for (const HardwareOffer& offer : offers) {
     for (const int gpus : space.gpus) {
       if (!offer.can_have(gpus)) {
@@ -96,14 +108,7 @@ std::vector<TrainOption> laid_out_options(const PlanContext& context,
         continue;
       }
       const auto [layout, is_new] = layouts.try_emplace({offer.hardware, gpus});
-      try {
-        if (is_new) layout->second = context.laid_out(offer.cluster_in(context.scenario, gpus));
-        if (is_new && !layout->second) too_small[offer.hardware].insert(gpus);
-        any_valid = any_valid || is_new;
-      } catch (const InputError& error) {
-        refusal = error;
-        invalid[reason_of(error)][offer.hardware].insert(gpus);
-      }
+      if (is_new) layout->second = layout_on(offer, gpus);
       if (layout->second)
         add_with_spares({.offer = &offer, .gpus = gpus, .scenario = offer.cluster_in(*layout->second, gpus)},
                         space, options);

@@ -121,7 +121,7 @@ std::string plain_number(const std::string& text, std::optional<char> mark) {
     return letter > ' ' && letter < 128 && letter != ',' && letter != '\'' && (letter != '.' || mark == '.');
   };
   if (std::ranges::all_of(text, is_bare)) return text;
-  const std::string trimmed = trimmed_cell(text);
+  std::string trimmed = trimmed_cell(text);
   const std::optional<std::string> first = reading(trimmed, mark.value_or('.'));
   const std::optional<std::string> second = reading(trimmed, other_mark(mark.value_or('.')));
   if (!mark && first && second && first != second) return trimmed;

@@ -5,10 +5,28 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <set>
 
 #include "sim/codecs.hpp"
 
 namespace rehearse {
+namespace {
+
+using DateParsers = std::map<DateOrder, DateParser>;
+
+/// Returns how many different times those give.
+std::size_t keep_those_that_read(const std::string& text, DateParsers& parsers) {
+  std::set<Seconds> readings;
+  for (auto entry = parsers.begin(); entry != parsers.end();) {
+    const std::optional<Seconds> time = entry->second.parse(text);
+    if (time) readings.insert(*time);
+    entry = time ? std::next(entry) : parsers.erase(entry);
+  }
+  return readings.size();
+}
+
+}  // namespace
 
 InstantColumns::InstantColumns(const DataTable& table, const std::vector<std::string>& columns, TimeKeys keys,
                                std::optional<Seconds> usual_unit)
@@ -66,36 +84,28 @@ void InstantColumns::check_numbers_for_dates(std::size_t column) {
 
 // An order must suit every date. Several that do must also agree on each.
 void InstantColumns::settle_order() {
-  std::vector<std::pair<DateOrder, DateParser>> suited;
-  for (const DateOrder order : kDateOrders) suited.emplace_back(order, DateParser(order));
+  DateParsers suited;
+  for (const DateOrder order : kDateOrders) suited.emplace(order, DateParser(order));
   std::optional<Node> doubtful;
   for (const DataTable::Row& row : table_.rows()) {
     for (const std::size_t column : columns_) {
       const std::string text = table_.text(row, column);
       if (suited.size() == 1 || says_nothing(text)) continue;
-      std::vector<std::pair<DateOrder, DateParser>> left;
-      std::vector<Seconds> readings;
-      for (auto& [order, parser] : suited) {
-        const std::optional<Seconds> time = parser.parse(text);
-        if (time) left.emplace_back(order, parser);
-        if (time) readings.push_back(*time);
-      }
-      if (left.empty()) refuse_instant(row, column);
-      if (!doubtful && std::ranges::min(readings) != std::ranges::max(readings))
-        doubtful = table_.node(row, column);
-      suited = std::move(left);
+      const std::size_t readings = keep_those_that_read(text, suited);
+      if (readings == 0) refuse_instant(row, column);
+      if (!doubtful && readings > 1) doubtful = table_.node(row, column);
     }
   }
   if (suited.size() > 1 && doubtful) {
-    std::vector<std::string_view> names;
-    for (const auto& [order, parser] : suited) names.push_back(name_of(order));
+    std::vector<std::string_view> names(suited.size());
+    std::ranges::transform(suited, names.begin(), [](const auto& entry) { return name_of(entry.first); });
     doubtful->refuse(
         fmt::format("{} can be read two ways, and no date in the file tells the order of year, month and "
                     "day; give {}.date_order={}",
                     doubtful->quoted(), keys_.block, fmt::join(names, " or ")));
   }
-  keys_.order = suited.front().first;
-  parser_ = suited.front().second;
+  keys_.order = suited.begin()->first;
+  parser_ = suited.begin()->second;
 }
 
 std::optional<Seconds> InstantColumns::date(const std::string& text) {

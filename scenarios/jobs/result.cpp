@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
 
 #include "scenarios/bill_splits.hpp"
 #include "scenarios/jobs/facts.hpp"
@@ -179,15 +178,15 @@ std::string describe_match(const JobStatistics& all) {
 /// The first few by name.
 std::string name_jobs(const JobWorkload& work, const std::vector<int>& jobs) {
   constexpr std::size_t kMostNamed = 10;
-  std::vector<std::string> names;
-  for (const int job : std::span(jobs).first(std::min(jobs.size(), kMostNamed)))
-    names.push_back("'" + work.name_of_job(job) + "'");
-  const double others = static_cast<double>(jobs.size() - names.size());
+  std::vector<std::string> names(std::min(jobs.size(), kMostNamed));
+  for (std::size_t at = 0; at < names.size(); ++at) names[at] = "'" + work.name_of_job(jobs[at]) + "'";
+  const auto others = static_cast<double>(jobs.size() - names.size());
   return fmt::format("{}{}", fmt::join(names, ", "), others > 0 ? " and " + readable(others) + " more" : "");
 }
 
 std::vector<std::string> describe_rejections(const JobsFacts& facts) {
   std::vector<std::string> sentences;
+  sentences.reserve(facts.outcome.rejected.size());
   for (const auto& [reason, jobs] : facts.outcome.rejected)
     sentences.push_back(fmt::format("Rejected ({}): {}.", reason, name_jobs(facts.shared.work, jobs)));
   return sentences;

@@ -126,7 +126,7 @@ TEST_CASE("null for a key that is absent changes nothing, unless the key is miss
   CHECK(to_yaml(small({"tp=null", "offload.optimizer=null", "model.layers=null"}).document()) ==
         to_yaml(small().document()));
   CHECK(refusal([] { small({"tpp=null"}); }) == Containing{"did you mean 'tp'"});
-  Scratch scratch;
+  const Scratch scratch;
   CHECK(scratch.run("rehearse plan fewest-gpus --set start=null --set scenario.training.tp=null").exit_code ==
         0);
   CHECK(scratch.run("rehearse plan fewest-gpus --set scenario.training.tpp=null").exit_code == 2);

@@ -75,7 +75,7 @@ Bytes JobColumns::size(const DataTable::Row& row, JobField field) const {
     scale = count(row, cell.ends_with('c') ? JobField::cpus : JobField::nodes).value_or(1);
     cell.pop_back();
   }
-  std::size_t power = std::string_view("KMGTP").find(cell.empty() ? ' ' : cell.back());
+  const std::size_t power = std::string_view("KMGTP").find(cell.empty() ? ' ' : cell.back());
   if (power != std::string_view::npos) cell.pop_back();
   const std::optional<double> number = parse_number(cell);
   if (number == 0) return {};
