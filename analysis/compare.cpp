@@ -13,6 +13,9 @@
 #include "analysis/verdict.hpp"
 #include "scenarios/document.hpp"
 #include "scenarios/files/yaml.hpp"
+#include "scenarios/jobs/workload.hpp"
+#include "scenarios/rl/workload.hpp"
+#include "scenarios/training/workload.hpp"
 #include "sim/append.hpp"
 
 namespace rehearse {
@@ -87,12 +90,12 @@ Subject subject_of(const std::vector<Alternative>& alternatives, int seeds) {
     if (!names.insert(name).second)
       throw InputError({.file = name}, "this alternative is given twice; give it once");
     const Scenario scenario(document);
-    subject.jobs = subject.jobs || scenario.is_jobs();
+    subject.jobs = subject.jobs || scenario.is<QueueWorkload>();
     subject.by_runs = subject.by_runs || scenario.reliability() ||
-                      (scenario.is_rl() && !scenario.rl().job.recipe.pipelines.empty());
-    subject.whole_runs =
-        subject.whole_runs && (subject.jobs || scenario.is_rl() || scenario.job().recipe.tokens);
-    if (scenario.is_rl()) recipes.push_back(scenario.rl().job.recipe);
+                      (scenario.is<RlWorkload>() && !scenario.as<RlWorkload>().job.recipe.pipelines.empty());
+    subject.whole_runs = subject.whole_runs && (subject.jobs || scenario.is<RlWorkload>() ||
+                                                scenario.as<TrainingWorkload>().job.recipe.tokens);
+    if (scenario.is<RlWorkload>()) recipes.push_back(scenario.as<RlWorkload>().job.recipe);
     if (names.size() == 1)
       subject.first_seed = std::min(scenario.cluster().seed, std::numeric_limits<int>::max() - seeds);
   }
@@ -117,6 +120,7 @@ class Trials {
       : points(alternatives.size() * seeds),
         notes(alternatives.size()),
         alternatives_(alternatives),
+        misfits_(points.size()),
         seeds_(seeds) {
     simulator.for_each(points.size(), [&](std::size_t index) {
       const auto& [name, document] = alternatives[index / seeds_];
@@ -125,6 +129,7 @@ class Trials {
       const std::string failure = fmt::format("with seed {}: {}", seed, simulated.reason);
       if (simulated.status == Status::invalid) throw InputError({.file = name}, failure);
       if (!simulated.result) throw SimulationError(name + " " + failure);
+      misfits_[index] = simulated.result->misfit;
       points[index] = simulated.point();
       points[index].index = static_cast<std::int64_t>(index);
       points[index].varied = {name, static_cast<double>(seed)};
@@ -140,7 +145,7 @@ class Trials {
     for (std::size_t index = 0; index < points.size(); ++index) {
       Sample& sample = measure.samples[index / seeds_];
       sample.name = alternatives_[index / seeds_].name;
-      if (points[index].status != Status::ok && !sample.misfit) sample.misfit = points[index].reason;
+      if (!sample.misfit) sample.misfit = misfits_[index];
       if (points[index].status != Status::ok && points[index].find(metric) == nullptr) continue;
       const Reading reading = metric_of(points[index], metric, sample.name);
       measure.info = reading.info;
@@ -168,14 +173,14 @@ class Trials {
     const double fewest = std::ranges::min(rejected);
     for (std::size_t index = 0; index < samples.size(); ++index) {
       if (rejected[index] > fewest && !samples[index].misfit)
-        samples[index].misfit = fmt::format(
-            "{} all its jobs: it rejects {:g} more than another alternative, so its waits cannot be "
-            "compared.",
-            kCannotFinish, rejected[index] - fewest);
+        samples[index].misfit = dead_end(fmt::format(
+            "it rejects {:g} more jobs than another alternative, so its waits cannot be compared.",
+            rejected[index] - fewest));
     }
   }
 
   std::vector<Alternative> alternatives_;
+  std::vector<std::optional<Misfit>> misfits_;  // By point.
   std::size_t seeds_;
 };
 

@@ -7,12 +7,15 @@
 
 #include "analysis/improvements.hpp"
 #include "analysis/resplit.hpp"
+#include "models/architecture/weights.hpp"
 #include "models/training/compute_shares.hpp"
 #include "models/training/step.hpp"
-#include "models/transformer/weights.hpp"
+#include "scenarios/jobs/workload.hpp"
+#include "scenarios/rl/workload.hpp"
 #include "scenarios/simulate.hpp"
+#include "scenarios/training/workload.hpp"
 #include "sim/append.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -23,10 +26,11 @@ std::optional<Result> simulate_change(const Scenario& scenario, const Change& ch
 }
 
 Table losses_of(const Scenario& scenario, const Result& result, std::optional<Seconds> measured) {
-  const TrainingJob& job = scenario.job();
+  const TrainingJob& job = scenario.as<TrainingWorkload>().job;
   const double ideal = result["mfu"] * result["step_s"];
-  const double ideal_attention = ideal * (3 * forward_flops(job.model, 0, scenario.plan().batch.pairs) /
-                                          model_flops(job, scenario.plan().batch));
+  const double ideal_attention =
+      ideal * (3 * forward_flops(job.model, 0, scenario.as<TrainingWorkload>().plan.batch.pairs) /
+               model_flops(job, scenario.as<TrainingWorkload>().plan.batch));
   Table table{"losses",
               "From peak FLOP/s down to this run",
               {{"time_s", "adds", Unit::seconds}, {"mfu_after", "MFU left", Unit::share}},
@@ -38,7 +42,7 @@ Table losses_of(const Scenario& scenario, const Result& result, std::optional<Se
     table.row_names.push_back(name);
     table.rows.push_back({seconds, ideal / total});
   };
-  const ComputeShares shares = compute_shares(job, scenario.plan());
+  const ComputeShares shares = compute_shares(job, scenario.as<TrainingWorkload>().plan);
   const double compute = result["breakdown_s.compute"];
   add("the model's work at the 16-bit peak", ideal);
   add("GEMMs at their real rate", compute * shares.matrices - (ideal - ideal_attention));
@@ -54,7 +58,8 @@ Table losses_of(const Scenario& scenario, const Result& result, std::optional<Se
 /// `columns` are the metrics to show beside the gain.
 Table changes_of(const Scenario& scenario, const Result& result, const std::vector<Change>& changes,
                  const std::vector<MetricInfo>& columns, Notes& notes) {
-  const double least_gain = scenario.is_rl() ? 0.01 : 0.002;  // Another order of events moves an RL step too.
+  const double least_gain =
+      scenario.is<RlWorkload>() ? 0.01 : 0.002;  // Another order of events moves an RL step too.
   std::vector<std::pair<std::vector<double>, std::string>> gains;
   std::vector<std::string> too_large;
   for (const Change& change : changes) {
@@ -88,8 +93,9 @@ std::vector<std::string> possible_faults(const Scenario& scenario, const Result&
   std::vector<std::string> faults{
       fmt::format("one GPU at about {:.0f}% of its speed (throttling)",
                   100 * kernels / (kernels + measured.value() - result["step_s"])),
-      fmt::format("an input pipeline that delivers {} tokens/s",
-                  readable(std::round(scenario.plan().batch.tokens / measured.value())))};
+      fmt::format(
+          "an input pipeline that delivers {} tokens/s",
+          readable(std::round(scenario.as<TrainingWorkload>().plan.batch.tokens / measured.value())))};
   for (int divisor = 2; divisor <= 128; divisor *= 2) {
     const std::optional<Result> slowed = simulate_change(scenario, scaled_network(scenario, 1.0 / divisor));
     if (!slowed || (*slowed)["step_s"] < measured.value()) continue;
@@ -123,9 +129,11 @@ std::string verdict_on(const Scenario& scenario, const Result& result, Seconds m
 
   // In widths of the 80% range; two of them are exceeded once in 200 runs.
   const double distance = std::log(measured.value() / step) / std::log(result["step_high_s"] / step);
-  const Gpu& gpu = scenario.job().cluster.pools[scenario.plan().layout.worker(0, 0).pool].gpu;
+  const Gpu& gpu = scenario.as<TrainingWorkload>()
+                       .job.cluster.pools[scenario.as<TrainingWorkload>().plan.layout.worker(0, 0).pool]
+                       .gpu;
   if (result["mfu"] * step / measured.value() >
-      gpu.peak(scenario.job().recipe.precision).value_or(gpu.fp16) / gpu.fp16) {
+      gpu.peak(scenario.as<TrainingWorkload>().job.recipe.precision).value_or(gpu.fp16) / gpu.fp16) {
     return gap +
            ", which is beyond the GPUs' peak. Check its unit, and the scenario's batch, model and GPUs.";
   }
@@ -161,7 +169,7 @@ void explain_training(const Scenario& scenario, std::optional<Seconds> measured,
 
 void explain_rl(const Scenario& scenario, std::optional<Seconds> measured, Result& result) {
   constexpr int kMostSteps = 24;
-  const bool shortened = scenario.rl().job.recipe.steps > kMostSteps;
+  const bool shortened = scenario.as<RlWorkload>().job.recipe.steps > kMostSteps;
   const Scenario trial = shortened ? scenario.with({fmt::format("rl.steps={}", kMostSteps)}) : scenario;
   if (shortened) result.notes.push_back(fmt::format("Changes are tried on a run of {} steps.", kMostSteps));
   const Table changes =
@@ -181,10 +189,10 @@ void explain_rl(const Scenario& scenario, std::optional<Seconds> measured, Resul
 }  // namespace
 
 Result explain(const Scenario& scenario, std::optional<Seconds> measured) {
-  if (scenario.is_jobs())
+  if (scenario.is<QueueWorkload>())
     throw InputError(locate(scenario.document(), "jobs"),
                      "explain is about the step of one job; for jobs, use run and compare");
-  if (scenario.is_rl() && !scenario.rl().job.recipe.pipelines.empty())
+  if (scenario.is<RlWorkload>() && !scenario.as<RlWorkload>().job.recipe.pipelines.empty())
     throw InputError(locate(scenario.document(), "rl.pipelines"),
                      "explain is about one run; remove this, or use run and compare");
   Result result = simulate(scenario);
@@ -193,7 +201,7 @@ Result explain(const Scenario& scenario, std::optional<Seconds> measured) {
     result.metrics.push_back(
         {{"unexplained_s", "Not explained", Unit::seconds}, measured->value() - result["step_s"]});
   }
-  (scenario.is_rl() ? explain_rl : explain_training)(scenario, measured, result);
+  (scenario.is<RlWorkload>() ? explain_rl : explain_training)(scenario, measured, result);
   return result;
 }
 

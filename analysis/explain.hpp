@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "scenarios/scenario.hpp"
-#include "sim/result.hpp"
+#include "sim/values/result.hpp"
 
 namespace rehearse {
 

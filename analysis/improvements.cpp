@@ -5,13 +5,14 @@
 #include <algorithm>
 
 #include "scenarios/keys/keys.hpp"
+#include "scenarios/training/workload.hpp"
 
 namespace rehearse {
 namespace {
 
 /// Other values of keys that leave the GPUs' roles alone.
 void add_switches(const Scenario& scenario, std::vector<Change>& changes) {
-  const Recipe& recipe = scenario.job().recipe;
+  const Recipe& recipe = scenario.as<TrainingWorkload>().job.recipe;
   const Node current = training_keys().write(recipe);
   const auto offer = [&](bool sensible, const std::string& key, std::initializer_list<const char*> values) {
     for (const char* value : values) {
@@ -20,7 +21,7 @@ void add_switches(const Scenario& scenario, std::vector<Change>& changes) {
         changes.push_back(training_change(scenario, key, value));
     }
   };
-  const bool has_fp8 = std::ranges::all_of(scenario.job().cluster.pools,
+  const bool has_fp8 = std::ranges::all_of(scenario.as<TrainingWorkload>().job.cluster.pools,
                                            [](const Pool& pool) { return pool.gpu.fp8.has_value(); });
   offer(true, "recompute", {"none", "selective", "full"});
   offer(true, "zero", {"0", "1", "2", "3"});
@@ -43,7 +44,7 @@ void add_switches(const Scenario& scenario, std::vector<Change>& changes) {
 }
 
 void add_degrees(const Scenario& scenario, std::vector<Change>& changes) {
-  const Recipe& recipe = scenario.job().recipe;
+  const Recipe& recipe = scenario.as<TrainingWorkload>().job.recipe;
   for (const auto& [key, value] : {std::pair("tp", recipe.tp),
                                    {"pp", recipe.pp},
                                    {"cp", recipe.cp},
@@ -76,7 +77,7 @@ Change scaled_network(const Scenario& scenario, double factor) {
 
 std::vector<Change> possible_improvements(const Scenario& scenario) {
   std::vector<Change> changes{scaled_network(scenario, 2)};
-  if (scenario.job().cluster.fabric.oversubscription > 1)
+  if (scenario.as<TrainingWorkload>().job.cluster.fabric.oversubscription > 1)
     changes.push_back({{"cluster.fabric.oversubscription=1"}});
   add_switches(scenario, changes);
   add_degrees(scenario, changes);

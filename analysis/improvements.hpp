@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "scenarios/neighbours.hpp"
+#include "scenarios/training/neighbours.hpp"
 
 namespace rehearse {
 

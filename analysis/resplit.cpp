@@ -6,8 +6,9 @@
 #include <numeric>
 
 #include "analysis/improvements.hpp"
+#include "scenarios/rl/workload.hpp"
 #include "scenarios/simulate.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -88,7 +89,7 @@ Table table_of(const std::vector<SplitTimes>& splits, int steps) {
 }  // namespace
 
 void explain_resplit(const Scenario& scenario, Result& result) {
-  const RlRecipe& recipe = scenario.rl().job.recipe;
+  const RlRecipe& recipe = scenario.as<RlWorkload>().job.recipe;
   if (!recipe.response_tokens.final_mean || recipe.steps < kParts || recipe.budget.gpu_hours) return;
   const std::vector<SplitTimes> splits = time_splits(scenario);
   if (splits.empty()) return;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "scenarios/scenario.hpp"
-#include "sim/result.hpp"
+#include "sim/values/result.hpp"
 
 namespace rehearse {
 

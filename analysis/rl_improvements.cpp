@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "analysis/improvements.hpp"
-#include "models/generation/dispatch/dispatch.hpp"
+#include "models/inference/dispatch/dispatch.hpp"
+#include "scenarios/rl/workload.hpp"
 
 namespace rehearse {
 namespace {
@@ -30,7 +31,7 @@ class Offers {
 };
 
 void offer_generation(const RlRecipe& recipe, Offers& offers) {
-  for (const DispatchPolicy& policy : dispatch_policies())
+  for (const DispatchPolicy& policy : policies<DispatchPolicy>())
     offers.add(recipe.dispatch != policy.name, {fmt::format("dispatch={}", policy.name)});
   if (recipe.rollout.size() > 1) return;
   const Serving& serving = recipe.rollout.front();
@@ -73,9 +74,9 @@ void offer_schedules(const RlRecipe& recipe, Offers& offers) {
 }
 
 void offer_placements(const Scenario& scenario, Offers& offers) {
-  const RlRecipe& recipe = scenario.rl().job.recipe;
+  const RlRecipe& recipe = scenario.as<RlWorkload>().job.recipe;
   if (recipe.rollout.size() > 1) return;
-  const int train = scenario.rl().plan.trainer().gpus.count;
+  const int train = scenario.as<RlWorkload>().plan.trainer().gpus.count();
   const auto split = [](int trainers, int generators) {
     return std::vector{fmt::format("train.gpus={}", trainers), fmt::format("rollout.gpus={}", generators)};
   };
@@ -93,10 +94,10 @@ void offer_placements(const Scenario& scenario, Offers& offers) {
 }  // namespace
 
 std::vector<GpuSplit> other_splits(const Scenario& scenario, std::initializer_list<int> moves) {
-  const auto& [job, plan] = scenario.rl();
+  const auto& [job, plan] = scenario.as<RlWorkload>();
   if (job.recipe.colocated() || job.recipe.rollout.size() > 1) return {};
   const int per_node = job.cluster.pools.front().gpus_per_node;
-  const int train = plan.trainer().gpus.count;
+  const int train = plan.trainer().gpus.count();
   const int all = train + plan.generators.front().gpus.count;
   const int step = all >= 4 * per_node ? std::max(1, all / per_node / 8) * per_node : 2;
   std::vector<GpuSplit> splits;
@@ -105,7 +106,7 @@ std::vector<GpuSplit> other_splits(const Scenario& scenario, std::initializer_li
 }
 
 std::vector<Change> possible_rl_improvements(const Scenario& scenario) {
-  const auto& [job, plan] = scenario.rl();
+  const auto& [job, plan] = scenario.as<RlWorkload>();
   const std::vector<Pool>& pools = job.cluster.pools;
   Offers offers(scenario);
   offer_generation(job.recipe, offers);

@@ -7,7 +7,7 @@
 
 #include "scenarios/document.hpp"
 #include "scenarios/keys/keys.hpp"
-#include "sim/packing.hpp"
+#include "sim/process/packing.hpp"
 
 namespace rehearse {
 namespace {
@@ -61,7 +61,7 @@ Simulated Simulator::simulate(const Node& document, const std::vector<std::strin
                               SimulationOptions options) {
   try {
     auto result = unpack<Result>(workers_.call(pack(SimulationRequest{document, settings, options})));
-    return {result.fits() ? Status::ok : Status::does_not_fit, result.misfit.value_or(""), std::move(result)};
+    return {result.fits() ? Status::ok : Status::does_not_fit, result.misfit_reason(), std::move(result)};
   } catch (const InputError& error) {
     return {Status::invalid, error.what()};
   } catch (const SimulationError& error) {

@@ -6,7 +6,7 @@
 
 #include "analysis/results/study.hpp"
 #include "scenarios/simulate.hpp"
-#include "sim/isolation.hpp"
+#include "sim/process/isolation.hpp"
 
 namespace rehearse {
 

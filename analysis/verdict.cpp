@@ -144,7 +144,8 @@ Judgement judge(const Measure& measure) {
                                      : fmt::format("Only {} {}.", fitting.front().name, is_sound));
   for (const Sample& sample : measure.samples) {
     if (sample.misfit)
-      judgement.findings.push_back(fmt::format("{} {}. {}", sample.name, flaw_of(sample), *sample.misfit));
+      judgement.findings.push_back(
+          fmt::format("{} {}. {}", sample.name, flaw_of(sample), sample.misfit->reason));
   }
   return judgement;
 }

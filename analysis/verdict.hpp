@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/statistics.hpp"
-#include "sim/result.hpp"
+#include "sim/values/result.hpp"
 
 // What a comparison concludes from its numbers.
 namespace rehearse {
@@ -14,7 +14,7 @@ namespace rehearse {
 struct Sample {
   std::string name;
   std::vector<double> values;  ///< None if some seed cannot finish, and so has none.
-  std::optional<std::string> misfit;
+  std::optional<Misfit> misfit;
 
   /// NaN without values.
   [[nodiscard]] double mean() const;

@@ -8,8 +8,8 @@
 #include "analysis/version.hpp"
 #include "cli/commands.hpp"
 #include "cli/completion.hpp"
-#include "sim/errors.hpp"
-#include "sim/program.hpp"
+#include "sim/process/program.hpp"
+#include "sim/values/errors.hpp"
 
 namespace rehearse {
 namespace {

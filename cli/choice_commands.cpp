@@ -4,13 +4,13 @@
 #include <iostream>
 
 #include "analysis/compare.hpp"
-#include "analysis/output/json.hpp"
+#include "analysis/json.hpp"
 #include "analysis/results/result_file.hpp"
 #include "analysis/search/search.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "scenarios/document.hpp"
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 // The commands that choose between layouts and between policies.
 namespace rehearse {

@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "analysis/explain.hpp"
-#include "analysis/output/json.hpp"
+#include "analysis/json.hpp"
 #include "analysis/output/output_file.hpp"
 #include "analysis/plan/plan.hpp"
 #include "analysis/results/csv.hpp"
@@ -12,10 +12,11 @@
 #include "cli/terminal.hpp"
 #include "scenarios/document.hpp"
 #include "scenarios/files/yaml.hpp"
+#include "scenarios/jobs/workload.hpp"
 #include "scenarios/listings.hpp"
 #include "scenarios/reference.hpp"
 #include "scenarios/simulate.hpp"
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse {
 namespace {
@@ -23,7 +24,7 @@ namespace {
 ExitCode print(const Result& result, const Arguments& arguments) {
   std::cout << (arguments.json ? to_json(result) : to_text(result));
   if (result.misfit && arguments.json)
-    std::cerr << (is_dead_end(result.misfit) ? "" : "Does not fit. ") << *result.misfit << '\n';
+    std::cerr << (is_dead_end(result.misfit) ? "" : "Does not fit. ") << result.misfit->reason << '\n';
   return result.fits() ? ExitCode::done : ExitCode::infeasible;
 }
 
@@ -41,7 +42,7 @@ ExitCode run_command(const Arguments& arguments) {
   OutputRules rules = rules_of(arguments, {scenario.document()});
   const std::optional<OutputFile> out = claim_results(arguments, "run", rules);
   const std::optional<OutputFile> trace = claim_output("--trace", arguments.trace, kTraceSeal, rules);
-  if (arguments.per_job && !scenario.is_jobs())
+  if (arguments.per_job && !scenario.is<QueueWorkload>())
     throw InputError({.file = "--per-job"}, "needs a scenario with jobs; remove this");
   const std::optional<OutputFile> per_job = claim_output("--per-job", arguments.per_job, kPerJobSeal, rules);
   Result result = simulate(scenario, {.folding = arguments.no_fold ? Folding::off : Folding::on,

@@ -10,7 +10,7 @@
 #include "scenarios/document.hpp"
 #include "scenarios/listings.hpp"
 #include "sim/append.hpp"
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse {
 namespace {

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "cli/printable.hpp"
-#include "sim/errors.hpp"
+#include "sim/values/errors.hpp"
 
 namespace rehearse {
 

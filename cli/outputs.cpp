@@ -2,7 +2,7 @@
 
 #include <iostream>
 
-#include "analysis/results/replacing.hpp"
+#include "analysis/sweep/replacing.hpp"
 #include "cli/commands.hpp"
 #include "scenarios/catalogue.hpp"
 #include "scenarios/named_files.hpp"

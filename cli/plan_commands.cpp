@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <iostream>
 
+#include "analysis/json.hpp"
 #include "analysis/laws/law_points.hpp"
-#include "analysis/output/json.hpp"
 #include "analysis/plan/plan.hpp"
 #include "analysis/results/result_file.hpp"
 #include "cli/commands.hpp"
@@ -74,7 +74,7 @@ ExitCode plan_command(const Arguments& arguments) {
                                           .findings = result.findings,
                                           .tables = result.tables,
                                           .notes = result.notes}));
-  if (result.misfit && arguments.json) std::cerr << *result.misfit << '\n';
+  if (result.misfit && arguments.json) std::cerr << result.misfit->reason << '\n';
   const Study study{.kind = "plan",
                     .title = result.title,
                     .scenario = to_yaml(plan),

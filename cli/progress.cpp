@@ -10,7 +10,7 @@
 #include <iostream>
 #include <utility>
 
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {

@@ -6,16 +6,16 @@
 #include <sstream>
 
 #include "analysis/results/csv.hpp"
-#include "analysis/results/replacing.hpp"
 #include "analysis/sweep/findings.hpp"
 #include "analysis/sweep/journal.hpp"
+#include "analysis/sweep/replacing.hpp"
 #include "analysis/sweep/slurm.hpp"
 #include "analysis/sweep/sweep.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
 #include "cli/terminal.hpp"
 #include "sim/append.hpp"
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse {
 namespace {

@@ -8,7 +8,7 @@
 #include <sstream>
 
 #include "cli/printable.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -163,9 +163,9 @@ std::string aligned(const Listing& listing, const std::string& indent) {
 
 std::string to_text(const Result& result) {
   std::string text = result.title + "\n";
-  if (is_dead_end(result.misfit)) text += "\n" + wrapped("INFEASIBLE. " + *result.misfit, "", "");
+  if (is_dead_end(result.misfit)) text += "\n" + wrapped("INFEASIBLE. " + result.misfit->reason, "", "");
   if (result.misfit && !is_dead_end(result.misfit))
-    text += "\n" + wrapped("DOES NOT FIT. " + *result.misfit + "\nIf it did fit:", "", "");
+    text += "\n" + wrapped("DOES NOT FIT. " + result.misfit->reason + "\nIf it did fit:", "", "");
   if (!result.metrics.empty()) text += metric_lines(result.metrics);
   for (const std::string& finding : result.findings) text += "\n" + wrapped(finding, "", "");
   for (const Split& split : result.splits) text += split.minor ? "" : split_lines(split);

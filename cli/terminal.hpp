@@ -3,7 +3,7 @@
 #include <string>
 
 #include "scenarios/listings.hpp"
-#include "sim/result.hpp"
+#include "sim/values/result.hpp"
 
 namespace rehearse {
 

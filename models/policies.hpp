@@ -1,17 +1,9 @@
 #pragma once
 
-#include "models/jobs/backfill/backfill.hpp"
+// Every kind of policy that a program which uses the library can give to `register_policy`.
+
+#include "models/inference/dispatch/dispatch.hpp"
+#include "models/rl/allocation/allocation.hpp"
 #include "models/rl/budget/policy.hpp"
-
-// Lets a program that uses the library name its own policies in scenarios. Call these before reading a
-// scenario and before making a `Simulator`; later, or with a name that is taken, they throw. A policy's texts
-// must outlive its use.
-
-namespace rehearse {
-
-void register_policy(const BudgetPolicyKind& policy);
-void register_policy(const OrderPolicy& policy);
-void register_policy(const BackfillPolicy& policy);
-void register_policy(const PlacementPolicy& policy);
-
-}  // namespace rehearse
+#include "models/scheduling/backfill/backfill.hpp"
+#include "models/training/allocation/allocation.hpp"

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "sim/codecs.hpp"
-#include "sim/program.hpp"
+#include "sim/process/program.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse {
 

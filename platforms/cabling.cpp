@@ -22,7 +22,7 @@ int network_of(const Cluster& cluster, int pool) {
 class Cabler {
  public:
   explicit Cabler(const Cluster& cluster) : cluster_(cluster), fabric_(cluster.fabric), speeds_(cluster) {
-    result.vertices = cluster.gpus();
+    for (const Pool& pool : cluster.pools) result.vertices += pool.installed_gpus();
     for (int pool = 0; pool < std::ssize(cluster.pools); ++pool) add_pool(pool);
     for (const auto& [first_pool, network] : networks_) {
       const Vertex spine = result.vertices++;

@@ -23,7 +23,7 @@ struct Cable {
   int count = 0;
 };
 
-/// The cables within a cluster's sites. GPU n is vertex n.
+/// The cables within a cluster's sites. GPU n of the whole cluster is vertex n.
 struct Cabling {
   std::vector<GpuSite> gpus;
   std::vector<Bandwidth> links;

@@ -19,6 +19,11 @@ int index_by_name(const std::vector<Item>& items, const std::string& name, const
                           names.empty() ? "give a pool that site" : suggest(name, names)));
 }
 
+int place_in_pool(const Cluster& cluster, int pool, int gpu) {
+  const std::optional<std::vector<int>>& granted = cluster.pools[pool].granted;
+  return granted ? (*granted)[gpu - cluster.first_gpu(pool)] : gpu - cluster.first_gpu(pool);
+}
+
 }  // namespace
 
 int Cluster::gpus() const { return first_gpu(static_cast<int>(pools.size())); }
@@ -49,12 +54,30 @@ int Cluster::pool_of_node(int node) const {
 
 int Cluster::node_of(int gpu) const {
   const int pool = pool_of(gpu);
-  return first_node(pool) + (gpu - first_gpu(pool)) / pools[pool].gpus_per_node;
+  return first_node(pool) + place_in_pool(*this, pool, gpu) / pools[pool].gpus_per_node;
 }
 
 int Cluster::slot_of(int gpu) const {
   const int pool = pool_of(gpu);
-  return (gpu - first_gpu(pool)) % pools[pool].gpus_per_node;
+  return place_in_pool(*this, pool, gpu) % pools[pool].gpus_per_node;
+}
+
+int Cluster::installed_number(int gpu) const {
+  const int pool = pool_of(gpu);
+  int number = place_in_pool(*this, pool, gpu);
+  for (int earlier = 0; earlier < pool; ++earlier) number += pools[earlier].installed_gpus();
+  return number;
+}
+
+Cluster Cluster::view_of(const std::vector<int>& installed) const {
+  Cluster view = *this;
+  for (Pool& pool : view.pools) pool.granted.emplace();
+  for (int gpu : installed) {
+    auto pool = view.pools.begin();
+    for (; gpu >= pool->installed_gpus(); ++pool) gpu -= pool->installed_gpus();
+    pool->granted->push_back(gpu);
+  }
+  return view;
 }
 
 int Cluster::pool_named(const std::string& name, const std::string& key) const {
@@ -90,6 +113,12 @@ std::vector<int> pools_of(const Cluster& cluster, const std::vector<int>& gpus) 
   std::set<int> pools;
   for (const int gpu : gpus) pools.insert(cluster.pool_of(gpu));
   return {pools.begin(), pools.end()};
+}
+
+std::vector<int> nodes_of(const Cluster& cluster, const std::vector<int>& gpus) {
+  std::set<int> nodes;
+  for (const int gpu : gpus) nodes.insert(nodes.end(), cluster.node_of(gpu));
+  return {nodes.begin(), nodes.end()};
 }
 
 }  // namespace rehearse

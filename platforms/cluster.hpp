@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "platforms/gpu.hpp"
-#include "sim/errors.hpp"
+#include "sim/values/errors.hpp"
 
 namespace rehearse {
 
@@ -91,7 +91,11 @@ struct Pool {
   std::optional<Purchase> purchase;
   int priority = 0;
 
-  [[nodiscard]] int gpus() const { return nodes * gpus_per_node; }
+  /// In a job's view of the cluster: the GPUs that it holds, each by its place in the pool.
+  std::optional<std::vector<int>> granted;
+
+  [[nodiscard]] int installed_gpus() const { return nodes * gpus_per_node; }
+  [[nodiscard]] int gpus() const { return granted ? static_cast<int>(granted->size()) : installed_gpus(); }
   [[nodiscard]] Bandwidth scale_up_rate() const {
     return scale_up.value_or(gpu.nvlink.value_or(gpu.host_link));
   }
@@ -154,7 +158,8 @@ struct Facility {
   std::optional<Watts> power_limit;
 };
 
-/// GPUs are numbered from 0 through the pools and their nodes, in order.
+/// GPUs are numbered from 0 through the pools and their nodes, in order. In a job's view, only those that it
+/// holds are numbered, but nodes and links are still those of the whole cluster.
 struct Cluster {
   std::vector<Pool> pools;
   Fabric fabric;
@@ -178,6 +183,14 @@ struct Cluster {
   /// Within its node.
   [[nodiscard]] int slot_of(int gpu) const;
 
+  [[nodiscard]] bool is_view() const { return pools.front().granted.has_value(); }
+
+  /// The number that a GPU of a view has in the whole cluster.
+  [[nodiscard]] int installed_number(int gpu) const;
+
+  /// As a job sees it that holds these GPUs, given by their numbers in the whole cluster.
+  [[nodiscard]] Cluster view_of(const std::vector<int>& installed) const;
+
   /// Each refuses, at `key`, a name that there is not.
   [[nodiscard]] int pool_named(const std::string& name, const std::string& key) const;
   [[nodiscard]] int site_named(const std::string& name, const std::string& key) const;
@@ -194,5 +207,8 @@ std::set<Transport> transports_between(const Cluster& cluster, const std::vector
 
 /// The pools that hold some of `gpus`, in order.
 std::vector<int> pools_of(const Cluster& cluster, const std::vector<int>& gpus);
+
+/// The same for nodes.
+std::vector<int> nodes_of(const Cluster& cluster, const std::vector<int>& gpus);
 
 }  // namespace rehearse

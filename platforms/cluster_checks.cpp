@@ -134,11 +134,11 @@ void settle(Cluster& cluster, Notes& notes) {
 void check_connected(const Cluster& cluster, const std::vector<int>& gpus) {
   const std::vector<int> pools = pools_of(cluster, gpus);
   const Pool& first = cluster.pools[pools.front()];
-  const auto domain = [&](int gpu) {
-    return (gpu - cluster.first_gpu(pools.front())) / first.gpus_per_node / first.scale_up_nodes;
+  const std::vector<int> nodes = nodes_of(cluster, gpus);
+  const auto domain = [&](int node) {
+    return (node - cluster.first_node(pools.front())) / first.scale_up_nodes;
   };
-  const auto [lowest, highest] = std::ranges::minmax(gpus);
-  if (pools.size() == 1 && domain(lowest) == domain(highest)) return;
+  if (pools.size() == 1 && domain(nodes.front()) == domain(nodes.back())) return;
   for (const int index : pools) {
     if (cluster.pools[index].nic) continue;
     refuse(key_of(cluster.pools[index], "nic"),

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "sim/enum_names.hpp"
 #include "sim/units.hpp"
+#include "sim/values/enum_names.hpp"
 
 namespace rehearse {
 

@@ -4,6 +4,8 @@
 
 #include <numeric>
 
+#include "sim/append.hpp"
+
 namespace rehearse {
 
 GpuRange range_of_pool(const Cluster& cluster, int pool) {
@@ -14,6 +16,28 @@ std::vector<int> GpuRange::numbers() const {
   std::vector<int> gpus(count);
   std::iota(gpus.begin(), gpus.end(), first);
   return gpus;
+}
+
+int GpuRanges::shared_with(const GpuRange& other) const {
+  int shared = 0;
+  for (const GpuRange& part : parts) shared += part.shared_with(other);
+  return shared;
+}
+
+std::vector<int> GpuRanges::numbers() const {
+  std::vector<int> gpus;
+  for (const GpuRange& part : parts) append(gpus, part.numbers());
+  return gpus;
+}
+
+GpuRanges ranges_of(std::vector<int> gpus) {
+  std::ranges::sort(gpus);
+  GpuRanges ranges;
+  for (const int gpu : gpus) {
+    if (ranges.parts.empty() || ranges.parts.back().end() < gpu) ranges.parts.push_back({gpu, 0});
+    ++ranges.parts.back().count;
+  }
+  return ranges;
 }
 
 std::vector<GpuRange> split_by_pool(const Cluster& cluster, GpuRange gpus) {

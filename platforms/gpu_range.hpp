@@ -22,6 +22,19 @@ struct GpuRange {
   [[nodiscard]] std::vector<int> numbers() const;
 };
 
+/// Several such ranges, in order, as a role has whose stages lie in several pools.
+struct GpuRanges {
+  std::vector<GpuRange> parts;
+
+  [[nodiscard]] int first() const { return parts.front().first; }
+  [[nodiscard]] int count() const { return shared_with({0, kMostGpus}); }
+  [[nodiscard]] int shared_with(const GpuRange& other) const;
+  [[nodiscard]] bool overlaps(const GpuRange& other) const { return shared_with(other) > 0; }
+  [[nodiscard]] std::vector<int> numbers() const;
+};
+
+GpuRanges ranges_of(std::vector<int> gpus);
+
 GpuRange range_of_pool(const Cluster& cluster, int pool);
 
 /// The parts of a range, each in one pool.

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "platforms/cluster.hpp"
-#include "sim/errors.hpp"
+#include "sim/values/errors.hpp"
 
 // What hardware draws, and the clock at which it runs under a cap.
 

@@ -15,7 +15,7 @@ std::string slow_key(std::size_t entry, const char* key) {
 }
 
 /// The first node that an entry may hit, and the one after the last.
-std::pair<int, int> nodes_of(const Cluster& cluster, std::size_t entry) {
+std::pair<int, int> nodes_hit_by(const Cluster& cluster, std::size_t entry) {
   const Slowdown& slow = cluster.slow[entry];
   const int pool = slow.pool ? cluster.pool_named(*slow.pool, slow_key(entry, "pool")) : 0;
   const int first = cluster.first_node(pool);
@@ -30,7 +30,7 @@ bool hits(const Cluster& cluster, std::size_t entry, Component part, int node, i
   const Slowdown& slow = cluster.slow[entry];
   if (slow.part != part || slow.index.value_or(index) != index || slow.rail.value_or(rail) != rail)
     return false;
-  const auto [first, end] = nodes_of(cluster, entry);
+  const auto [first, end] = nodes_hit_by(cluster, entry);
   if (node < first || node >= end) return false;
   RandomStream random(cluster.seed, "slow", {static_cast<int>(entry), node, index, rail});
   return !slow.share || standard_uniform(random) < *slow.share;
@@ -45,7 +45,7 @@ int components_in(const Pool& pool, Component part) {
 
 void check_slowdown(const Cluster& cluster, std::size_t entry) {
   const Slowdown& slow = cluster.slow[entry];
-  const auto [first, end] = nodes_of(cluster, entry);
+  const auto [first, end] = nodes_hit_by(cluster, entry);
   int most = 0;
   for (int pool = 0; pool < std::ssize(cluster.pools); ++pool) {
     if (cluster.first_node(pool) >= end || cluster.first_node(pool + 1) <= first) continue;
@@ -71,7 +71,7 @@ void check_slowdown(const Cluster& cluster, std::size_t entry) {
 
 Speeds::Speeds(const Cluster& cluster) : cluster_(cluster) {
   for (std::size_t entry = 0; entry < cluster.slow.size(); ++entry) {
-    if (cluster.slow[entry].node) by_node_.emplace(nodes_of(cluster, entry).first, entry);
+    if (cluster.slow[entry].node) by_node_.emplace(nodes_hit_by(cluster, entry).first, entry);
     if (!cluster.slow[entry].node) general_.push_back(entry);
   }
 }
@@ -120,7 +120,7 @@ std::vector<std::size_t> slowdowns_missing(const Cluster& cluster, const std::ve
           own ? cluster.slot_of(gpu) : slow.index.value_or(slow.part == Component::nic ? nic : 0);
       return hits(cluster, entry, slow.part, cluster.node_of(gpu), index, 0);
     };
-    const bool one_node = cluster.node_of(std::ranges::min(gpus)) == cluster.node_of(std::ranges::max(gpus));
+    const bool one_node = nodes_of(cluster, gpus).size() == 1;
     const bool used = slow.part == Component::uplink || std::ranges::any_of(gpus, is_hit);
     if (!used || slow.speed == 1 || (!own && one_node)) missing.push_back(entry);
   }

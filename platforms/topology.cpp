@@ -46,16 +46,13 @@ Topology::Topology(const Cluster& cluster) : cluster_(cluster), wan_(cluster) {
   Cabling cabling = lay_cables(cluster);
   graph_ = std::make_unique<Graph>(cabling);
   sites_ = std::move(cabling.gpus);
+  for (int gpu = 0; cluster.is_view() && gpu < cluster.gpus(); ++gpu)
+    vertices_.push_back(cluster.installed_number(gpu));
   links_ = std::move(cabling.links);
   places_ = std::move(cabling.places);
   for (int pool = 0; pool < std::ssize(cluster.pools); ++pool) pool_sites_.push_back(cluster.site_of(pool));
   first_wan_link_ = static_cast<LinkId>(links_.size());
   for (const Wan::Leg& leg : wan_.legs()) add_link(leg.rate, {LinkKind::wan, true, 0, leg.from, leg.to});
-  first_storage_link_ = static_cast<LinkId>(links_.size());
-  if (const auto& write = cluster.storage.write) {
-    add_link(*write, {});
-    add_link(cluster.storage.read.value_or(*write), {});
-  }
   first_measured_link_ = static_cast<LinkId>(links_.size());
   const int nodes = cluster.bandwidth_matrix ? cluster.nodes() : 0;
   for (int from = 0, pool = 0; from < nodes; ++from) {
@@ -63,6 +60,11 @@ Topology::Topology(const Cluster& cluster) : cluster_(cluster), wan_(cluster) {
     for (int to = 0; to < nodes; ++to)
       add_link(cluster.bandwidth_matrix->line_rates.at(from * nodes + to),
                {LinkKind::measured, true, pool, from, to});
+  }
+  first_storage_link_ = static_cast<LinkId>(links_.size());
+  if (const auto& write = cluster.storage.write) {
+    add_link(*write, {});
+    add_link(cluster.storage.read.value_or(*write), {});
   }
 }
 
@@ -111,7 +113,8 @@ void Topology::take(const Cable* up, const Cable* down, const Trip& trip, std::v
     if (planned) {
       cost = crowding({links.data(), links.size()}, trip);
     } else if (count > 1) {
-      cost = static_cast<double>(RandomStream(cluster_.seed, "ecmp", {trip.from, trip.to, number})());
+      cost = static_cast<double>(
+          RandomStream(cluster_.seed, "ecmp", {vertex_of(trip.from), vertex_of(trip.to), number})());
     }
     if (!best || cost < best->first) best = {cost, number};
   }
@@ -124,10 +127,10 @@ void Topology::take(const Cable* up, const Cable* down, const Trip& trip, std::v
 
 void Topology::climb_out(int gpu, bool outwards, const Trip& trip, std::vector<LinkUse>& into) const {
   const Plane plane = cluster_.pools[site(gpu).pool].ethernet ? Plane::ethernet : Plane::network;
-  Vertex at = gpu;
+  Vertex at = vertex_of(gpu);
   while (const Cable* cable = graph_->climb(at, plane))
     take(outwards ? cable : nullptr, outwards ? nullptr : cable, trip, into);
-  if (static_cast<int>(at) == gpu) refuse_route(site(trip.from), site(trip.to));
+  if (static_cast<int>(at) == vertex_of(gpu)) refuse_route(site(trip.from), site(trip.to));
 }
 
 void Topology::route(int from, int to, int streams, std::vector<LinkUse>& into,
@@ -136,7 +139,7 @@ void Topology::route(int from, int to, int streams, std::vector<LinkUse>& into,
   const bool inside = same_domain(from, to);
   const bool falls_back = options.transport != Transport::native && cluster_.pools[site(from).pool].ethernet;
   if (inside || (transport(from, to) == Transport::native && !falls_back)) {
-    for (Vertex source = from, target = to; source != target;) {
+    for (Vertex source = vertex_of(from), target = vertex_of(to); source != target;) {
       const Cable* up = graph_->climb(source, inside ? Plane::scale_up : Plane::network);
       const Cable* down = graph_->climb(target, inside ? Plane::scale_up : Plane::network);
       if (up == nullptr || down == nullptr) refuse_route(site(from), site(to));
@@ -161,7 +164,7 @@ void Topology::route_between_sites(int from, int to, int streams, std::vector<Li
 }
 
 void Topology::route_to_storage(int gpu, Storage storage, bool outwards, std::vector<LinkUse>& into) const {
-  Vertex at = gpu;
+  Vertex at = vertex_of(gpu);
   while (const Cable* cable = graph_->climb(at, storage == Storage::host ? Plane::host : Plane::nvme))
     into.push_back({cable->up + (outwards ? 0 : 1), 1});
 }
@@ -174,7 +177,11 @@ void Topology::route_to_shared_storage(int gpu, bool outwards, std::vector<LinkU
 int Topology::rail_peer(int source, int target) const {
   if (cluster_.fabric.kind != FabricKind::rail) return target;
   const int slots = cluster_.pools[site(target).pool].gpus_per_node;
-  return target - site(target).slot + site(source).slot % slots;
+  const int shift = site(source).slot % slots - site(target).slot;
+  const int peer = target + shift;
+  const bool held = vertices_.empty() || (peer >= 0 && peer < std::ssize(vertices_) &&
+                                          vertex_of(peer) == vertex_of(target) + shift);
+  return held ? peer : target;
 }
 
 }  // namespace rehearse

@@ -42,7 +42,7 @@ class Topology {
   [[nodiscard]] const Cluster& cluster() const { return cluster_; }
   [[nodiscard]] const std::vector<Bandwidth>& links() const { return links_; }
   [[nodiscard]] const LinkPlace& place(LinkId link) const { return places_[link]; }
-  [[nodiscard]] const GpuSite& site(int gpu) const { return sites_[gpu]; }
+  [[nodiscard]] const GpuSite& site(int gpu) const { return sites_[vertex_of(gpu)]; }
   [[nodiscard]] bool same_domain(int a, int b) const { return site(a).domain == site(b).domain; }
 
   /// Appends the links between two GPUs: scale-up links within a domain, else each GPU's NIC and the fabric.
@@ -66,7 +66,8 @@ class Topology {
   /// Appends the links from a GPU's node to the cluster's storage, or back. That must have its rates.
   void route_to_shared_storage(int gpu, bool outwards, std::vector<LinkUse>& into) const;
 
-  /// The GPU of `target`'s node that is on the rail of `source`; `target` itself without rails.
+  /// The GPU of `target`'s node that is on the rail of `source`; `target` itself without rails, or if
+  /// the job does not hold that GPU.
   [[nodiscard]] int rail_peer(int source, int target) const;
 
  private:
@@ -80,6 +81,7 @@ class Topology {
     Bookings* bookings = nullptr;
   };
 
+  [[nodiscard]] int vertex_of(int gpu) const { return vertices_.empty() ? gpu : vertices_[gpu]; }
   void add_link(Bandwidth rate, LinkPlace place);
   [[nodiscard]] double crowding(std::span<const LinkId> links, const Trip& trip) const;
   void take(const Cable* up, const Cable* down, const Trip& trip, std::vector<LinkUse>& into) const;
@@ -87,6 +89,7 @@ class Topology {
 
   const Cluster& cluster_;
   Wan wan_;
+  std::vector<int> vertices_;  // By GPU of a view.
   std::vector<GpuSite> sites_;
   std::vector<Bandwidth> links_;
   std::vector<LinkPlace> places_;

@@ -1,7 +1,7 @@
 #include "scenarios/assumptions.hpp"
 
 #include "scenarios/files/yaml.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 

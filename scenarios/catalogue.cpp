@@ -10,7 +10,7 @@
 #include "scenarios/files/built_in.hpp"
 #include "scenarios/files/yaml.hpp"
 #include "scenarios/profile_file.hpp"
-#include "sim/keys.hpp"
+#include "sim/values/keys.hpp"
 
 namespace rehearse {
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "models/constants.hpp"
-#include "sim/enum_names.hpp"
-#include "sim/node.hpp"
+#include "models/cost/constants.hpp"
+#include "sim/values/enum_names.hpp"
+#include "sim/values/node.hpp"
 
 namespace rehearse {
 

@@ -13,7 +13,7 @@
 #include "scenarios/files/yaml.hpp"
 #include "scenarios/key_paths.hpp"
 #include "scenarios/keys/keys.hpp"
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse {
 namespace {

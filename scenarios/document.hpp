@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/node.hpp"
+#include "sim/values/node.hpp"
 
 // A scenario as written, before it is read: what `--set`, sweeps and searches edit.
 namespace rehearse {

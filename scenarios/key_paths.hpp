@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "sim/keys.hpp"
+#include "sim/values/keys.hpp"
 
 namespace rehearse {
 

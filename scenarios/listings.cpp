@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "models/generation/dispatch/dispatch.hpp"
-#include "models/jobs/backfill/backfill.hpp"
+#include "models/architecture/weights.hpp"
+#include "models/inference/dispatch/dispatch.hpp"
 #include "models/rl/allocation/allocation.hpp"
 #include "models/rl/budget/policy.hpp"
+#include "models/scheduling/backfill/backfill.hpp"
 #include "models/training/allocation/allocation.hpp"
 #include "models/training/schedules/schedule.hpp"
-#include "models/transformer/weights.hpp"
 #include "scenarios/document.hpp"
 #include "scenarios/keys/keys.hpp"
 #include "scenarios/references.hpp"
@@ -88,20 +88,20 @@ Listing frameworks() {
   });
 }
 
-Listing policies() {
+Listing policy_listing() {
   Listing rows{{"name", "key", "what it does"}};
   const auto add = [&rows](const auto& table, const char* key) {
     for (const auto& policy : table)
       rows.push_back({std::string(policy.name), key, std::string(policy.help)});
   };
   add(schedule_kinds(), "training.schedule");
-  add(allocation_policies(), "training.allocation");
-  add(rl_allocation_policies(), "rl.allocation");
-  add(dispatch_policies(), "rl.dispatch");
-  add(budget_policies(), "rl.budget.policy");
-  add(order_policies(), "jobs.order");
-  add(backfill_policies(), "jobs.backfill");
-  add(placement_policies(), "jobs.placement");
+  add(policies<AllocationPolicy>(), "training.allocation");
+  add(policies<RlAllocationPolicy>(), "rl.allocation");
+  add(policies<DispatchPolicy>(), "rl.dispatch");
+  add(policies<BudgetPolicyKind>(), "rl.budget.policy");
+  add(policies<OrderPolicy>(), "jobs.order");
+  add(policies<BackfillPolicy>(), "jobs.backfill");
+  add(policies<PlacementPolicy>(), "jobs.placement");
   return rows;
 }
 
@@ -122,7 +122,7 @@ constexpr auto kListers = std::to_array<Lister>({{"gpus", gpus},
                                                  {"nodes", nodes},
                                                  {"models", models},
                                                  {"frameworks", frameworks},
-                                                 {"policies", policies},
+                                                 {"policies", policy_listing},
                                                  {"examples", example_listing}});
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/node.hpp"
+#include "sim/values/node.hpp"
 
 namespace rehearse {
 

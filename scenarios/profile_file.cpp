@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "sim/keys.hpp"
+#include "sim/values/keys.hpp"
 
 namespace rehearse {
 namespace {

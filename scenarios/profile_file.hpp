@@ -1,7 +1,7 @@
 #pragma once
 
-#include "models/constants.hpp"
-#include "sim/node.hpp"
+#include "models/cost/constants.hpp"
+#include "sim/values/node.hpp"
 
 namespace rehearse {
 

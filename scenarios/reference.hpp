@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sim/keys.hpp"
+#include "sim/values/keys.hpp"
 
 // The reference pages under docs/, generated from the declarations.
 namespace rehearse {

@@ -9,9 +9,9 @@
 #include "scenarios/files/text_file.hpp"
 #include "scenarios/files/yaml.hpp"
 #include "scenarios/framework_defaults.hpp"
-#include "scenarios/importers/hugging_face.hpp"
 #include "scenarios/keys/keys.hpp"
 #include "scenarios/profile_file.hpp"
+#include "scenarios/readers/hugging_face.hpp"
 
 namespace rehearse {
 namespace {

@@ -1,12 +1,6 @@
 #pragma once
 
-#include <variant>
-
-#include "scenarios/catalogue.hpp"
-#include "scenarios/jobs/reader.hpp"
-#include "scenarios/keys/keys.hpp"
-#include "scenarios/rl/reader.hpp"
-#include "scenarios/training_reader.hpp"
+#include "scenarios/workload.hpp"
 
 namespace rehearse {
 
@@ -15,19 +9,12 @@ template <class Function>
 auto locating_errors(const Node& document, const Function& work) {
   try {
     return work();
-  } catch (const InputError& error) {
-    if (!error.place().file.empty() || error.place().key.empty()) throw;
-    throw InputError(locate(document, error.place().key), error.problem());
+  } catch (InputError& error) {
+    if (error.place().file.empty() && !error.place().key.empty())
+      error.move_to(locate(document, error.place().key));
+    throw;
   }
 }
-
-/// A scenario's keys, before its layout has to be valid.
-struct Unplanned {
-  Blocks blocks;
-  Constants constants;
-  Profile profile;  ///< What its own profiles give.
-  Notes notes;
-};
 
 Unplanned read_unplanned(const Node& document, const Catalogue& catalogue = Catalogue::standard());
 
@@ -35,46 +22,44 @@ Unplanned read_unplanned(const Node& document, const Catalogue& catalogue = Cata
 class Scenario {
  public:
   /// Throws `InputError` with the file, line and key. The catalogue must outlive the scenario.
-  explicit Scenario(Node document, const Catalogue& catalogue = Catalogue::standard());
+  explicit Scenario(Node document, const Catalogue& catalogue = Catalogue::standard(),
+                    std::optional<Grant> grant = std::nullopt);
 
   /// The same scenario after these `KEY=VALUE` settings.
   [[nodiscard]] Scenario with(const std::vector<std::string>& settings) const;
 
   [[nodiscard]] const Node& document() const { return document_; }
   [[nodiscard]] const Notes& notes() const { return notes_; }
-  [[nodiscard]] const Constants& constants() const;
-  [[nodiscard]] const Cluster& cluster() const;
   [[nodiscard]] const Catalogue& catalogue() const { return *catalogue_; }
+  [[nodiscard]] const Workload& workload() const { return *workload_; }
+  [[nodiscard]] const Cluster& cluster() const { return workload_->cluster(); }
 
-  /// A scenario has `jobs`, or `rl`, or else the `job` and `plan` of training. Asking for another throws.
-  [[nodiscard]] bool is_jobs() const { return std::holds_alternative<PlannedJobs>(work_); }
-  [[nodiscard]] const PlannedJobs& jobs() const { return std::get<PlannedJobs>(work_); }
-  [[nodiscard]] bool is_rl() const { return std::holds_alternative<PlannedRl>(work_); }
-  [[nodiscard]] const PlannedRl& rl() const { return std::get<PlannedRl>(work_); }
-  [[nodiscard]] const TrainingJob& job() const { return std::get<PlannedTraining>(work_).job; }
-  [[nodiscard]] const StepPlan& plan() const { return std::get<PlannedTraining>(work_).plan; }
-
-  /// The GPUs that have work.
-  [[nodiscard]] std::vector<int> gpus() const {
-    return is_rl() ? rl().plan.gpus_in_use() : plan().layout.gpus;
+  /// For code that is about one kind of workload. Asking for another than it `is` throws.
+  template <class Kind>
+  [[nodiscard]] bool is() const {
+    return dynamic_cast<const Kind*>(workload_.get()) != nullptr;
   }
+  template <class Kind>
+  [[nodiscard]] const Kind& as() const {
+    return dynamic_cast<const Kind&>(*workload_);
+  }
+
   [[nodiscard]] const std::optional<Reliability>& reliability() const { return reliability_; }
 
   /// With every name and default spelled out, so that it needs no catalogue.
   [[nodiscard]] Node resolved() const;
 
  private:
-  using Work = std::variant<PlannedTraining, PlannedRl, PlannedJobs>;
-
-  Work read();
+  void read();
 
   Node document_;
   const Catalogue* catalogue_;
+  std::optional<Grant> grant_;
   Profile profile_;
   Notes notes_;
   std::vector<Assumption> assumptions_;  ///< Those that stand.
   std::optional<Reliability> reliability_;
-  Work work_;
+  std::shared_ptr<const Workload> workload_;
 };
 
 }  // namespace rehearse

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/keys.hpp"
+#include "sim/values/keys.hpp"
 
 namespace rehearse {
 

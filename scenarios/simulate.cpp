@@ -1,8 +1,6 @@
 #include "scenarios/simulate.hpp"
 
-#include "scenarios/jobs/result.hpp"
-#include "scenarios/whole_run/runs.hpp"
-#include "sim/isolated.hpp"
+#include "sim/process/isolated.hpp"
 
 namespace rehearse {
 
@@ -11,10 +9,8 @@ Result simulate(const Scenario& scenario, const SimulationOptions& options) {
 }
 
 Result simulate_here(const Scenario& scenario, const SimulationOptions& options) {
-  return locating_errors(scenario.document(), [&] {
-    if (scenario.is_jobs()) return run_jobs(scenario, options);
-    return scenario.is_rl() ? run_post_training(scenario, options) : run_training(scenario, options);
-  });
+  return locating_errors(scenario.document(),
+                         [&] { return scenario.workload().simulate(scenario, options); });
 }
 
 }  // namespace rehearse

@@ -6,7 +6,7 @@
 
 #include <utility>
 
-#include "sim/errors.hpp"
+#include "sim/values/errors.hpp"
 
 namespace rehearse {
 
@@ -67,7 +67,7 @@ void Executor::arbitrate(StreamId stream) {
 }
 
 void Executor::begin(TaskId task) {
-  recording_[task].start = Engine::now();
+  recording_[task].start = engine_.now();
   engine_.after(graph_.tasks()[task].delay, [this, task] { start_flows(task); });
 }
 
@@ -86,7 +86,7 @@ void Executor::start_flows(TaskId task) {
 }
 
 void Executor::end(TaskId task) {
-  recording_[task].end = Engine::now();
+  recording_[task].end = engine_.now();
   ended_[task] = true;
   for (const TaskId next : boost::make_iterator_range(boost::adjacent_vertices(task, successors_->graph))) {
     if (--pending_[next] > 0) continue;
@@ -115,7 +115,7 @@ std::string Executor::stall_report() const {
     if (!ended_[task]) head[graph_.tasks()[task].stream] = task;
   }
   std::string report = fmt::format("the simulation stalled at {:.6g} s with {} tasks left",
-                                   Engine::now().value(), tasks_left_);
+                                   engine_.now().value(), tasks_left_);
   int lines = 0;
   for (const auto& [earlier, task] : graph_.edges()) {
     if (ended_[earlier] || head[graph_.tasks()[task].stream] != task) continue;

@@ -15,7 +15,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "sim/errors.hpp"
+#include "sim/values/errors.hpp"
 
 namespace rehearse {
 namespace {
@@ -27,17 +27,16 @@ namespace routing = simgrid::kernel::routing;
 /// Tells SimGrid's main loop when our own queue is due. Actors and Execs cost 10 to 400 times as much.
 class QueueModel : public resource::Model {
  public:
-  explicit QueueModel(std::function<std::optional<Seconds>()> next_event)
-      : Model("rehearse-queue"), next_event_(std::move(next_event)) {}
+  explicit QueueModel(const SimGridAdapter::Hooks& hooks) : Model("rehearse-queue"), hooks_(hooks) {}
 
   double next_occurring_event(double now) override {
-    const std::optional<Seconds> due = next_event_();
-    return due ? std::max(0.0, due->value() - now) : -1.0;
+    const Seconds due = hooks_.next_event();
+    return due < kNever ? std::max(0.0, due.value() - now) : -1.0;
   }
   void update_actions_state(double /*now*/, double /*delta*/) override {}
 
  private:
-  std::function<std::optional<Seconds>()> next_event_;
+  const SimGridAdapter::Hooks& hooks_;
 };
 
 /// Routes every transfer over the links set just before it starts, so that routing stays in our topology.
@@ -82,6 +81,8 @@ void configure_plain_max_min() {
   s4u::Engine::set_config(SIMGRID_VERSION >= 33400 ? "network/TCP-gamma:0" : "network/TCP-gamma:1e30");
 }
 
+Seconds simgrid_time() { return Seconds(s4u::Engine::get_clock()); }
+
 /// SimGrid's objects live until the process ends: it frees them itself at exit, and a child never gets there.
 template <class T>
 T* immortal(const char* name) {
@@ -104,21 +105,22 @@ struct SimGridAdapter::Internals {
   s4u::Host* sink = nullptr;
   std::vector<resource::StandardLinkImpl*> links;
   std::unordered_map<const s4u::Activity*, Transfer> running;
+  std::vector<const s4u::Activity*> by_token;
   std::vector<s4u::CommPtr> finished;  // Kept until SimGrid has left their completion signal.
 
   void complete(const s4u::Activity& activity) {
     auto entry = running.extract(&activity);
     if (entry.empty()) return;
     finished.push_back(std::move(entry.mapped().comm));
-    hooks.transfer_done(entry.mapped().token);
+    by_token[entry.mapped().token] = nullptr;
+    hooks.transfer_done(entry.mapped().token, simgrid_time());
   }
 };
 
-SimGridAdapter::SimGridAdapter(Hooks hooks) : state_(std::make_unique<Internals>()) {
+SimGridAdapter::SimGridAdapter(Seconds start, Hooks hooks) : state_(std::make_unique<Internals>()) {
   if (s4u::Engine::has_instance())
     throw SimulationError("a process can hold only one simulation; fork first");
   Internals& state = *state_;
-  state.hooks = std::move(hooks);
   xbt_log_control_set("root.thres:critical");
   state.engine = immortal<s4u::Engine>("rehearse");
   configure_plain_max_min();
@@ -133,21 +135,24 @@ SimGridAdapter::SimGridAdapter(Hooks hooks) : state_(std::make_unique<Internals>
   state.wires = immortal<PathZone>("wires");
   state.wires->set_network_model(state.hosts->get_network_model());
 
-  state.engine->add_model(std::make_shared<QueueModel>(state.hooks.next_event));
+  state.engine->add_model(std::make_shared<QueueModel>(state.hooks));
   s4u::Engine::on_time_advance_cb([&state](double /*delta*/) {
     state.finished.clear();
-    state.hooks.clock_advanced();
+    state.hooks.clock_advanced(simgrid_time());
   });
 #if SIMGRID_VERSION >= 33400
   s4u::Comm::on_completion_cb([&state](const s4u::Comm& comm) { state.complete(comm); });
 #else
   s4u::Activity::on_completion_cb([&state](const s4u::Activity& activity) { state.complete(activity); });
 #endif
+
+  // The clock cannot be set, so it runs to one event.
+  state.hooks = {[&start] { return start; }, [&start](Seconds /*now*/) { start = kNever; }, {}};
+  run();
+  state.hooks = std::move(hooks);
 }
 
 SimGridAdapter::~SimGridAdapter() = default;
-
-Seconds SimGridAdapter::now() { return Seconds(s4u::Engine::get_clock()); }
 
 void SimGridAdapter::transfer(const Path& path, const std::vector<Bandwidth>& links, Bytes size,
                               Token token) {
@@ -166,6 +171,15 @@ void SimGridAdapter::transfer(const Path& path, const std::vector<Bandwidth>& li
   s4u::CommPtr comm = s4u::Comm::sendto_async(state.source, state.sink, bytes);
   const s4u::Activity* key = comm.get();
   state.running.emplace(key, Internals::Transfer{std::move(comm), token});
+  if (token >= state.by_token.size()) state.by_token.resize(token + 1);
+  state.by_token[token] = key;
+}
+
+void SimGridAdapter::cancel(Token token) {
+  Internals& state = *state_;
+  if (token >= state.by_token.size() || state.by_token[token] == nullptr) return;
+  auto entry = state.running.extract(std::exchange(state.by_token[token], nullptr));
+  state.finished.emplace_back(std::move(entry.mapped().comm))->cancel();
 }
 
 void SimGridAdapter::run() { state_->engine->run(); }

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "sim/errors.hpp"
+#include "sim/values/errors.hpp"
 
 namespace rehearse {
 

@@ -5,13 +5,11 @@
 #include <bit>
 #include <utility>
 
-#include "sim/engine.hpp"
-
 namespace rehearse {
 namespace {
 
-void close(Track::Interval interval, Track& track) {
-  interval.end = Engine::now();
+void close(Track::Interval interval, Track& track, Seconds now) {
+  interval.end = now;
   if (!interval.name.empty() && interval.end > interval.start) track.intervals.push_back(std::move(interval));
 }
 
@@ -26,7 +24,7 @@ int Timeline::add_track(std::string group, std::string name) {
 
 void Timeline::set(int track, std::string_view name) {
   if (!on_ || open_[track].name == name) return;
-  close(std::exchange(open_[track], {std::string(name), Engine::now(), {}}), tracks_[track]);
+  close(std::exchange(open_[track], {std::string(name), engine_.now(), {}}), tracks_[track], engine_.now());
 }
 
 void Timeline::set_level(int track, std::string_view name, long count) {
@@ -37,7 +35,7 @@ void Timeline::set_level(int track, std::string_view name, long count) {
 
 std::vector<Track> Timeline::tracks() const {
   std::vector<Track> all = tracks_;
-  for (std::size_t track = 0; track < all.size(); ++track) close(open_[track], all[track]);
+  for (std::size_t track = 0; track < all.size(); ++track) close(open_[track], all[track], engine_.now());
   std::erase_if(all, [](const Track& track) { return track.intervals.empty(); });
   return all;
 }

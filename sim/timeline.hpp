@@ -4,14 +4,15 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/result.hpp"
+#include "sim/engine.hpp"
+#include "sim/values/result.hpp"
 
 namespace rehearse {
 
 /// Records what things are doing as the engine's clock moves. Unless it is on, it costs nothing.
 class Timeline {
  public:
-  explicit Timeline(bool on) : on_(on) {}
+  Timeline(const Engine& engine, bool on) : engine_(engine), on_(on) {}
 
   [[nodiscard]] bool on() const { return on_; }
   int add_track(std::string group, std::string name);
@@ -26,6 +27,7 @@ class Timeline {
   [[nodiscard]] std::vector<Track> tracks() const;
 
  private:
+  const Engine& engine_;
   bool on_;
   std::vector<Track> tracks_;
   std::vector<Track::Interval> open_;

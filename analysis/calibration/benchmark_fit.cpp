@@ -5,7 +5,7 @@
 #include <map>
 
 #include "analysis/statistics.hpp"
-#include "models/generation/iteration_costs.hpp"
+#include "models/inference/iteration_costs.hpp"
 
 namespace rehearse {
 namespace {

@@ -10,7 +10,7 @@
 #include "scenarios/files/text_file.hpp"
 #include "scenarios/importers/run_table.hpp"
 #include "sim/append.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {

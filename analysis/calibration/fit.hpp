@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "models/constants.hpp"
+#include "models/cost/constants.hpp"
 
 // Fits constants to measurements through predictions that are linear in their logarithms.
 namespace rehearse {

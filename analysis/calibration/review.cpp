@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {

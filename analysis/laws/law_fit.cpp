@@ -16,14 +16,15 @@ namespace {
 using Vector = std::vector<double>;
 
 /// Adds its gradient to the second argument, which starts at zero.
-using Misfit = std::function<double(const Vector&, Vector&)>;
+using LossFunction = std::function<double(const Vector&, Vector&)>;
 
 constexpr double kHuberDelta = 1e-3;
 constexpr int kResamples = 200;
 constexpr double kLeastExponent = 0.005;
 constexpr double kMostExponent = 3;
 
-Vector minimise(Misfit misfit, const std::vector<Vector>& starts, const Vector& lower, const Vector& upper) {
+Vector minimise(LossFunction misfit, const std::vector<Vector>& starts, const Vector& lower,
+                const Vector& upper) {
   nlopt::opt optimiser(nlopt::LD_LBFGS, static_cast<unsigned>(lower.size()));
   optimiser.set_lower_bounds(lower);
   optimiser.set_upper_bounds(upper);
@@ -31,7 +32,7 @@ Vector minimise(Misfit misfit, const std::vector<Vector>& starts, const Vector& 
   optimiser.set_maxeval(3000);
   std::pair<double, Vector> best{HUGE_VAL, starts.front()};
   // The optimiser may give up in its last line search, so the best point is kept here.
-  Misfit recording = [&](const Vector& x, Vector& gradient) {
+  LossFunction recording = [&](const Vector& x, Vector& gradient) {
     Vector own(x.size());
     const double value = misfit(x, own);
     if (!gradient.empty()) gradient = own;
@@ -39,7 +40,7 @@ Vector minimise(Misfit misfit, const std::vector<Vector>& starts, const Vector& 
     return value;
   };
   optimiser.set_min_objective([](const Vector& x, Vector& gradient,
-                                 void* data) { return (*static_cast<Misfit*>(data))(x, gradient); },
+                                 void* data) { return (*static_cast<LossFunction*>(data))(x, gradient); },
                               &recording);
   for (Vector x : starts) {
     for (std::size_t at = 0; at < x.size(); ++at) x[at] = std::clamp(x[at], lower[at], upper[at]);

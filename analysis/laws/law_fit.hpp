@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "analysis/laws/laws.hpp"
-#include "sim/errors.hpp"
 #include "sim/quantile.hpp"
+#include "sim/values/errors.hpp"
 
 namespace rehearse {
 

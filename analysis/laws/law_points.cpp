@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "sim/append.hpp"
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "analysis/laws/law_fit.hpp"
 #include "scenarios/files/data_table.hpp"
-#include "sim/result.hpp"
+#include "sim/values/result.hpp"
 
 // Tables of a user's own runs, and what `fit-law` makes of them.
 

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "scenarios/training/workload.hpp"
+
 namespace rehearse {
 namespace {
 

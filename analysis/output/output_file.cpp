@@ -12,7 +12,7 @@
 #include <fstream>
 #include <memory>
 
-#include "sim/errors.hpp"
+#include "sim/values/errors.hpp"
 
 namespace rehearse {
 namespace {

@@ -8,7 +8,7 @@
 #include "analysis/plan/question.hpp"
 #include "scenarios/document.hpp"
 #include "sim/append.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -188,12 +188,12 @@ Advice answer_cluster_size(const PlanContext& given, const Node& block) {
   const Sizing& best = sizings.front();
   if (!best.nodes) {
     const Seconds wait = best.wait_at(best.offer->pool.nodes);
-    result.misfit = fmt::format(
+    result.misfit = no_option(fmt::format(
         "No option is feasible. The quantity on offer binds: with all {} nodes of {}, {}.",
         best.offer->pool.nodes, best.offer->name,
         wait < kNever
             ? fmt::format("the wait is {}, which is {} more", readable(wait), readable(wait - request.wait))
-            : "the jobs cannot run");
+            : "the jobs cannot run"));
     return advice;
   }
   std::vector<PlanOption> options;

@@ -5,7 +5,7 @@
 
 #include "analysis/plan/question.hpp"
 #include "scenarios/document.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -120,7 +120,7 @@ Advice answer_fewest_gpus(const PlanContext& given, const Node& block) {
   }
   finder.check_any_valid();
   if (options.empty()) {
-    advice.result.misfit = "No option is feasible: memory binds." + finder.shortfalls;
+    advice.result.misfit = no_option("No option is feasible: memory binds." + finder.shortfalls);
     return advice;
   }
   std::ranges::stable_sort(options, {}, &PlanOption::objective);

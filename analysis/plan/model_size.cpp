@@ -6,7 +6,7 @@
 #include "analysis/plan/sizing.hpp"
 #include "scenarios/document.hpp"
 #include "sim/append.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -70,9 +70,9 @@ class ModelSizer {
     result.title =
         fmt::format("The best model for this cluster\nin {}, by {}", readable(request_.time), law_name());
     if (options_.empty()) {
-      result.misfit =
+      result.misfit = no_option(
           "No option is feasible: no model is valid, fits in memory and leaves time to train after serving. "
-          "See the notes, and give more GPUs, more time, or smaller models.";
+          "See the notes, and give more GPUs, more time, or smaller models.");
       return std::move(advice_);
     }
     result.tables = {curve_};

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "platforms/cluster.hpp"
-#include "sim/keys.hpp"
+#include "sim/values/keys.hpp"
 
 namespace rehearse {
 

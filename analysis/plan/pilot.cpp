@@ -6,7 +6,7 @@
 #include "analysis/laws/halving.hpp"
 #include "analysis/plan/sizing.hpp"
 #include "scenarios/document.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {

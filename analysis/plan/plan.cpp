@@ -101,7 +101,7 @@ Advice advise(const Node& plan, Simulator& simulator) {
   if (block.kind == Node::Kind::empty) block.kind = Node::Kind::block;
   Advice advice = locating_errors(plan, [&] { return question.make().answer(context, block); });
   Result& result = advice.result;
-  if (result.misfit) result.findings.insert(result.findings.begin(), *result.misfit);
+  if (result.misfit) result.findings.insert(result.findings.begin(), result.misfit->reason);
   return advice;
 }
 

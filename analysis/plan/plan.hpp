@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "analysis/simulator.hpp"
-#include "sim/keys.hpp"
+#include "sim/values/keys.hpp"
 
 // From a planner's question to a recommendation.
 

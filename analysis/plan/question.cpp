@@ -8,7 +8,7 @@
 
 #include "scenarios/document.hpp"
 #include "scenarios/files/dates.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {

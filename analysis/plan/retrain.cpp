@@ -6,7 +6,7 @@
 
 #include "analysis/laws/retraining.hpp"
 #include "analysis/plan/question.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -93,8 +93,8 @@ Advice answer_retrain(const PlanContext& context, const Node& block) {
   Result& result = advice.result;
   const Result run = context.simulated(context.scenario);
   if (!run.fits() || point_of(run).find("duration_high_s") == nullptr) {
-    result.misfit =
-        "No option is feasible: a retraining cannot be relied on to finish. " + run.misfit.value_or("");
+    result.misfit = no_option("No option is feasible: a retraining cannot be relied on to finish. " +
+                              run.misfit_reason());
     return advice;
   }
   const bool priced = point_of(run).find("cost_usd") != nullptr;
@@ -108,13 +108,13 @@ Advice answer_retrain(const PlanContext& context, const Node& block) {
   };
   const Seconds time(run["duration_high_s"]);
   if (each > budget)
-    result.misfit =
+    result.misfit = no_option(
         fmt::format("No option is feasible. The budget binds: one retraining may take {}, which is {} more.",
-                    amount(each), amount(each - budget));
+                    amount(each), amount(each - budget)));
   if (time > request.period)
-    result.misfit =
+    result.misfit = no_option(
         fmt::format("No option is feasible. The period binds: a retraining may take {}, which is {} more.",
-                    readable(time), readable(time - request.period));
+                    readable(time), readable(time - request.period)));
   if (result.misfit) return advice;
 
   DriftProblem problem{{},

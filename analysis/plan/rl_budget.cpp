@@ -9,7 +9,7 @@
 #include "scenarios/document.hpp"
 #include "scenarios/files/text_file.hpp"
 #include "scenarios/keys/keys.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -287,7 +287,7 @@ Advice answer_rl_budget(const PlanContext& context, const Node& block) {
   std::vector<BudgetSplit> splits = splits_of(context, request);
   simulate_splits(context, request, splits, advice.result.notes);
   if (splits.empty()) {
-    advice.result.misfit = "No option is feasible. " + advice.result.notes.back();
+    advice.result.misfit = no_option("No option is feasible. " + advice.result.notes.back());
     return advice;
   }
   Table all{"splits", "Every feasible split, as prompts x rollouts", split_columns()};

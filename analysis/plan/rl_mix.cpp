@@ -8,7 +8,7 @@
 #include "scenarios/document.hpp"
 #include "scenarios/files/yaml.hpp"
 #include "sim/append.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -187,15 +187,16 @@ Advice answer_rl_mix(const PlanContext& context, const Node& block) {
                                        first->simulated.reason));
   std::erase_if(mixes, unusable);
   if (mixes.empty()) {
-    result.misfit = "No option is feasible: memory binds. " + result.notes.back();
+    result.misfit = no_option("No option is feasible: memory binds. " + result.notes.back());
     return advice;
   }
   result.tables = {front_of(mixes)};
   const Mix busiest = std::ranges::max(mixes, {}, &Mix::trainer_busy);
   std::erase_if(mixes, [&request](const Mix& mix) { return mix.trainer_busy() < request.trainer_busy; });
   if (mixes.empty()) {
-    result.misfit = fmt::format("No option is feasible. trainer_busy binds: at best, {} reaches {:.0f}%.",
-                                busiest.name(), 100 * busiest.trainer_busy());
+    result.misfit =
+        no_option(fmt::format("No option is feasible. trainer_busy binds: at best, {} reaches {:.0f}%.",
+                              busiest.name(), 100 * busiest.trainer_busy()));
     return advice;
   }
   const auto misses = [&](const Mix& mix) { return std::max(0.0, mix["step_s"] - request.step.value()); };
@@ -203,10 +204,10 @@ Advice answer_rl_mix(const PlanContext& context, const Node& block) {
                            [&](const Mix& mix) { return std::pair(misses(mix), mix.step_cost()); });
   const Mix& best = mixes.front();
   if (misses(best) > 0) {
-    result.misfit =
+    result.misfit = no_option(
         fmt::format("No option is feasible. The step time binds: at best, {} takes {}, which is {} more. {}",
                     best.name(), readable(Seconds(best["step_s"])), readable(Seconds(misses(best))),
-                    best.simulated.result->findings.empty() ? "" : best.simulated.result->findings.front());
+                    best.simulated.result->findings.empty() ? "" : best.simulated.result->findings.front()));
     return advice;
   }
   std::vector<PlanOption> options;

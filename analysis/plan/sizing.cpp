@@ -64,8 +64,7 @@ std::optional<TimedModel> time_model(const PlanContext& context, const Node& mod
     layout = context.laid_out(std::move(document));
     obstacle = "no layout fits in memory";
   } catch (const InputError& error) {
-    if (error.place().key == "training.precision" || error.place().key == "training.fp8_attention")
-      throw;  // No shape would help.
+    if (error.cause() == InputError::Cause::precision) throw;  // No shape would help.
     obstacle = reason_of(error);
   }
   if (!layout) return std::nullopt;

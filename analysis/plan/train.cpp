@@ -7,8 +7,9 @@
 
 #include "analysis/plan/train_options.hpp"
 #include "scenarios/document.hpp"
+#include "scenarios/training/workload.hpp"
 #include "sim/append.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -180,7 +181,8 @@ Table sensitivity_table(const PlanContext& context, const TrainOption& best) {
   const Reliability& settings = scenario.reliability().value();
   const std::optional<Nic>& nic = best.offer->pool.nic;
   std::vector<std::pair<std::string, std::string>> changes{
-      {"10% more tokens", fmt::format("training.tokens={}", 1.1 * scenario.job().recipe.tokens.value())},
+      {"10% more tokens",
+       fmt::format("training.tokens={}", 1.1 * scenario.as<TrainingWorkload>().job.recipe.tokens.value())},
       {"A price that is 20% higher",
        fmt::format("cluster.pools.main.usd_per_gpu_hour={}", 1.2 * best.offer->usd_per_gpu_hour)},
       {"Three times the failures",
@@ -286,7 +288,7 @@ Advice answer_train(const PlanContext& given, const Node& block) {
   append(result.tables, {front_of(by_size), curves_of(by_size)});
   const std::vector<TrainOption> feasible = ranked(options, limits, by_time);
   if (feasible.empty()) {
-    result.misfit = describe_binding(options, limits);
+    result.misfit = no_option(describe_binding(options, limits));
     return advice;
   }
   const TrainOption& best = feasible.front();

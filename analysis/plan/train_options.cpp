@@ -10,7 +10,7 @@
 
 #include "models/reliability/faults.hpp"
 #include "scenarios/document.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {

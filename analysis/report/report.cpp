@@ -7,7 +7,7 @@
 
 #include "analysis/report/page_data.hpp"
 #include "scenarios/files/built_in.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 // The words are written here, so that they show where scripts are off, as in a mail preview.
 namespace rehearse {

@@ -7,8 +7,8 @@
 #include "analysis/results/hdf5.hpp"
 #include "analysis/results/result_file.hpp"
 #include "analysis/results/stored_results.hpp"
-#include "sim/isolation.hpp"
-#include "sim/packing.hpp"
+#include "sim/process/isolation.hpp"
+#include "sim/process/packing.hpp"
 
 namespace rehearse {
 namespace {

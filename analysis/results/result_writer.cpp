@@ -8,7 +8,7 @@
 #include "analysis/results/result_file.hpp"
 #include "analysis/version.hpp"
 #include "scenarios/rl/result.hpp"
-#include "sim/isolation.hpp"
+#include "sim/process/isolation.hpp"
 
 namespace rehearse {
 namespace {

@@ -6,8 +6,10 @@
 #include <map>
 
 #include "scenarios/files/yaml.hpp"
+#include "scenarios/jobs/workload.hpp"
+#include "scenarios/rl/workload.hpp"
 #include "sim/append.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -34,7 +36,7 @@ std::vector<Track> abridged(std::vector<Track> tracks, bool rl) {
 }
 
 std::vector<std::string> answer_for_jobs(const Result& result) {
-  return {result.misfit ? *result.misfit
+  return {result.misfit ? result.misfit->reason
                         : fmt::format("The cluster {}.", describe_headline(point_of(result)))};
 }
 
@@ -44,7 +46,7 @@ std::vector<std::string> answer_for_run(const Result& result) {
   if (result.misfit) {
     const char* flaw =
         is_dead_end(result.misfit) ? "cannot finish; if it could" : "does not fit in memory; if it did";
-    return {fmt::format("It {}, a step would take {}.", flaw, step), *result.misfit};
+    return {fmt::format("It {}, a step would take {}.", flaw, step), result.misfit->reason};
   }
   std::vector<std::string> answer{fmt::format("A step takes {}, and needs {} on the fullest GPU.", step,
                                               readable(result["peak_memory_gib"] * kGiB))};
@@ -84,10 +86,10 @@ Study study_of(const Scenario& scenario, const Result& result) {
   Study study{.kind = "run",
               .title = result.title,
               .scenario = to_yaml(scenario.resolved()),
-              .findings = scenario.is_jobs() ? answer_for_jobs(result) : answer_for_run(result),
+              .findings = scenario.is<QueueWorkload>() ? answer_for_jobs(result) : answer_for_run(result),
               .notes = result.notes,
               .tables = result.tables,
-              .timeline = abridged(result.timeline, scenario.is_rl()),
+              .timeline = abridged(result.timeline, scenario.is<RlWorkload>()),
               .points = 1};
   append(study.findings, result.findings);
   return study;

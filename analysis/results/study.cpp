@@ -38,7 +38,7 @@ double Point::value(std::string_view name) const {
 
 Point point_of(const Result& result) {
   return {.status = result.fits() ? Status::ok : Status::does_not_fit,
-          .reason = result.misfit.value_or(""),
+          .reason = result.misfit_reason(),
           .readings = readings_of(result)};
 }
 

@@ -7,8 +7,8 @@
 #include <variant>
 #include <vector>
 
-#include "sim/enum_names.hpp"
-#include "sim/result.hpp"
+#include "sim/values/enum_names.hpp"
+#include "sim/values/result.hpp"
 
 // What a result file holds: one or many simulated points, and what was concluded from them.
 namespace rehearse {

@@ -1,7 +1,8 @@
 #include "analysis/runs/prediction.hpp"
 
 #include "models/training/uncertainty.hpp"
-#include "scenarios/training_result.hpp"
+#include "scenarios/training/result.hpp"
+#include "scenarios/training/workload.hpp"
 
 namespace rehearse {
 namespace {
@@ -14,9 +15,9 @@ Bytes reading_of(const StageMemory& memory, MemoryReading reading) {
 
 void estimate_memory(const Scenario& scenario, Detail detail, std::optional<MemoryReading> reading,
                      Prediction& prediction) {
-  TrainingJob job = scenario.job();
+  TrainingJob job = scenario.as<TrainingWorkload>().job;
   const auto estimate = [&](const auto& of) {
-    const auto predict = [&] { return of(memory_of(job, scenario.plan())); };
+    const auto predict = [&] { return of(memory_of(job, scenario.as<TrainingWorkload>().plan)); };
     return Estimate{predict(), detail != Detail::values
                                    ? sensitivities(job.constants, Evidence::memory, predict)
                                    : std::vector<Sensitivity>()};
@@ -37,16 +38,17 @@ Prediction prediction_of(const Result& result) {
                         .low = Seconds(result["step_low_s"]),
                         .high = Seconds(result["step_high_s"]),
                         .allocated = result["peak_memory_gib"] * kGiB};
-  if (result.misfit) prediction.notes.insert(prediction.notes.begin(), *result.misfit);
+  if (result.misfit) prediction.notes.insert(prediction.notes.begin(), result.misfit->reason);
   return prediction;
 }
 
 Prediction predict_training(const Scenario& scenario, Detail detail, std::optional<MemoryReading> reading) {
-  const TrainingJob& job = scenario.job();
-  TrainingStep step(job, scenario.plan(), Folding::on);
+  const TrainingJob& job = scenario.as<TrainingWorkload>().job;
+  TrainingStep step(job, scenario.as<TrainingWorkload>().plan, Folding::on);
   step.run_alone();
   Prediction prediction = prediction_of(training_result(scenario, step));
-  prediction.difficulty = uncertainty_of(job, scenario.plan().layout, step.timing().breakdown()).difficulty;
+  prediction.difficulty =
+      uncertainty_of(job, scenario.as<TrainingWorkload>().plan.layout, step.timing().breakdown()).difficulty;
   prediction.gpu = job.constants.pools.front().gpu.lineage;
   prediction.framework = job.constants.framework.lineage;
   if (detail != Detail::values) prediction.step_s.sensitivities = step.step_sensitivities();

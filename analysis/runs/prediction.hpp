@@ -6,7 +6,7 @@
 #include "analysis/results/study.hpp"
 #include "analysis/runs/run.hpp"
 #include "scenarios/scenario.hpp"
-#include "sim/result.hpp"
+#include "sim/values/result.hpp"
 
 namespace rehearse {
 

@@ -6,7 +6,7 @@
 #include "analysis/simulator.hpp"
 #include "scenarios/document.hpp"
 #include "scenarios/profile_file.hpp"
-#include "sim/packing.hpp"
+#include "sim/process/packing.hpp"
 
 namespace rehearse {
 namespace {
@@ -29,7 +29,7 @@ Prediction predict_rl_row(Node document, const Catalogue& catalogue, Detail deta
   try {
     return predict_rl(Scenario(document, catalogue), detail);
   } catch (const InputError& error) {
-    if (error.problem().find("KV cache") == std::string::npos ||
+    if (error.cause() != InputError::Cause::too_little_memory ||
         find_path(document, "rl.rollout.gpu_mem_util") == nullptr)
       throw;
     document.find("rl")->find("rollout")->erase("gpu_mem_util");

@@ -6,7 +6,7 @@
 
 #include "analysis/progress.hpp"
 #include "analysis/runs/prediction.hpp"
-#include "sim/isolation.hpp"
+#include "sim/process/isolation.hpp"
 
 namespace rehearse {
 

@@ -3,8 +3,9 @@
 #include "analysis/runs/prediction.hpp"
 #include "models/rl/loop.hpp"
 #include "scenarios/rl/result.hpp"
-#include "sim/isolation.hpp"
-#include "sim/packing.hpp"
+#include "scenarios/rl/workload.hpp"
+#include "sim/process/isolation.hpp"
+#include "sim/process/packing.hpp"
 
 namespace rehearse {
 namespace {
@@ -34,7 +35,7 @@ bool moves_with_rl_runs(const Lineage& lineage, const ConstantInfo& info, Detail
 }
 
 // A few steps show how times move. The nudge is large, so that the order of events cannot drown it.
-std::vector<std::vector<Sensitivity>> sensitivities_of(const PlannedRl& planned, Detail detail) {
+std::vector<std::vector<Sensitivity>> sensitivities_of(const RlWorkload& planned, Detail detail) {
   constexpr double kNudge = 0.15;
   RlJob job = planned.job;
   const int period = job.recipe.period();
@@ -54,11 +55,11 @@ std::vector<std::vector<Sensitivity>> sensitivities_of(const PlannedRl& planned,
 }  // namespace
 
 Prediction predict_rl(const Scenario& scenario, Detail detail) {
-  const auto& [job, plan] = scenario.rl();
+  const auto& [job, plan] = scenario.as<RlWorkload>();
   std::vector<std::vector<Sensitivity>> moves(kStageColumns.size() + 1);
-  if (detail != Detail::values) moves = sensitivities_of(scenario.rl(), detail);
+  if (detail != Detail::values) moves = sensitivities_of(scenario.as<RlWorkload>(), detail);
   const RlOutcome outcome = run_alone(job, plan, Folding::on, false);
-  Prediction prediction = prediction_of(rl_result(scenario, outcome));
+  Prediction prediction = prediction_of(rl_result(job, plan, outcome, scenario.notes()));
   const std::vector<double> times = times_of(job.recipe, outcome);
   for (std::size_t stage = 0; stage < kStageColumns.size(); ++stage)
     prediction.stages_s.push_back({times[stage], std::move(moves[stage])});

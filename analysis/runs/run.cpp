@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "scenarios/importers/run_table.hpp"
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse {
 namespace {

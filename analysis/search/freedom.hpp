@@ -34,7 +34,7 @@ class Freedom {
 /// Why the layouts that were simulated were of no use.
 struct Obstacles {
   std::optional<std::string> first_refusal;
-  std::optional<std::string> last_misfit;
+  std::optional<Misfit> last_misfit;
 
   /// Throws if the simulation crashed.
   void add(const Change& change, const Simulated& simulated);

@@ -11,6 +11,7 @@
 #include "analysis/search/rl_placements.hpp"
 #include "models/rl/prompts.hpp"
 #include "scenarios/document.hpp"
+#include "scenarios/rl/workload.hpp"
 
 namespace rehearse {
 namespace {
@@ -74,7 +75,7 @@ class RlSearch {
     if (!shortening_.empty()) rerun_finalists();
     if (outcome_.ranked.empty())
       outcome_.failure = obstacles_.verdict(outcome_.candidates) +
-                         (obstacles_.last_misfit ? ". In the last: " + *obstacles_.last_misfit : ".");
+                         (obstacles_.last_misfit ? ". In the last: " + obstacles_.last_misfit->reason : ".");
     outcome_.notes.emplace_back(
         "The search for RL is not exhaustive: it tries a few layouts of the trainer for each split.");
     if (request_.objective == Objective::cost)
@@ -112,7 +113,7 @@ class RlSearch {
   }
 
   /// The trainer as plain training on full passes, for as many tokens as a mini-batch has.
-  [[nodiscard]] std::vector<Settings> fast_trainers(const PlannedRl& rl) const {
+  [[nodiscard]] std::vector<Settings> fast_trainers(const RlWorkload& rl) const {
     const RolePlan& role = rl.plan.trainer();
     LayoutSpace space{role.job, trainer_keys_};
     Recipe& passes = space.job.recipe;
@@ -120,7 +121,7 @@ class RlSearch {
     if (role.recipe.micro_batch_sequences) passes.seq_len = static_cast<int>(length);
     passes.seq_len = (passes.seq_len + 63) / 64 * 64;
     const double tokens = length * recipe_.mini_batch_prompts() * recipe_.rollouts_per_prompt;
-    const double round = 1.0 * role.gpus.count * passes.micro_batch;
+    const double round = 1.0 * role.gpus.count() * passes.micro_batch;
     passes.global_batch = static_cast<int>(
         std::min(1e9, round * std::clamp(std::round(tokens / passes.seq_len / round), 1.0, 16.0)));
     passes.dp.reset();
@@ -147,7 +148,7 @@ class RlSearch {
       try {
         const Scenario scenario(with_settings(
             request_.document, followed_by(followed_by(arrangement.settings, replicas), frugal_trainer())));
-        if (arrangement.replicas.empty()) arrangement.trainers = fast_trainers(scenario.rl());
+        if (arrangement.replicas.empty()) arrangement.trainers = fast_trainers(scenario.as<RlWorkload>());
         arrangement.replicas.push_back(replicas);
       } catch (const InputError&) {
         // These degrees do not suit so many GPUs.

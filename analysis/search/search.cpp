@@ -4,7 +4,7 @@
 
 #include "analysis/results/ranking.hpp"
 #include "analysis/search/freedom.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -62,7 +62,7 @@ void Obstacles::add(const Change& change, const Simulated& simulated) {
   if (simulated.status == Status::error)
     throw SimulationError(fmt::format("with {}: {}", change.arguments(), simulated.reason));
   if (simulated.status == Status::invalid && !first_refusal) first_refusal = simulated.reason;
-  if (simulated.status == Status::does_not_fit) last_misfit = simulated.reason;
+  if (simulated.status == Status::does_not_fit) last_misfit = simulated.result->misfit;
 }
 
 std::string Obstacles::verdict(std::int64_t candidates) const {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/simulator.hpp"
-#include "scenarios/neighbours.hpp"
+#include "scenarios/training/neighbours.hpp"
 
 namespace rehearse {
 

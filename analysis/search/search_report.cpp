@@ -9,7 +9,7 @@
 #include "scenarios/document.hpp"
 #include "scenarios/files/yaml.hpp"
 #include "sim/append.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {

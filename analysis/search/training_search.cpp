@@ -5,6 +5,7 @@
 #include "models/training/allocation/allocation.hpp"
 #include "models/training/recipe_checks.hpp"
 #include "scenarios/files/yaml.hpp"
+#include "scenarios/training/reader.hpp"
 #include "sim/append.hpp"
 
 namespace rehearse {
@@ -60,7 +61,7 @@ LayoutSpace space_of(const SearchRequest& request, const Unplanned& scenario, co
 std::string describe_no_layout(const Obstacles& obstacles, std::int64_t candidates, bool offloaded) {
   const std::string verdict = obstacles.verdict(candidates);
   if (is_dead_end(obstacles.last_misfit))
-    return fmt::format("{}. In the last: {}", verdict, obstacles.last_misfit.value());
+    return fmt::format("{}. In the last: {}", verdict, obstacles.last_misfit->reason);
   return fmt::format("{}{}. Add GPUs, or let more keys be searched with --free.", verdict,
                      offloaded ? ", even with offloading" : "");
 }

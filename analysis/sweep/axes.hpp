@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/results/study.hpp"
-#include "sim/node.hpp"
+#include "sim/values/node.hpp"
 
 namespace rehearse {
 

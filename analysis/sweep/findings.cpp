@@ -5,7 +5,7 @@
 #include <set>
 
 #include "analysis/results/run_study.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {

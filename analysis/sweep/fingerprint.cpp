@@ -11,7 +11,7 @@
 #include "scenarios/catalogue.hpp"
 #include "scenarios/document.hpp"
 #include "scenarios/profile_file.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "analysis/sweep/axes.hpp"
 #include "sim/distributions.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {

@@ -13,7 +13,7 @@
 #include <fstream>
 
 #include "analysis/output/checksum.hpp"
-#include "sim/partial_io.hpp"
+#include "sim/process/partial_io.hpp"
 
 namespace rehearse {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "analysis/results/replacing.hpp"
 #include "analysis/sweep/journal.hpp"
+#include "analysis/sweep/replacing.hpp"
 #include "analysis/sweep/sweep.hpp"
 
 namespace rehearse {

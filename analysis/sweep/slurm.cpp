@@ -10,7 +10,7 @@
 #include <sstream>
 
 #include "scenarios/files/shell_word.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {

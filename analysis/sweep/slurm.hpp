@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "analysis/output/output_file.hpp"
-#include "sim/errors.hpp"
+#include "sim/values/errors.hpp"
 
 namespace rehearse {
 

@@ -7,10 +7,10 @@
 #include <mutex>
 #include <utility>
 
-#include "analysis/results/replacing.hpp"
 #include "analysis/simulator.hpp"
 #include "analysis/sweep/findings.hpp"
 #include "analysis/sweep/journal.hpp"
+#include "analysis/sweep/replacing.hpp"
 #include "scenarios/document.hpp"
 #include "scenarios/files/yaml.hpp"
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "platforms/cluster.hpp"
-#include "sim/errors.hpp"
 #include "sim/tally.hpp"
+#include "sim/values/errors.hpp"
 
 // What GPU time and its energy cost, whoever used them.
 

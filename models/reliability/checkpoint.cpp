@@ -25,10 +25,7 @@ Bytes part_of(const TrainingJob& job, const StepPlan& plan, int stage, const Wor
 class Trials {
  public:
   Trials(const TrainingJob& job, const StepPlan& plan, Folding folding)
-      : job_(job),
-        plan_(plan),
-        channels_(job, plan, folding, true),
-        routes_(engine_.add_network(channels_.network())) {}
+      : job_(job), plan_(plan), channels_(job, plan, folding, true), routes_(channels_.add_to(cluster_)) {}
 
   [[nodiscard]] StepGraph copy(Scope scope, double share = 1) const {
     StepAssembler assembler(channels_, plan_.layout.stages);
@@ -45,14 +42,14 @@ class Trials {
 
   /// How long each takes when they start together.
   std::vector<Seconds> run(const std::vector<const StepGraph*>& graphs) {
-    const Seconds start = Engine::now();
+    const Seconds start = cluster_.engine.now();
     std::vector<Seconds> times(graphs.size());
     std::deque<Executor> executors;
     for (std::size_t index = 0; index < graphs.size(); ++index)
-      executors.emplace_back(engine_, graphs[index]->tasks, routes_).start([&, index] {
-        times[index] = Engine::now() - start;
+      executors.emplace_back(cluster_.engine, graphs[index]->tasks, routes_).start([&, index] {
+        times[index] = cluster_.engine.now() - start;
       });
-    engine_.run();
+    cluster_.engine.run();
     for (const Executor& executor : executors)
       static_cast<void>(executor.recording());  // Throws if it stalled.
     return times;
@@ -78,7 +75,7 @@ class Trials {
   const TrainingJob& job_;
   const StepPlan& plan_;
   Channels channels_;
-  Engine engine_;
+  ClusterState cluster_;
   std::vector<RouteId> routes_;
 };
 

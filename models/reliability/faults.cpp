@@ -37,14 +37,15 @@ Seconds trace_offset(Seconds period, int seed, std::string_view purpose, int cop
 
 FaultStream::FaultStream(const Reliability& settings, int nodes, int seed)
     : settings_(settings), nodes_(nodes) {
-  if (settings.failures_per_1000_node_days > 0) add_law(seed);
-  for (int node = 0; settings.racks && node < nodes; node += settings.racks->nodes) {
+  const bool draws = !settings.only_listed;
+  if (draws && settings.failures_per_1000_node_days > 0) add_law(seed);
+  for (int node = 0; draws && settings.racks && node < nodes; node += settings.racks->nodes) {
     advance(
         sources_.emplace_back(Source{Kind::rack,
                                      {.node = node, .nodes = std::min(settings.racks->nodes, nodes - node)},
                                      RandomStream(seed, "rack faults", {node})}));
   }
-  if (settings.trace) add_trace(seed);
+  if (draws && settings.trace) add_trace(seed);
   for (const Fault& fault : settings.faults)
     sources_.push_back({Kind::listed, fault, RandomStream(seed, "listed faults", {fault.node})});
   for (int source = 0; source < std::ssize(sources_); ++source)

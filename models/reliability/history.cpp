@@ -5,7 +5,7 @@
 #include <map>
 #include <utility>
 
-#include "models/reliability/faults.hpp"
+#include "models/reliability/node_health.hpp"
 #include "models/reliability/roster.hpp"
 #include "models/reliability/spot_market.hpp"
 
@@ -25,45 +25,61 @@ Reliability without_spot(Reliability settings) {
   return settings;
 }
 
-class Life {
+/// Works from checkpoint to checkpoint, and recovers from faults and preemptions.
+class CheckpointedRun {
  public:
-  Life(const Campaign& campaign, const Reliability& settings, const HistoryOptions& options)
-      : campaign_(campaign),
+  CheckpointedRun(Engine& engine, const Campaign& campaign, const Reliability& settings,
+                  const HistoryOptions& options)
+      : engine_(engine),
+        campaign_(campaign),
         settings_(settings),
         options_(options),
         fleet_(campaign.whole.nodes + settings.spares),
-        faults_(settings, fleet_, options.seed),
+        health_(engine, settings, fleet_, options.seed,
+                {[this](const Fault& fault) { handle([&] { fail(fault); }); },
+                 [this](int node) { handle([&] { repair(node); }); }}),
         roster_(fleet_, campaign.whole.nodes),
+        down_(campaign.pools.empty() ? 1 : std::ranges::max(campaign.pools) + 1),
+        spares_up_(settings.spares),
         condition_(&campaign.whole) {
-    if (settings.spot) market_.emplace(*settings.spot, options.seed);
+    if (settings.spot && campaign.spot_nodes() > 0) market_.emplace(*settings.spot, options.seed);
     if (now_ >= last_chance()) market_.reset();
     mark(0);
     resume();
+    watch_market();
   }
 
-  History run() && {
-    while (saved_ < campaign_.steps) {
-      const auto [time, handle] = next_event();
-      if (time == kNever || is_hopeless()) return give_up();
-      pass_until(time);
-      (this->*handle)();
-      ++history_.events;
-    }
+  /// Once the engine has run.
+  History history() && {
+    if (saved_ < campaign_.steps) return give_up();
     mark(saved_, true);
     return std::move(history_);
   }
 
  private:
-  using Handler = void (Life::*)();
+  /// Books the time up to an event, and then reacts to it.
+  template <class Reaction>
+  void handle(const Reaction& react) {
+    if (is_hopeless()) return engine_.stop();
+    pass_until(engine_.now());
+    react();
+    ++history_.events;
+    saved_ < campaign_.steps ? watch_market() : engine_.stop();
+  }
 
-  /// Of those that are due together, the first listed.
-  [[nodiscard]] std::pair<Seconds, Handler> next_event() const {
-    return std::ranges::min({std::pair<Seconds, Handler>(state_ends_, &Life::end_state),
-                             {roster_.next_return(), &Life::repair},
-                             {faults_.next_time(), &Life::fail},
-                             {market_ ? market_->next_change() : kNever, &Life::change_capacity},
-                             {std::max(now_, last_chance()), &Life::fall_back}},
-                            {}, &std::pair<Seconds, Handler>::first);
+  void watch_market() {
+    engine_.cancel(capacity_timer_);
+    engine_.cancel(deadline_timer_);
+    if (!market_) return;
+    capacity_timer_ = engine_.at(market_->next_change(), [this] { handle([this] { change_capacity(); }); },
+                                 {EventKind::arrival});
+    deadline_timer_ =
+        engine_.at(last_chance(), [this] { handle([this] { fall_back(); }); }, {EventKind::decision});
+  }
+
+  void end_state_at(Seconds time) {
+    engine_.cancel(state_timer_);
+    state_timer_ = engine_.at(time, [this] { handle([this] { end_state(); }); });
   }
 
   [[nodiscard]] bool is_hopeless() const {
@@ -81,8 +97,8 @@ class Life {
   // Spot nodes are given back while the job waits. Others are paid for throughout.
   void pass_until(Seconds time) {
     const Seconds elapsed = time - std::exchange(now_, time);
-    const int in_use = state_ == Spent::waiting ? 0 : condition_->nodes;
-    history_.node_time += elapsed * (market_ ? in_use : fleet_);
+    const int in_use = state_ == Spent::waiting ? 0 : spot_in_use_;
+    history_.node_time += elapsed * (market_ ? in_use + fleet_ - campaign_.spot_nodes() : fleet_);
     if (market_) history_.spot_node_time += elapsed * in_use;
     if (state_ == Spent::detection) history_.above_idle += elapsed * condition_->hanging;
     if (state_ != Spent::productive) history_.spent[state_] += elapsed;
@@ -92,7 +108,7 @@ class Life {
     if (now_ > state_began_) mark(saved_);
     state_ = state;
     state_began_ = now_;
-    state_ends_ = now_ + duration;
+    end_state_at(now_ + duration);
   }
 
   [[nodiscard]] SaveCycle cycle_for(const Condition& condition) const {
@@ -100,17 +116,33 @@ class Life {
   }
 
   [[nodiscard]] SaveCycle cycle_for(const Condition& condition, bool on_spot) const {
-    const auto [known, is_new] = cycles_.try_emplace({condition.nodes, on_spot});
+    const auto [known, is_new] = cycles_.try_emplace({&condition, on_spot});
     if (is_new)
       known->second =
           cycle_under(condition, campaign_, on_spot ? settings_ : without_spot(settings_), options_.slowness);
     return known->second;
   }
 
+  // The market replaces a spot node that fails, if it has one. Spares stand in for any node.
   [[nodiscard]] const Condition* best_condition() const {
-    const int nodes = std::min(roster_.up(), market_ ? market_->nodes() : fleet_);
-    if (nodes >= campaign_.whole.nodes) return &campaign_.whole;
-    return settings_.policy() == Recovery::shrink ? campaign_.shrunk(nodes) : nullptr;
+    std::vector<int> lost = down_;
+    if (market_) {
+      int& spot = lost.at(settings_.spot->pool_index);
+      spot = std::max(spot, campaign_.spot_nodes() - market_->nodes());
+    }
+    int spares = spares_up_;
+    for (int& nodes : lost) {
+      const int replaced = std::min(nodes, spares);
+      nodes -= replaced;
+      spares -= replaced;
+    }
+    if (std::ranges::max(lost) == 0) return &campaign_.whole;
+    return settings_.policy() == Recovery::shrink ? campaign_.shrunk(lost) : nullptr;
+  }
+
+  void count_down(int node, int change) {
+    if (node >= campaign_.whole.nodes) spares_up_ -= change;
+    if (node < campaign_.whole.nodes) down_[campaign_.pools.empty() ? 0 : campaign_.pools[node]] += change;
   }
 
   void resume() {
@@ -118,6 +150,7 @@ class Life {
     if (best == nullptr) return enter(Spent::waiting, kNever);
     condition_ = best;
     roster_.use(best->nodes);
+    if (market_) spot_in_use_ = std::clamp(best->nodes - campaign_.stable_nodes, 0, market_->nodes());
     enter(Spent::restart, std::exchange(started_, true) ? settings_.restart_time(best->save) : Seconds());
   }
 
@@ -155,16 +188,18 @@ class Life {
 
   void stop_after(double steps) {
     target_ = std::min(target_, steps);
-    state_ends_ = std::max(now_, state_began_ + cycle_for(*condition_).time_for(target_));
+    end_state_at(state_began_ + cycle_for(*condition_).time_for(target_));
   }
 
-  void fail() {
-    const Fault fault = faults_.take();
+  void fail(const Fault& fault) {
     bool stops = false;
     for (int node = fault.node; node < fault.node + fault.nodes; ++node) {
       if (node < std::ssize(campaign_.expendable) && campaign_.expendable[node]) continue;
       stops = stops || roster_.uses(node);
-      if (settings_.policy() != Recovery::replace) roster_.take_down(node, now_ + *fault.repair);
+      if (settings_.policy() != Recovery::replace && health_.take_down(node, *fault.repair)) {
+        roster_.take_down(node);
+        count_down(node, 1);
+      }
     }
     if (!stops || state_ == Spent::waiting) return;
     ++history_.failures;
@@ -172,8 +207,9 @@ class Life {
     if (state_ != Spent::detection) enter(Spent::detection, settings_.detection);
   }
 
-  void repair() {
-    roster_.bring_back();
+  void repair(int node) {
+    roster_.bring_back(node);
+    count_down(node, -1);
     use_new_nodes();
   }
 
@@ -181,7 +217,8 @@ class Life {
   // end.
   void use_new_nodes() {
     if (state_ == Spent::waiting) return resume();
-    if (state_ != Spent::productive || best_condition()->nodes <= condition_->nodes) return;
+    const Condition* best = state_ == Spent::productive ? best_condition() : nullptr;
+    if (best == nullptr || best->nodes <= condition_->nodes) return;
     const double between = cycle_for(*condition_).steps;
     const double begun = steps_begun_by(now_);
     stop_after(between >= campaign_.steps - saved_ ? begun : std::ceil(begun / between) * between);
@@ -189,7 +226,7 @@ class Life {
 
   void change_capacity() {
     market_->change();
-    if (state_ == Spent::waiting || market_->nodes() >= condition_->nodes) return use_new_nodes();
+    if (state_ == Spent::waiting || market_->nodes() >= spot_in_use_) return use_new_nodes();
     ++history_.preemptions;
     if (state_ == Spent::productive) save_on_notice();
     resume();
@@ -240,21 +277,27 @@ class Life {
     all.push_back({now_, steps, history_.above_idle + history_.node_time * campaign_.idle_node});
   }
 
+  Engine& engine_;
   const Campaign& campaign_;
   const Reliability& settings_;
   HistoryOptions options_;
   int fleet_;
-  FaultStream faults_;
+  NodeHealth health_;
   Roster roster_;
-  std::optional<SpotMarket> market_;                          // Empty on demand.
-  mutable std::map<std::pair<int, bool>, SaveCycle> cycles_;  // By nodes, and whether those are spot.
+  std::vector<int> down_;  // The job's own nodes, by pool.
+  int spares_up_;
+  int spot_in_use_ = 0;
+  std::optional<SpotMarket> market_;                                       // Empty on demand.
+  mutable std::map<std::pair<const Condition*, bool>, SaveCycle> cycles_;  // And whether it is on spot nodes.
   bool began_on_spot_ = false;
   const Condition* condition_;
 
-  Seconds now_;
+  Seconds now_;  // Up to which the time is booked.
   Spent state_ = Spent::waiting;
   Seconds state_began_;
-  Seconds state_ends_;
+  Timer state_timer_;
+  Timer capacity_timer_;
+  Timer deadline_timer_;
   bool started_ = false;
   double saved_ = 0;
   double target_ = 0;  // Steps of the stretch that is running.
@@ -271,9 +314,10 @@ SaveCycle cycle_under(const Condition& condition, const Campaign& campaign, cons
   double per_hour = kHour / mean_time_to_fault(settings, condition.nodes - expendable);
   per_hour += static_cast<double>(settings.faults.size()) * (kHour / (campaign.steps * campaign.whole.step));
   const SaveCost& save = condition.save;
-  if (settings.spot && settings.spot->notice < condition.step + save.stall + save.lag)
-    per_hour += kHour / mean_time_to_preemption(*settings.spot, campaign.whole.nodes,
-                                                settings.policy() == Recovery::shrink);
+  if (settings.spot && campaign.spot_nodes() > 0 &&
+      settings.spot->notice < condition.step + save.stall + save.lag)
+    per_hour += kHour / mean_time_to_preemption(*settings.spot, campaign.spot_nodes(),
+                                                settings.policy() == Recovery::shrink || settings.spares > 0);
   // What generators' outages add to a step is repair time, which the model's error does not scale.
   const Seconds modelled = expendable > 0 ? std::min(campaign.ideal_step, condition.step) : condition.step;
   return cycle_of(settings.checkpoint, condition.step + modelled * (slowness - 1), save,
@@ -281,7 +325,10 @@ SaveCycle cycle_under(const Condition& condition, const Campaign& campaign, cons
 }
 
 History live(const Campaign& campaign, const Reliability& settings, const HistoryOptions& options) {
-  return Life(campaign, settings, options).run();
+  Engine engine;
+  CheckpointedRun run(engine, campaign, settings, options);
+  engine.run();
+  return std::move(run).history();
 }
 
 }  // namespace rehearse

@@ -7,9 +7,7 @@
 #include "models/reliability/cycle.hpp"
 #include "sim/tally.hpp"
 
-// One course that a whole run could take. It has no flows, so it needs no engine, and a process can live
-// many.
-
+// One course that a whole run could take. It has no flows, so a process can simulate many.
 namespace rehearse {
 
 /// Where a run's time goes.
@@ -37,8 +35,14 @@ struct Campaign {
 
   std::vector<bool> expendable;  ///< By node, whether the job goes on without it. Empty means none.
 
-  /// The best that the job can do with fewer nodes; null if it cannot run. Only for `Recovery::shrink`.
-  std::function<const Condition*(int nodes)> shrunk;
+  std::vector<int> pools;  ///< By node. Empty means that all are in the first.
+  int stable_nodes = 0;    ///< Those that no spot market stops the job for.
+
+  /// The best that the job can do without so many nodes of each pool; null if it cannot run. Only for
+  /// `Recovery::shrink`.
+  std::function<const Condition*(const std::vector<int>& lost)> shrunk;
+
+  [[nodiscard]] int spot_nodes() const { return whole.nodes - stable_nodes; }
 };
 
 /// The state of a run at some time.

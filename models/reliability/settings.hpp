@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/enum_names.hpp"
-#include "sim/time_notation.hpp"
 #include "sim/units.hpp"
+#include "sim/values/enum_names.hpp"
+#include "sim/values/time_notation.hpp"
 
 // What interrupts a run, and what it does about that. scenarios/keys/reliability_keys.cpp explains each
 // member.
@@ -106,6 +106,20 @@ struct Spot {
   std::shared_ptr<const RecordedCapacity> recorded;
   std::optional<Seconds> time_unit;
   std::optional<DateOrder> date_order;
+  std::optional<std::string> pool;
+  int pool_index = 0;
+};
+
+/// What befell the nodes that a job goes on without.
+struct OutageCounts {
+  int failures = 0;
+  int preemptions = 0;
+  Seconds spot_time;  ///< For which the average one of a spot pool was held.
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(failures, preemptions, spot_time);
+  }
 };
 
 struct Reliability {
@@ -123,6 +137,8 @@ struct Reliability {
   Checkpointing checkpoint;
   std::optional<Spot> spot;
   int seeds = 200;
+  bool only_listed =
+      false;  ///< A queue draws the faults of its jobs, so the rates only decide how often they save.
 
   [[nodiscard]] Recovery policy() const {
     return recovery.value_or(spares > 0 ? Recovery::spares : Recovery::replace);

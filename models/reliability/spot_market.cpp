@@ -6,10 +6,10 @@
 
 namespace rehearse {
 
-SpotMarket::SpotMarket(const Spot& spot, int seed)
+SpotMarket::SpotMarket(const Spot& spot, int seed, Seconds start)
     : spot_(spot),
-      shift_(spot.repeat ? Seconds() - trace_offset(spot.recorded->span, seed, "spot trace") : Seconds()) {
-  while (next_change() <= Seconds()) change();
+      shift_(spot.repeat ? start - trace_offset(spot.recorded->span, seed, "spot trace") : start) {
+  while (next_change() <= start) change();
 }
 
 Seconds SpotMarket::next_change() const {
@@ -22,6 +22,16 @@ void SpotMarket::change() {
   if (++position_ < spot_.recorded->changes.size()) return;
   position_ = 0;
   shift_ += spot_.recorded->span;
+}
+
+Seconds SpotMarket::time_with(int wanted, Seconds now) const {
+  SpotMarket later = *this;
+  for (std::size_t left = spot_.recorded->changes.size(); later.nodes() < wanted; --left) {
+    now = later.next_change();
+    if (left == 0 || now == kNever) return kNever;
+    later.change();
+  }
+  return now;
 }
 
 Seconds mean_time_to_preemption(const Spot& spot, int nodes, bool shrinks) {

@@ -8,13 +8,16 @@ namespace rehearse {
 class SpotMarket {
  public:
   /// The settings must outlive this.
-  SpotMarket(const Spot& spot, int seed);
+  SpotMarket(const Spot& spot, int seed, Seconds start = {});
 
   [[nodiscard]] int nodes() const { return spot_.recorded->changes[position_].nodes; }
 
   /// `kNever` if there is none.
   [[nodiscard]] Seconds next_change() const;
   void change();
+
+  /// The first time, from `now` on, at which so many nodes can be had; `kNever` if there is none.
+  [[nodiscard]] Seconds time_with(int wanted, Seconds now) const;
 
  private:
   const Spot& spot_;

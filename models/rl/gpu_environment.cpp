@@ -29,7 +29,7 @@ class SlicedSimulator : public Environment {
 
   void call(int episode, Seconds /*tool_time*/) override {
     const int slice = slice_of_.at(episode);
-    slices_[slice].waiting.push_back({episode, Engine::now()});
+    slices_[slice].waiting.push_back({episode, context_.engine.now()});
     step_if_complete(slice);
   }
 
@@ -74,7 +74,7 @@ class SlicedSimulator : public Environment {
     const auto count = static_cast<double>(calls.size());
     const Seconds time =
         settings_.fixed_time.value_or(Seconds()) + settings_.episode_time * std::ceil(count / gpus_.count);
-    for (const Call& call : calls) times.queued += Engine::now() - call.since;
+    for (const Call& call : calls) times.queued += context_.engine.now() - call.since;
     times.calls += count;
     times.working += count * time;
     set_busy(true);

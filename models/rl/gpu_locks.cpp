@@ -5,7 +5,7 @@
 
 namespace rehearse {
 
-Action GpuLocks::holding(GpuRange gpus, Action action) {
+Action GpuLocks::holding(const GpuRanges& gpus, Action action) {
   return [this, gpus, action = std::move(action)](const Engine::Callback& done) {
     const auto claim = claims_.insert(claims_.end(), {gpus, nullptr});
     claim->start = [this, claim, action, done] {
@@ -22,7 +22,10 @@ Action GpuLocks::holding(GpuRange gpus, Action action) {
 // What starts may change the list, so the search begins again.
 void GpuLocks::grant() {
   for (auto claim = claims_.begin(); claim != claims_.end(); ++claim) {
-    const auto blocks = [&claim](const Claim& earlier) { return earlier.gpus.overlaps(claim->gpus); };
+    const auto blocks = [&claim](const Claim& earlier) {
+      return std::ranges::any_of(claim->gpus.parts,
+                                 [&](GpuRange part) { return earlier.gpus.overlaps(part); });
+    };
     if (!claim->start || std::any_of(claims_.begin(), claim, blocks)) continue;
     std::exchange(claim->start, nullptr)();
     return grant();

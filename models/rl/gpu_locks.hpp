@@ -11,11 +11,11 @@ namespace rehearse {
 class GpuLocks {
  public:
   /// Runs the action once nobody before it holds, or waits for, any of the GPUs.
-  Action holding(GpuRange gpus, Action action);
+  Action holding(const GpuRanges& gpus, Action action);
 
  private:
   struct Claim {
-    GpuRange gpus;
+    GpuRanges gpus;
     Engine::Callback start;  // Empty once it holds them.
   };
 

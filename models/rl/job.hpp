@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/constants.hpp"
+#include "models/cost/constants.hpp"
 #include "models/rl/recipe.hpp"
 #include "platforms/cluster.hpp"
 

@@ -4,10 +4,11 @@
 
 namespace rehearse {
 
-Ledger::Ledger(const std::vector<GpuSet>& sets, bool with_timeline)
-    : timeline(with_timeline),
+Ledger::Ledger(const Engine& engine, const std::vector<GpuSet>& sets, bool with_timeline)
+    : timeline(engine, with_timeline),
+      engine_(engine),
       sets_(sets),
-      since_(Engine::now()),
+      since_(engine_.now()),
       in_use_(sets.size()),
       gpu_seconds_(sets.size()) {
   for (const Phase phase : PhaseTimes::kinds())
@@ -26,7 +27,7 @@ Use Ledger::idle_use(const GpuSet& set) const {
 }
 
 void Ledger::advance() {
-  const Seconds elapsed = Engine::now() - std::exchange(since_, Engine::now());
+  const Seconds elapsed = engine_.now() - std::exchange(since_, engine_.now());
   if (elapsed == Seconds()) return;
   for (const Phase phase : PhaseTimes::kinds()) phases_[phase] += entries_[phase] > 0 ? elapsed : Seconds();
   if (trainer_waits_) trainer_wait_ += elapsed;

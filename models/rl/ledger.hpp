@@ -56,8 +56,8 @@ using GpuSeconds = Tally<Use, Seconds, kUseNames.size()>;
 /// Accounts for wall time by phase, and for every GPU's time by its use.
 class Ledger {
  public:
-  /// The sets must outlive this.
-  Ledger(const std::vector<GpuSet>& sets, bool with_timeline);
+  /// The references must outlive this.
+  Ledger(const Engine& engine, const std::vector<GpuSet>& sets, bool with_timeline);
 
   /// A phase goes on while it has been entered more often than left. Phases may overlap.
   void change(Phase phase, int entries);
@@ -83,6 +83,7 @@ class Ledger {
   void advance();
   [[nodiscard]] Use idle_use(const GpuSet& set) const;
 
+  const Engine& engine_;
   const std::vector<GpuSet>& sets_;
   Seconds since_;
   Tally<Phase, int, kPhaseNames.size()> entries_;

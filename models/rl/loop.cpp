@@ -6,18 +6,19 @@
 
 namespace rehearse {
 
-RlLoop::RlLoop(Engine& engine, const RlJob& job, const RlPlan& plan, Folding folding, bool with_timeline,
-               Neighbours neighbours)
-    : recipe_(job.recipe),
+RlLoop::RlLoop(ClusterState& cluster, const RlJob& job, const RlPlan& plan, Folding folding,
+               bool with_timeline, Neighbours neighbours)
+    : interference(cluster.engine),
+      recipe_(job.recipe),
       neighbours_(std::move(neighbours)),
       topology_(job.cluster),
-      ledger_(plan.sets, with_timeline),
-      context_{engine, job, plan, topology_, ledger_, interference},
-      transfers_(context_),
+      ledger_(cluster.engine, plan.sets, with_timeline),
+      transfers_(cluster, topology_, job.constants),
+      context_{cluster.engine, job, plan, topology_, cluster, transfers_, neighbours_, ledger_, interference},
       queue_(recipe_),
       prompts_(recipe_, job.seed),
       sampler_(context_, prompts_, queue_, [this] { top_up(); }),
-      rollouts_(context_, transfers_, prompts_,
+      rollouts_(context_, prompts_,
                 {.scored =
                      [this](ScoredGroup group) {
                        sampler_.scored(std::move(group));
@@ -25,14 +26,16 @@ RlLoop::RlLoop(Engine& engine, const RlJob& job, const RlPlan& plan, Folding fol
                        advance();
                      },
                  .rollout_ended = [this] { top_up(); }}),
-      trainer_(context_, transfers_, rollouts_.reward_workers, *neighbours_.locks, folding),
-      sync_(weight_sync(context_, transfers_)),
+      trainer_(context_, rollouts_.reward_workers, folding),
+      sync_(weight_sync(context_)),
       half_switch_(ledger_.during(
-          Phase::switching, delay(engine, Seconds(plan.takes_turns() ? context_.loop().switch_s / 2 : 0)))) {}
+          Phase::switching,
+          delay(cluster.engine, Seconds(plan.takes_turns() ? context_.loop().switch_s / 2 : 0)))) {}
 
-void RlLoop::start(Engine::Callback done) {
+void RlLoop::start(Engine::Callback step_ended, Engine::Callback done) {
+  step_ended_ = std::move(step_ended);
   done_ = std::move(done);
-  step_start_ = Engine::now();
+  step_start_ = context_.engine.now();
   outcome_.first_pass_rate = sampler_.mean_pass_rate();
   if (recipe_.is_sampled()) sample_.filled = tally();
   neighbours_.take_turn([this] { begin_step(); });
@@ -146,7 +149,7 @@ bool RlLoop::is_over() const {
 }
 
 void RlLoop::end_step() {
-  step_.time = Engine::now() - std::exchange(step_start_, Engine::now());
+  step_.time = context_.engine.now() - std::exchange(step_start_, context_.engine.now());
   elapsed_ += step_.time;
   step_.pass_rate = sampler_.mean_pass_rate();
   step_.phases = ledger_.take_phases();
@@ -154,6 +157,7 @@ void RlLoop::end_step() {
   step_.preempted_tokens += rollouts_.fleet.counts().preempted;
   outcome_.steps.push_back(step_);
   outcome_.trained += step_.trained;
+  step_ended_();
   if (is_over()) return recipe_.is_sampled() ? end_sample() : finish();
   if (recipe_.is_sampled() && outcome_.steps.size() == filling_steps(recipe_, recipe_.simulated_steps()))
     sample_.filled = tally();
@@ -165,7 +169,7 @@ void RlLoop::end_step() {
 void RlLoop::end_sample() {
   sample_.sampled = tally();
   (validation_count(recipe_) > 0 ? rollouts_.validate() : in_order({}))([this] {
-    sample_.validation = {.time = Engine::now() - step_start_, .phases = ledger_.take_phases()};
+    sample_.validation = {.time = context_.engine.now() - step_start_, .phases = ledger_.take_phases()};
     sample_.validated = tally();
     finish();
   });
@@ -218,10 +222,10 @@ const RlOutcome& RlLoop::outcome() const {
 }
 
 RlOutcome run_alone(const RlJob& job, const RlPlan& plan, Folding folding, bool with_timeline) {
-  Engine engine;
-  RlLoop loop(engine, job, plan, folding, with_timeline);
-  loop.start([] {});
-  engine.run();
+  ClusterState cluster;
+  RlLoop loop(cluster, job, plan, folding, with_timeline);
+  loop.start([] {}, [] {});
+  cluster.engine.run();
   return loop.outcome();
 }
 

@@ -8,14 +8,6 @@
 
 namespace rehearse {
 
-/// How a run meets others on the same GPUs. As it stands, it has them to itself.
-struct Neighbours {
-  std::shared_ptr<GpuLocks> locks = std::make_shared<GpuLocks>();
-  Action take_turn =
-      in_order({});  ///< Colocated runs hold their turn from an update until they have generated.
-  std::function<void()> changed = [] {};  ///< The run's load or its phase.
-};
-
 /// An RL run, step after step. It can start at any time, beside anything else on the engine.
 ///
 /// Every mode is the same loop. Generation starts groups while the queue allows; the trainer takes them as
@@ -23,10 +15,10 @@ struct Neighbours {
 class RlLoop {
  public:
   /// The references must outlive this, and this must outlive the engine's run.
-  RlLoop(Engine& engine, const RlJob& job, const RlPlan& plan, Folding folding, bool with_timeline,
+  RlLoop(ClusterState& cluster, const RlJob& job, const RlPlan& plan, Folding folding, bool with_timeline,
          Neighbours neighbours = {});
 
-  void start(Engine::Callback done);
+  void start(Engine::Callback step_ended, Engine::Callback done);
 
   /// Throws `SimulationError`, saying who waits for what, unless the last step has ended.
   [[nodiscard]] const RlOutcome& outcome() const;
@@ -35,7 +27,7 @@ class RlLoop {
   [[nodiscard]] bool generating() const { return generating_ && !ended_; }
   [[nodiscard]] bool ended() const { return ended_; }
   Rollouts& rollouts() { return rollouts_; }
-  Transfers& transfers() { return transfers_; }
+  [[nodiscard]] const RlContext& context() const { return context_; }
   Interference interference;
 
  private:
@@ -58,8 +50,8 @@ class RlLoop {
   Neighbours neighbours_;
   Topology topology_;
   Ledger ledger_;
-  RlContext context_;
   Transfers transfers_;
+  RlContext context_;
   SampleQueue queue_;
   Prompts prompts_;
   Sampler sampler_;
@@ -79,6 +71,7 @@ class RlLoop {
   RlOutcome outcome_;
   RunSample sample_;
   bool ended_ = false;
+  Engine::Callback step_ended_;
   Engine::Callback done_;
 };
 

@@ -2,68 +2,112 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
-
-#include "models/reliability/faults.hpp"
 
 namespace rehearse {
 
 std::vector<GpuRange> generator_nodes(const RlJob& job, const RlPlan& plan) {
   std::map<int, GpuRange> by_node;
+  std::set<int> essential;
   for (const GpuSet& set : plan.sets) {
-    const int size = job.cluster.pools[set.pool].gpus_per_node;
-    const int origin = job.cluster.first_gpu(set.pool);
-    for (int gpu = origin + (set.gpus.first - origin) / size * size; gpu < set.gpus.end(); gpu += size) {
-      GpuRange& gpus = by_node.try_emplace(gpu, GpuRange{gpu, size}).first->second;
-      if (set.trains || !set.generates) gpus.count = 0;
+    for (const int gpu : set.gpus.numbers()) {
+      const int node = job.cluster.node_of(gpu);
+      GpuRange& gpus = by_node.try_emplace(node, GpuRange{gpu, 0}).first->second;
+      gpus.count = gpu + 1 - gpus.first;
+      if (set.trains || !set.generates) essential.insert(node);
     }
   }
-  std::vector<GpuRange> nodes(by_node.size());
-  std::ranges::transform(by_node, nodes.begin(), [](const auto& entry) { return entry.second; });
+  std::vector<GpuRange> nodes;
+  nodes.reserve(by_node.size());
+  for (const auto& [node, gpus] : by_node)
+    nodes.push_back({gpus.first, essential.contains(node) ? 0 : gpus.count});
   return nodes;
 }
 
+std::vector<GpuRange> spot_generators(const RlJob& job, const RlPlan& plan, const Spot& spot) {
+  std::vector<GpuRange> nodes = generator_nodes(job, plan);
+  std::erase_if(nodes, [&](GpuRange gpus) { return job.cluster.pool_of(gpus.first) != spot.pool_index; });
+  if (std::ranges::count(nodes, 0, &GpuRange::count) > 0) nodes.clear();
+  return nodes;
+}
+
+Outages::Outages(Engine& engine, const RlJob& job, const RlPlan& plan, const Reliability& settings, Lose lose)
+    : engine_(engine),
+      settings_(settings),
+      lose_(std::move(lose)),
+      nodes_(generator_nodes(job, plan)),
+      spare_from_(settings.spares),
+      held_since_(engine.now()) {
+  if (std::ranges::any_of(nodes_, [](GpuRange gpus) { return gpus.count > 0; }))
+    health_.emplace(engine, settings, static_cast<int>(nodes_.size()), job.seed,
+                    NodeHealth::Listener{[this](const Fault& fault) { strike(fault); }});
+  if (settings.spot) spot_nodes_ = spot_generators(job, plan, *settings.spot);
+  if (spot_nodes_.empty()) return;
+  market_.emplace(*settings.spot, job.seed, engine.now());
+  follow_market(static_cast<int>(spot_nodes_.size()));
+  counts_.preemptions = 0;  // Nodes that cannot be had at the start were not taken away.
+}
+
+void Outages::stop() {
+  if (health_) health_->stop();
+  engine_.cancel(next_change_);
+  book_spot_time();
+}
+
 // Generators take the spares, or the new nodes, that the trainer would.
-RlOutcome run_with_outages(const RlJob& job, const RlPlan& plan, const Reliability& settings, Folding folding,
-                           bool with_timeline) {
+Seconds Outages::wait_for_node(Seconds repair) {
+  if (settings_.policy() == Recovery::replace) return {};
+  const auto spare = std::ranges::min_element(spare_from_);
+  if (spare == spare_from_.end() || *spare >= engine_.now() + repair) return repair;
+  return std::max(Seconds(), std::exchange(*spare, engine_.now() + repair) - engine_.now());
+}
+
+void Outages::strike(const Fault& fault) {
   constexpr int kMostFailures = 1'000'000;
-  const std::vector<GpuRange> nodes = generator_nodes(job, plan);
-  FaultStream faults(settings, static_cast<int>(nodes.size()), job.seed);
-  Engine engine;
-  RlLoop loop(engine, job, plan, folding, with_timeline);
-  std::vector<Seconds> spare_from(settings.spares);
-  int failures = 0;
-  const auto wait_for_node = [&](Seconds repair) {
-    if (settings.policy() == Recovery::replace) return Seconds();
-    const auto spare = std::ranges::min_element(spare_from);
-    if (spare == spare_from.end() || *spare >= Engine::now() + repair) return repair;
-    return std::max(Seconds(), std::exchange(*spare, Engine::now() + repair) - Engine::now());
-  };
-  std::function<void()> await_fault;
-  const auto strike = [&] {
-    if (loop.ended()) return;
-    const Fault fault = faults.take();
-    bool struck = false;
-    for (const GpuRange gpus : std::span(nodes).subspan(
-             fault.node, std::min<std::size_t>(fault.nodes, nodes.size() - fault.node))) {
-      if (gpus.count == 0) continue;
-      struck = true;
-      const Seconds wait = std::max(Seconds(), wait_for_node(*fault.repair) - settings.detection);
-      loop.rollouts().lose(gpus, settings.detection, wait + settings.restart.value_or(settings.startup));
-    }
-    failures += struck ? 1 : 0;
-    if (failures < kMostFailures) await_fault();
-  };
-  await_fault = [&] {
-    if (faults.next_time() < kNever)
-      engine.after(std::max(Seconds(), faults.next_time() - Engine::now()), strike);
-  };
-  if (std::ranges::any_of(nodes, [](GpuRange gpus) { return gpus.count > 0; })) await_fault();
-  loop.start([] {});
-  engine.run();
-  RlOutcome outcome = loop.outcome();
-  outcome.generator_failures = failures;
-  return outcome;
+  bool struck = false;
+  for (int node = fault.node; node < std::min<long>(fault.node + fault.nodes, std::ssize(nodes_)); ++node) {
+    if (nodes_[node].count == 0) continue;
+    struck = true;
+    const Seconds wait = std::max(Seconds(), wait_for_node(*fault.repair) - settings_.detection);
+    lose_(nodes_[node], settings_.detection, wait + settings_.restart_time({}));
+  }
+  counts_.failures += struck ? 1 : 0;
+  if (counts_.failures >= kMostFailures) health_->stop();
+}
+
+void Outages::book_spot_time() {
+  const Seconds elapsed = engine_.now() - std::exchange(held_since_, engine_.now());
+  if (market_) counts_.spot_time += elapsed * held_ / static_cast<double>(spot_nodes_.size());
+}
+
+// Spares stand in for the first nodes that the market lacks.
+void Outages::follow_market(int held_before) {
+  book_spot_time();
+  const auto all = static_cast<int>(spot_nodes_.size());
+  held_ = std::min(all, market_->nodes());
+  counts_.preemptions += held_ < held_before ? 1 : 0;
+  for (int node = std::min(all, held_before + settings_.spares) - 1; node >= held_; --node) {
+    if (node < held_before || node >= held_ + settings_.spares) preempt(node);
+  }
+  if (lost_for_good_ && held_ + settings_.spares == 0) return stop();
+  next_change_ = engine_.at(market_->next_change(), [this] {
+    market_->change();
+    follow_market(held_);
+  });
+}
+
+void Outages::preempt(int node) {
+  const Seconds back = market_->time_with(node + 1 - settings_.spares, engine_.now());
+  lost_for_good_ = lost_for_good_ || (back == kNever && node <= settings_.spares);
+  lose_(spot_nodes_[node], Seconds(), back - engine_.now() + settings_.restart_time({}));
+}
+
+void Outages::refuse_if_starved() const {
+  if (lost_for_good_)
+    refuse("reliability.spot",
+           "the trace takes the last generators away before the run ends, and never gives them back; set "
+           "repeat, or give spares");
 }
 
 }  // namespace rehearse

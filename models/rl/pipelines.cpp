@@ -17,13 +17,10 @@ constexpr Bytes kSleepingPipeline = 1.5 * kGiB;
 
 void check_policy(const RlRecipe& recipe) {
   const Sharing& sharing = recipe.sharing;
-  if (sharing.policy == SharingPolicy::borrow && !recipe.colocated())
-    refuse("rl.sharing.policy",
-           "borrow lends the tail of a colocated step; use placement: colocated, or rebalance");
   if (sharing.policy == SharingPolicy::rebalance && recipe.colocated())
     refuse("rl.sharing.policy",
            "rebalance moves replicas that have GPUs of their own; use placement: disaggregated, or borrow");
-  if (sharing.policy == SharingPolicy::borrow && !sharing.interference)
+  if (sharing.policy == SharingPolicy::borrow && recipe.colocated() && !sharing.interference)
     refuse("rl.sharing.interference",
            "is missing, and no published figure could stand in; give how much longer work takes on a shared "
            "GPU, such as 0.15");
@@ -41,6 +38,10 @@ void check_sharing(const RlJob& job, const RlPlan& plan) {
     refuse("rl.budget.gpu_hours", "is for one run; remove this, and give each pipeline its steps");
   if (plan.environment)
     refuse("rl.agent.gpu_environment", "cannot be shared between pipelines; remove one of the two");
+  if (recipe.colocated() && !recipe.aborts() && recipe.agent && recipe.agent->sandboxes &&
+      recipe.agent->sandboxes->count < std::ssize(recipe.pipelines))
+    refuse("rl.agent.sandboxes.count",
+           "pipelines that keep unfinished episodes each need a sandbox of their own; raise this");
   if (recipe.colocated()) return;
   if (plan.takes_turns())
     refuse("rl.pipelines",
@@ -76,7 +77,7 @@ RlJob pipeline_job(RlJob job, const PipelineRecipe& own, int index) {
   }
   recipe.idle_offload = {true, true, true};
   if (!recipe.colocated() && !recipe.dispatch) recipe.dispatch = "least-loaded";
-  if (recipe.sharing.policy == SharingPolicy::borrow && !recipe.migrate_below)
+  if (recipe.sharing.policy == SharingPolicy::borrow && recipe.colocated() && !recipe.migrate_below)
     recipe.migrate_below = recipe.sharing.lend_below;
   recipe.pipelines.clear();
   return job;
@@ -93,7 +94,7 @@ RlPlan plan_of(const RlJob& job, const std::string& name) {
 /// A tail keeps its weights, and a cache for its last rollouts.
 Bytes kept_on_gpu(const RlPipeline& pipeline) {
   const RlRecipe& recipe = pipeline.job.recipe;
-  if (recipe.sharing.policy != SharingPolicy::borrow) return kSleepingPipeline;
+  if (recipe.sharing.policy != SharingPolicy::borrow || !recipe.colocated()) return kSleepingPipeline;
   const ReplicaPlan& generator = pipeline.plan.generators.front();
   const double tokens =
       std::min(static_cast<double>(generator.kv_capacity),

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "models/training/listed_layout.hpp"
+
 namespace rehearse {
 namespace {
 
@@ -70,7 +72,8 @@ std::vector<Claim> claims_of(const RlRecipe& recipe) {
 std::vector<GpuRange> gaps_in(GpuRange within, const RoleGpus& taken) {
   std::vector<GpuRange> ranges{{within.end(), 0}};
   for (const auto& [key, range] : taken) {
-    if (range.overlaps(within)) ranges.push_back(range);
+    std::ranges::copy_if(range.parts, std::back_inserter(ranges),
+                         [=](GpuRange part) { return part.overlaps(within); });
   }
   std::ranges::sort(ranges, {}, &GpuRange::first);
   std::vector<GpuRange> gaps;
@@ -110,7 +113,7 @@ std::optional<GpuRange> room_elsewhere(const Cluster& cluster, const Claim& clai
   if (claim.request.pool || claim.request.first_gpu || !claim.request.gpus) return std::nullopt;
   for (const Claim& other : all) {
     if (other.request.pool && !other.request.gpus)
-      taken.try_emplace(other.key, select_gpus(cluster, other.request, other.key));
+      taken.try_emplace(other.key, GpuRanges{{select_gpus(cluster, other.request, other.key)}});
   }
   return fit_in(gaps_in({0, cluster.gpus()}, taken), *claim.request.gpus, claim.from_end);
 }
@@ -126,6 +129,13 @@ GpuRange grant(const Cluster& cluster, const Claim& claim, const RoleGpus& taken
   return fit_in(std::move(gaps), count, claim.from_end).value();
 }
 
+/// A trainer's stages say which GPUs it has.
+GpuRanges gpus_of_stages(const RlJob& job) {
+  return ranges_of(as_role("rl.train", false, [&] {
+    return listed_layout({job.model, job.cluster, job.recipe.train}).gpus;
+  }));
+}
+
 }  // namespace
 
 std::string key_of_rollout(const RlRecipe& recipe, std::size_t index) {
@@ -138,7 +148,7 @@ std::vector<GpuRange> gpus_of_rollout(const RlJob& job, const RoleGpus& taken, s
   const Serving& serving = recipe.rollout[index];
   const std::string key = key_of_rollout(recipe, index);
   if (recipe.colocated() || recipe.rollout.size() > 1 || serving.gpus || serving.first_gpu)
-    return {taken.at(key)};
+    return taken.at(key).parts;
   RoleGpus others = taken;
   others.erase(key);
   return gaps_in(select_gpus(job.cluster, {.pool = serving.pool}, key), others);
@@ -146,10 +156,16 @@ std::vector<GpuRange> gpus_of_rollout(const RlJob& job, const RoleGpus& taken, s
 
 RoleGpus place_roles(const RlJob& job) {
   RoleGpus taken;
-  const std::vector<Claim> claims = claims_of(job.recipe);
+  std::vector<Claim> claims = claims_of(job.recipe);
+  if (!job.recipe.train.stages.empty()) {
+    const std::string key = job.recipe.colocated() ? "rl" : "rl.train";
+    taken[key] = gpus_of_stages(job);
+    std::erase_if(claims, [&key](const Claim& claim) { return claim.key == key; });
+  }
   for (const Claim& claim : claims) {
     const std::optional<GpuRange> elsewhere = room_elsewhere(job.cluster, claim, claims, taken);
-    if (!taken.try_emplace(claim.key, elsewhere ? *elsewhere : grant(job.cluster, claim, taken)).second)
+    const GpuRanges granted{{elsewhere ? *elsewhere : grant(job.cluster, claim, taken)}};
+    if (!taken.try_emplace(claim.key, granted).second)
       refuse(claim.key + ".name", "two kinds of replica have this name; give each its own");
   }
   if (const auto shared = taken.extract("rl")) taken["rl.train"] = taken["rl.rollout"] = shared.mapped();

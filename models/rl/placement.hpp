@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include <map>
 #include <string>
 
@@ -13,7 +15,19 @@ std::string key_of_rollout(const RlRecipe& recipe, std::size_t index);
 
 /// GPUs by the key of the block that they serve, such as `rl.train`. A role that is absent here shares the
 /// trainer's.
-using RoleGpus = std::map<std::string, GpuRange>;
+using RoleGpus = std::map<std::string, GpuRanges>;
+
+/// Runs `work`, whose errors name keys of `training`, as if they were keys of a role's block.
+template <class Work>
+auto as_role(const std::string& block, bool has_own_model, const Work& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    std::string key = boost::replace_first_copy(error.place().key, "training.", block + ".");
+    if (has_own_model && key.starts_with("model")) key = block + "." + key;
+    refuse(key, boost::replace_all_copy(error.problem(), "training.", block + "."), error.cause());
+  }
+}
 
 /// Refuses roles that need more GPUs than there are.
 RoleGpus place_roles(const RlJob& job);

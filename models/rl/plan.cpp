@@ -12,7 +12,7 @@
 #include "models/rl/relays.hpp"
 #include "platforms/cluster_checks.hpp"
 #include "sim/append.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -34,8 +34,10 @@ void check_serving(const RlJob& job, const ReplicaPlan& plan) {
             serving.ep, job.model.experts, plan.gpus.count, serving.tp));
   }
   if (!pool.gpu.peak(serving.precision)) {
-    refuse(plan.key + ".precision", fmt::format("{} has no {} rate; use bf16, or another GPU", pool.gpu.name,
-                                                name_of(serving.precision)));
+    refuse(
+        plan.key + ".precision",
+        fmt::format("{} has no {} rate; use bf16, or another GPU", pool.gpu.name, name_of(serving.precision)),
+        InputError::Cause::precision);
   }
 }
 
@@ -75,7 +77,9 @@ std::vector<GpuSet> sets_of(const Cluster& cluster, const RlPlan& plan) {
   users.reserve(plan.generators.size() + plan.roles.size() + 1);
   for (const ReplicaPlan& generator : plan.generators)
     users.emplace_back(generator.key.substr(3), generator.gpus);
-  for (const RolePlan& role : plan.roles) users.emplace_back(name_of(role.kind), role.gpus);
+  for (const RolePlan& role : plan.roles) {
+    for (const GpuRange part : role.gpus.parts) users.emplace_back(name_of(role.kind), part);
+  }
   if (plan.environment) users.emplace_back("gpu_environment", *plan.environment);
   std::set<int> cuts;
   for (const auto& [name, range] : users) cuts.insert({range.first, range.end()});
@@ -113,7 +117,8 @@ std::vector<GpuSet> sets_of(const Cluster& cluster, const RlPlan& plan) {
              "rl.response_tokens.truncate_at",
              readable(plan.budget), readable(fixed), readable(1.0 * longest_sequence(job.recipe)),
              readable(longest),
-             enough * memory <= free ? fmt::format("set this to at least {:g}, ", enough) : "", plan.key));
+             enough * memory <= free ? fmt::format("set this to at least {:g}, ", enough) : "", plan.key),
+         InputError::Cause::too_little_memory);
 }
 
 // Weights that no setting could make room for are no mistake of the input: the run does not fit, and gets a
@@ -188,7 +193,7 @@ RlPlan::RlPlan(const RlJob& job) : of_other_pipelines(job.others_on_gpu) {
   generators = generators_of(job, gpus);
   roles = plan_roles(job, gpus);
   if (const auto found = gpus.find("rl.agent.gpu_environment"); found != gpus.end())
-    environment = found->second;
+    environment = found->second.parts.front();
   sets = sets_of(job.cluster, *this);
   if (takes_turns()) check_turns(recipe);
 

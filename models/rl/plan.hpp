@@ -4,21 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "models/generation/kv_cache.hpp"
+#include "models/inference/kv_cache.hpp"
 #include "models/rl/role_plan.hpp"
 
 namespace rehearse {
-
-/// Replicas that are alike: those of one item of `rl.rollout` in one pool.
-struct ReplicaPlan {
-  std::string key;
-  Serving serving;
-  GpuRange gpus;
-  Bytes budget;  ///< All that the engine takes of a GPU.
-  Tokens kv_capacity = 0;
-
-  [[nodiscard]] int replicas() const { return gpus.count / serving.replica_gpus(); }
-};
 
 /// GPUs of one pool that have the same roles.
 struct GpuSet {

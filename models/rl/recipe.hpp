@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "models/generation/serving.hpp"
+#include "models/inference/serving.hpp"
 #include "models/rl/budget/settings.hpp"
 #include "models/training/recipe.hpp"
 

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "models/rl/budget/policy.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -124,7 +124,7 @@ void check_data(const RlRecipe& recipe) {
 
 void check_budget(const RlRecipe& recipe) {
   if (recipe.budget.policy.command) return check_programs_allowed("rl.budget.policy.command");
-  check_mode(*budget_policy_of(recipe).make(recipe, 0));
+  check_mode(*budget_policy_of(recipe).decide(recipe, 0));
 }
 
 void check_limit(double count, double most, const char* what, const char* key) {

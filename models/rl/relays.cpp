@@ -36,7 +36,7 @@ std::vector<RelayHop> relay_hops(const RlJob& job, const RlPlan& plan) {
     return {};
   }
   const Wan wan(cluster);
-  const int origin = cluster.site_of_gpu(plan.trainer().gpus.first);
+  const int origin = cluster.site_of_gpu(plan.trainer().gpus.first());
   const std::set<int> relays = relays_of(job, wan, origin);
   std::map<int, int> sources;
   std::map<int, int> served;

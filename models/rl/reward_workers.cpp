@@ -7,19 +7,18 @@
 namespace rehearse {
 
 RewardWorkers::RewardWorkers(const RlContext& context)
-    : workers_(context.job.recipe.reward.workers),
+    : engine_(context.engine),
+      workers_(context.job.recipe.reward.workers),
       seconds_(distribution_of(
           context.job.recipe.reward.time.value_or(Spread<Seconds>{context.loop().reward_ms * kMillisecond}))),
-      random_(context.job.seed, "reward time") {}
+      random_(context.job.seed, "reward time"),
+      busy_until_(*context.neighbours.scoring) {}
 
 Seconds RewardWorkers::score() {
-  Seconds start = Engine::now();
-  if (busy_until_.size() == workers_) {
-    start = std::max(start, busy_until_.top());
-    busy_until_.pop();
-  }
+  Seconds start = engine_.now();
+  if (busy_until_.size() == workers_) start = std::max(start, busy_until_.extract(busy_until_.begin()).key());
   const Seconds end = start + Seconds(seconds_.draw(random_));
-  busy_until_.push(end);
+  busy_until_.emplace(end, this);
   return end;
 }
 

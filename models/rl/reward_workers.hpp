@@ -1,15 +1,13 @@
 #pragma once
 
-#include <functional>
-#include <queue>
-#include <vector>
+#include <map>
 
 #include "models/rl/context.hpp"
 #include "sim/distributions.hpp"
 
 namespace rehearse {
 
-/// CPU workers that score responses in the order given. Nothing else uses them, so they need no events.
+/// CPU workers that score responses in the order given. Nothing interrupts them, so they need no events.
 class RewardWorkers {
  public:
   explicit RewardWorkers(const RlContext& context);
@@ -17,13 +15,16 @@ class RewardWorkers {
   /// When a response that arrives now will have its reward.
   Seconds score();
 
-  void abort() { busy_until_ = {}; }
+  void abort() {
+    std::erase_if(busy_until_, [this](const auto& worker) { return worker.second == this; });
+  }
 
  private:
+  const Engine& engine_;
   std::size_t workers_;
   CappedLogNormal seconds_;
   RandomStream random_;
-  std::priority_queue<Seconds, std::vector<Seconds>, std::greater<>> busy_until_;
+  std::multimap<Seconds, const void*>& busy_until_;
 };
 
 }  // namespace rehearse

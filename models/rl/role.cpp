@@ -15,6 +15,11 @@ TrainingJob job_of(const RlContext& context, const RolePlan& plan, double factor
   return job;
 }
 
+/// Otherwise no one replica can set the pace of all.
+bool have_equal_shares(const Layout& layout) {
+  return std::ranges::all_of(layout.at(0).workers, [](const Worker& each) { return each.batch_share == 1; });
+}
+
 Packing packing_of(const RoleRecipe& recipe) {
   if (!recipe.micro_batch_sequences) return Packing::balanced;
   return recipe.padding == Padding::none ? Packing::by_count : Packing::none;
@@ -47,23 +52,22 @@ struct Role::Step {
   Executor executor;
 };
 
-Role::Role(const RlContext& context, const RolePlan& plan, Transfers& transfers, GpuLocks& locks,
-           Folding folding)
+Role::Role(const RlContext& context, const RolePlan& plan, Folding folding)
     : context_(context),
       plan_(plan),
-      locks_(locks),
-      folding_(folding),
+      folding_(have_equal_shares(plan.plan.layout) ? folding : Folding::off),
       job_(job_of(context, plan, 1)),
       forward_job_(job_of(context, plan, plan.recipe.forward_batch_factor)),
-      channels_(job_, plan.plan, folding),
-      routes_(context.engine.add_network(channels_.network())),
+      channels_(job_, plan.plan, folding_),
+      routes_(channels_.add_to(context.cluster)),
       track_(context.ledger.timeline.add_track(std::string(name_of(plan.kind)), "GPUs")) {
+  const std::vector<int> gpus = plan.gpus.numbers();
   const Bytes weights = plan.offloads_parameters ? plan.weights : Bytes();
   const Bytes optimizer = plan.offloads_optimizer ? plan.optimizer : Bytes();
-  fetch_weights_ = transfers.host_copy(plan.gpus, weights, false);
-  store_weights_ = transfers.host_copy(plan.gpus, plan.frozen() ? Bytes() : weights, true);
-  fetch_optimizer_ = transfers.host_copy(plan.gpus, optimizer, false);
-  store_optimizer_ = transfers.host_copy(plan.gpus, optimizer, true);
+  fetch_weights_ = context.host_copy(gpus, weights, false);
+  store_weights_ = context.host_copy(gpus, plan.frozen() ? Bytes() : weights, true);
+  fetch_optimizer_ = context.host_copy(gpus, optimizer, false);
+  store_optimizer_ = context.host_copy(gpus, optimizer, true);
 }
 
 Role::~Role() = default;
@@ -85,7 +89,9 @@ Action Role::run(Phase phase, std::vector<Passes> steps) {
     return instant([&ledger, this, name] { ledger.timeline.set(track_, name); });
   };
   const auto occupy = [&ledger, this, use](int sign) {
-    return instant([&ledger, this, use, sign] { ledger.change(plan_.gpus, use, sign); });
+    return instant([&ledger, this, use, sign] {
+      for (const GpuRange part : plan_.gpus.parts) ledger.change(part, use, sign);
+    });
   };
   const bool updates = steps.back().work == StepWork::update;
   std::vector<Action> actions{occupy(1), show("driver"),
@@ -99,7 +105,7 @@ Action Role::run(Phase phase, std::vector<Passes> steps) {
   }
   if (updates) actions.push_back(store_optimizer_);
   actions.insert(actions.end(), {store_weights_, show(""), occupy(-1)});
-  return locks_.holding(plan_.gpus, ledger.during(phase, in_order(std::move(actions))));
+  return context_.neighbours.locks->holding(plan_.gpus, ledger.during(phase, in_order(std::move(actions))));
 }
 
 void Role::start(Phase phase, Passes passes, Engine::Callback done) {

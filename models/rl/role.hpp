@@ -4,8 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "models/rl/gpu_locks.hpp"
-#include "models/rl/transfers.hpp"
+#include "models/rl/context.hpp"
 #include "models/training/channels.hpp"
 #include "models/training/memory.hpp"
 
@@ -21,8 +20,7 @@ struct Passes {
 class Role {
  public:
   /// The references must outlive this.
-  Role(const RlContext& context, const RolePlan& plan, Transfers& transfers, GpuLocks& locks,
-       Folding folding);
+  Role(const RlContext& context, const RolePlan& plan, Folding folding);
   Role(const Role&) = delete;
   Role& operator=(const Role&) = delete;
   ~Role();
@@ -55,7 +53,6 @@ class Role {
 
   const RlContext& context_;
   const RolePlan& plan_;
-  GpuLocks& locks_;
   Folding folding_;
   TrainingJob job_;
   TrainingJob forward_job_;

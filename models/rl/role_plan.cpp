@@ -1,6 +1,5 @@
 #include "models/rl/role_plan.hpp"
 
-#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -35,35 +34,33 @@ Transformer model_of(const RlJob& job, RoleKind kind, const RoleRecipe& role) {
   return model;
 }
 
-RolePlan plan_as_training(const RlJob& job, RoleKind kind, const RoleRecipe& role, GpuRange gpus) {
+RolePlan plan_as_training(const RlJob& job, RoleKind kind, const RoleRecipe& role, const GpuRanges& gpus) {
   check_role(role);
   TrainingJob training{model_of(job, kind, role), job.cluster, static_cast<const Recipe&>(role),
                        job.constants, job.seed};
   Recipe& recipe = training.recipe;
   recipe.pool.reset();
-  recipe.first_gpu = gpus.first;
-  recipe.gpus = gpus.count;
+  // A role with a block of its own has no stages, and takes the first of the trainer's GPUs that lie
+  // together.
+  const GpuRanges own = recipe.stages.empty() ? GpuRanges{{gpus.parts.front()}} : gpus;
+  if (recipe.stages.empty()) {
+    recipe.first_gpu = own.first();
+    recipe.gpus = own.count();
+  }
   size_passes(recipe, role, longest_sequence(job.recipe), 1);
   check(training.model);
-  const int replicas = lay_out(training).replicas;
+  const Layout layout = lay_out(training);
+  if (!layout.aligned)
+    refuse("training.stages",
+           "sequences of varying lengths need stages that have the same replicas and batch shares; make them "
+           "so");
+  const int replicas = layout.replicas;
   if (1.0 * replicas * recipe.micro_batch > 1 << 30)
     refuse("training.micro_batch", "is beyond any batch; lower it");
   recipe.global_batch = replicas * recipe.micro_batch;
   StepPlan plan(training);
   recipe.dp = replicas;
-  return {kind, gpus, role, std::move(training), std::move(plan)};
-}
-
-/// Errors of training name its keys, which are this role's here.
-RolePlan plan_role(const RlJob& job, RoleKind kind, const RoleRecipe& role, GpuRange gpus) {
-  try {
-    return plan_as_training(job, kind, role, gpus);
-  } catch (const InputError& error) {
-    const std::string block = fmt::format("rl.{}.", name_of(kind));
-    std::string key = boost::replace_first_copy(error.place().key, "training.", block);
-    if (role.model && key.starts_with("model")) key = block + key;
-    refuse(key, boost::replace_all_copy(error.problem(), "training.", block));
-  }
+  return {kind, own, role, std::move(training), std::move(plan)};
 }
 
 void add_state(const RlRecipe& recipe, bool shares_gpus, RolePlan& role) {
@@ -109,9 +106,14 @@ std::vector<RolePlan> plan_roles(const RlJob& job, const RoleGpus& gpus) {
   std::vector<RolePlan> roles;
   const auto add = [&](RoleKind kind, const std::optional<RoleRecipe>& own) {
     const auto placed = gpus.find(fmt::format("rl.{}", name_of(kind)));
-    const GpuRange range = placed != gpus.end() ? placed->second : gpus.at("rl.train");
-    const auto overlaps = [&](const auto& other) { return other.second.overlaps(range); };
-    RolePlan& role = roles.emplace_back(plan_role(job, kind, own.value_or(recipe.train), range));
+    const GpuRanges& ranges = placed != gpus.end() ? placed->second : gpus.at("rl.train");
+    const auto overlaps = [&](const auto& other) {
+      return std::ranges::any_of(ranges.parts, [&](GpuRange part) { return other.second.overlaps(part); });
+    };
+    const RoleRecipe& written = own ? *own : recipe.train;
+    RolePlan& role =
+        roles.emplace_back(as_role(fmt::format("rl.{}", name_of(kind)), written.model.has_value(),
+                                   [&] { return plan_as_training(job, kind, written, ranges); }));
     add_state(recipe, std::ranges::count_if(gpus, overlaps) > (placed != gpus.end() ? 1 : 0), role);
   };
   add(RoleKind::train, recipe.train);

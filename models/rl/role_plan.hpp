@@ -20,7 +20,7 @@ inline const auto& names_of(RoleKind /*unused*/) {
 /// A role as a training job, with what one GPU holds between its passes.
 struct RolePlan {
   RoleKind kind = RoleKind::train;
-  GpuRange gpus;
+  GpuRanges gpus;
   RoleRecipe recipe;
   TrainingJob job;  ///< Its `seq_len` and `micro_batch` are the size of a pass with backward.
   StepPlan plan;    ///< For one micro-batch on each replica.

@@ -5,14 +5,31 @@
 
 namespace rehearse {
 
-Rollouts::Rollouts(const RlContext& context, Transfers& transfers, const Prompts& prompts, Hooks hooks)
-    : fleet(context, transfers, [this](const Request& request, int replica) { end_turn(request, replica); }),
+// Prompts are prefilled in order, so in blocks they would reach one decoding replica after another.
+const DispatchPolicy& dispatch_of(const RlRecipe& recipe) {
+  const bool hands_off = std::ranges::count(recipe.rollout, ServingRole::prefill, &Serving::role) > 0;
+  const std::string name =
+      recipe.dispatch.value_or(recipe.mode == RlMode::sync && !hands_off ? "static" : "least-loaded");
+  return policy_named<DispatchPolicy>(name);
+}
+
+Rollouts::Rollouts(const RlContext& context, const Prompts& prompts, Hooks hooks)
+    : fleet({context.plan.served, context.plan.generators, dispatch_of(context.job.recipe),
+             context.job.recipe.agent.has_value()},
+            context.transfers, context.ledger.timeline,
+            {.finished = [this](const Request& request, int replica) { end_turn(request, replica); },
+             .changed =
+                 [this](GpuRange gpus, ReplicaState from, ReplicaState to) {
+                   report_use(gpus, from, -1);
+                   report_use(gpus, to, 1);
+                 },
+             .afresh = [this](const Request& running) { return afresh(running); }}),
       reward_workers(context),
       context_(context),
       recipe_(context.job.recipe),
       hooks_(std::move(hooks)),
       prompts_(prompts),
-      knows_lengths_(dispatch_of(recipe_).knows_lengths),
+      knows_lengths_(dispatch_of(recipe_).traits.knows_lengths),
       reward_track_(context.ledger.timeline.add_track("reward", "CPU workers")) {
   if (!recipe_.agent) return;
   const auto make = recipe_.agent->gpu_environment ? make_gpu_environment : make_tools;
@@ -21,6 +38,12 @@ Rollouts::Rollouts(const RlContext& context, Transfers& transfers, const Prompts
 
 EnvironmentTimes Rollouts::environment_times() const {
   return environment_ ? environment_->times : EnvironmentTimes();
+}
+
+void Rollouts::report_use(GpuRange gpus, ReplicaState state, int sign) {
+  if (state == ReplicaState::busy) context_.ledger.change(gpus, Use::rollout, sign);
+  if (state == ReplicaState::waiting) context_.ledger.change(gpus, Use::tools, sign);
+  if (state == ReplicaState::freed) context_.ledger.change(gpus, Use::freed, sign);
 }
 
 // Rewards count as a phase only where generation does not hide them.
@@ -45,7 +68,7 @@ void Rollouts::top_up(Sampler& sampler) {
     start_group(sampler.take(), false);
   }
   report_phases();
-  if (released_ == 0) fleet.consolidate();
+  if (released_ == 0 && recipe_.migrate_below) fleet.consolidate(*recipe_.migrate_below);
 }
 
 int Rollouts::new_id(int slot, int member) {
@@ -76,10 +99,14 @@ void Rollouts::start_group(Order order, bool validates) {
   const Prefix prefix{groups_started_++, prompt.tokens};
   episodes_ += size;
   const double expected = knows_lengths_ ? prompts_.earlier_mean(prompt) : prompts_.mean_tokens();
+  // A step that waits for all its rollouts waits for one that is several times as long as expected.
+  constexpr double kLongestOverExpected = 3;
+  const double longest = std::min<double>(
+      recipe_.response_tokens.limit(), expected * (recipe_.mode == RlMode::async ? 1 : kLongestOverExpected));
   std::optional<int> sibling;
   for (int member = 0; member < size; ++member) {
     const int id = new_id(slot, member);
-    sibling = fleet.assign(sibling, prompt.tokens, expected);
+    sibling = fleet.assign(sibling, prompt.tokens, expected, longest);
     group.episodes.push_back(
         {prompts_.respond(prompt, earlier + member), {id, prefix, prompt.tokens}, *sibling});
     const Response& response = group.episodes.back().response;
@@ -97,18 +124,13 @@ void Rollouts::start_turn(int id) {
   fleet.submit(replica, request);
 }
 
-void Rollouts::lose(GpuRange gpus, Seconds detection, Seconds absence) {
-  const auto afresh = [this](const Request& running) {
-    Request request = episode(running.id).request;
-    counts_.lost += running.remaining < request.remaining ? 1 : 0;
-    counts_.lost_tokens += request.remaining - running.remaining;
-    request.ticket = 0;
-    request.received = false;
-    return request;
-  };
-  for (int replica = 0; replica < fleet.all_replicas(); ++replica) {
-    if (fleet.gpus_of(replica).overlaps(gpus)) fleet.lose(replica, detection, absence, afresh);
-  }
+Request Rollouts::afresh(const Request& running) {
+  Request request = episode(running.id).request;
+  counts_.lost += running.remaining < request.remaining ? 1 : 0;
+  counts_.lost_tokens += request.remaining - running.remaining;
+  request.ticket = 0;
+  request.received = false;
+  return request;
 }
 
 void Rollouts::end_turn(const Request& request, int replica) {
@@ -132,16 +154,45 @@ void Rollouts::end_episode(int id) {
   counts_.validation_tokens += group.validates ? episode(id).response.generated : 0;
   counts_.truncated += !group.validates && episode(id).response.truncated() ? 1 : 0;
   const bool scored_now = recipe_.reward.overlap || group.validates;
-  group.scored_at = std::max(group.scored_at, scored_now ? reward_workers.score() : Engine::now());
+  group.scored_at = std::max(group.scored_at, scored_now ? reward_workers.score() : context_.engine.now());
   if (--group.unfinished == 0) {
     ++scoring_;
-    context_.engine.after(std::max(Seconds(), group.scored_at - Engine::now()), [this, slot, epoch = epoch_] {
-      if (epoch == epoch_) end_group(slot);
-    });
+    context_.engine.after(std::max(Seconds(), group.scored_at - context_.engine.now()),
+                          [this, slot, epoch = epoch_] {
+                            if (epoch != epoch_) return;
+                            send_to_trainer(groups_[slot])([this, slot, epoch] {
+                              if (epoch == epoch_) end_group(slot);
+                            });
+                          });
   }
   report_phases();
   if (episodes_ == 0 && on_drained_) return halt()(std::exchange(on_drained_, nullptr));
   hooks_.rollout_ended();
+}
+
+// Within a site this takes no time worth an event. From each other site, a group's rollouts go as one flow.
+Action Rollouts::send_to_trainer(const Group& group) {
+  constexpr Bytes kTokenAndLogProb(8);
+  const Cluster& cluster = context_.job.cluster;
+  const int trainer = context_.plan.trainer().gpus.first();
+  std::map<int, std::pair<int, Bytes>> by_site;  // A replica there, and what it sends.
+  for (const Episode& each : group.episodes) {
+    if (group.validates || cluster.sites.empty()) break;
+    const int site = cluster.site_of_gpu(fleet.gpus_of(each.replica).first);
+    if (site == cluster.site_of_gpu(trainer)) continue;
+    by_site.try_emplace(site, each.replica, Bytes()).first->second.second +=
+        kTokenAndLogProb * each.request.context;
+  }
+  std::vector<Action> sends;
+  for (const auto& [site, sender] : by_site) {
+    const auto [replica, size] = sender;
+    const auto [lane, is_new] = lanes_home_.try_emplace(replica);
+    if (is_new)
+      lane->second = context_.transfers.open(
+          route_groups(context_.topology, Pattern::send, {{fleet.gpus_of(replica).first, trainer}}));
+    sends.push_back(context_.transfers.over(lane->second, Collective::send, size));
+  }
+  return together(std::move(sends));
 }
 
 void Rollouts::end_group(int slot) {

@@ -6,13 +6,15 @@
 #include <optional>
 #include <vector>
 
+#include "models/inference/fleet.hpp"
 #include "models/rl/environment.hpp"
-#include "models/rl/fleet.hpp"
 #include "models/rl/prompts.hpp"
 #include "models/rl/reward_workers.hpp"
 #include "models/rl/sampler.hpp"
 
 namespace rehearse {
+
+const DispatchPolicy& dispatch_of(const RlRecipe& recipe);
 
 /// Of the rollouts for training, unless it says otherwise.
 struct RolloutCounts {
@@ -35,13 +37,13 @@ class Rollouts {
     std::function<void()> rollout_ended;
   };
 
-  Rollouts(const RlContext& context, Transfers& transfers, const Prompts& prompts, Hooks hooks);
+  Rollouts(const RlContext& context, const Prompts& prompts, Hooks hooks);
 
   /// Starts groups for as long as the sampler has some, and the replicas have room.
   void top_up(Sampler& sampler);
 
-  /// Whether groups could start if the replicas had room.
-  [[nodiscard]] bool has_backlog() const { return released_ > 0; }
+  /// The rollouts that could start if the replicas had room.
+  [[nodiscard]] long backlog() const { return released_ * recipe_.rollouts_per_prompt; }
 
   /// Each leaves generation halted. `drain` first waits for all rollouts to end.
   Action halt();
@@ -51,9 +53,6 @@ class Rollouts {
 
   /// While halted: forgets all groups.
   void abort();
-
-  /// The replicas that have any of these GPUs die, and with them the turns that they were generating.
-  void lose(GpuRange gpus, Seconds detection, Seconds absence);
 
   [[nodiscard]] long groups_in_progress() const { return training_groups_; }
   [[nodiscard]] const RolloutCounts& counts() const { return counts_; }
@@ -83,7 +82,10 @@ class Rollouts {
   void start_turn(int id);
   void end_turn(const Request& request, int replica);
   void end_episode(int id);
+  Action send_to_trainer(const Group& group);
   void end_group(int slot);
+  Request afresh(const Request& running);
+  void report_use(GpuRange gpus, ReplicaState state, int sign);
   void report_phases();
 
   const RlContext& context_;
@@ -93,6 +95,7 @@ class Rollouts {
   bool knows_lengths_;
   std::unique_ptr<Environment> environment_;  // Only for agents.
   int reward_track_;
+  std::map<int, Transfers::Lane> lanes_home_;  // By replica, of those at other sites than the trainer.
 
   std::deque<Group> groups_;
   std::vector<int> free_slots_;

@@ -24,7 +24,7 @@ Sampler::Sampler(const RlContext& context, const Prompts& prompts, SampleQueue& 
       wake_(std::move(wake)),
       sources_(prompts.sources()),
       dataset_(recipe_, prompts, context.job.seed),
-      policy_(budget_policy_of(recipe_).make(recipe_, context.job.seed)),
+      policy_(budget_policy_of(recipe_).decide(recipe_, context.job.seed)),
       by_rounds_(policy_->filters() && recipe_.mode != RlMode::async) {
   check_mode(*policy_);
 }
@@ -98,16 +98,16 @@ void Sampler::order_new(const RoundView& round, const Draw& draw) {
   for (std::size_t at = 0; at < prompts.size(); ++at) {
     if (rollouts[at] > 0) orders_.push_back({{.prompt = prompts[at]}, rollouts[at]});
   }
-  if (recipe_.budget.predictor && budget_policy_of(recipe_).estimates)
+  if (recipe_.budget.predictor && budget_policy_of(recipe_).traits.estimates)
     wait_for_predictor(prompts.size(), prompts.size() - std::ranges::count(rollouts, 0));
 }
 
 void Sampler::wait_for_predictor(std::size_t prompts, std::size_t orders) {
   unpredicted_ += orders;
-  predictor_free_at_ = std::max(predictor_free_at_, Engine::now()) +
+  predictor_free_at_ = std::max(predictor_free_at_, context_.engine.now()) +
                        recipe_.budget.predictor->time * static_cast<double>(prompts);
   context_.ledger.during(Phase::driver,
-                         delay(context_.engine, predictor_free_at_ - Engine::now()))([this, orders] {
+                         delay(context_.engine, predictor_free_at_ - context_.engine.now()))([this, orders] {
     unpredicted_ -= orders;
     wake_();
   });

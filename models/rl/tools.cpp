@@ -1,4 +1,3 @@
-#include <deque>
 #include <limits>
 #include <optional>
 
@@ -14,33 +13,33 @@ class Tools : public Environment {
       : engine_(context.engine),
         timeline_(context.ledger.timeline),
         ready_(std::move(ready)),
-        pool_(context.job.recipe.agent->sandboxes.value_or(
+        settings_(context.job.recipe.agent->sandboxes.value_or(
             Sandboxes{.count = std::numeric_limits<int>::max()})),
-        cold_start_(distribution_of(pool_.cold_start.value_or(Spread<Seconds>()))),
-        warm_start_(distribution_of(pool_.warm_start.value_or(Spread<Seconds>()))),
+        pool_(context.neighbours.sandboxes ? context.neighbours.sandboxes
+                                           : std::make_shared<SandboxPool>(settings_)),
+        cold_start_(distribution_of(settings_.cold_start.value_or(Spread<Seconds>()))),
+        warm_start_(distribution_of(settings_.warm_start.value_or(Spread<Seconds>()))),
         random_(context.job.seed, "sandbox start"),
-        warm_(pool_.warm),
         call_track_(timeline_.add_track("environment", "tools")),
         queue_track_(timeline_.add_track("environment", "queue for sandboxes")) {}
 
   void begin(int episode) override {
     ++times.episodes;
-    per_call() ? ready_(episode) : acquire({episode, Engine::now(), std::nullopt});
+    per_call() ? ready_(episode) : acquire({episode, engine_.now(), std::nullopt});
   }
 
   void call(int episode, Seconds tool_time) override {
-    per_call() ? acquire({episode, Engine::now(), tool_time}) : run_tool(episode, tool_time);
+    per_call() ? acquire({episode, engine_.now(), tool_time}) : run_tool(episode, tool_time);
   }
 
   void end(int /*episode*/) override {
-    if (!per_call()) release();
+    if (!per_call()) pool_->release(this);
   }
 
   void abort() override {
     ++epoch_;
-    queue_.clear();
-    while (in_use_ > 0) release();
-    calls_ = 0;
+    pool_->evict(this);
+    calls_ = queued_ = 0;
     show();
   }
 
@@ -51,37 +50,29 @@ class Tools : public Environment {
     std::optional<Seconds> tool_time;
   };
 
-  [[nodiscard]] bool per_call() const { return pool_.held_for == SandboxUse::call; }
+  [[nodiscard]] bool per_call() const { return settings_.held_for == SandboxUse::call; }
 
   void show() {
     timeline_.set_level(call_track_, "calls", calls_);
-    timeline_.set_level(queue_track_, "episodes", std::ssize(queue_));
+    timeline_.set_level(queue_track_, "episodes", queued_);
   }
 
   void acquire(const Ticket& ticket) {
-    in_use_ < pool_.count ? start(ticket) : queue_.push_back(ticket);
+    ++queued_;
+    pool_->acquire(this, [this, ticket](bool warm) { start(ticket, warm); });
     show();
   }
 
-  void start(const Ticket& ticket) {
-    ++in_use_;
-    const Seconds time((warm_ > 0 ? warm_start_ : cold_start_).draw(random_));
-    warm_ = std::max(0, warm_ - 1);
-    times.queued += Engine::now() - ticket.since;
+  void start(const Ticket& ticket, bool warm) {
+    --queued_;
+    show();
+    const Seconds time((warm ? warm_start_ : cold_start_).draw(random_));
+    times.queued += engine_.now() - ticket.since;
     times.starting += time;
     engine_.after(time, [this, ticket, epoch = epoch_] {
       if (epoch != epoch_) return;
       ticket.tool_time ? run_tool(ticket.episode, *ticket.tool_time) : ready_(ticket.episode);
     });
-  }
-
-  void release() {
-    --in_use_;
-    if (pool_.reuse) ++warm_;
-    if (queue_.empty()) return;
-    start(queue_.front());
-    queue_.pop_front();
-    show();
   }
 
   void run_tool(int episode, Seconds time) {
@@ -92,7 +83,7 @@ class Tools : public Environment {
     engine_.after(time, [this, episode, epoch = epoch_] {
       if (epoch != epoch_) return;
       --calls_;
-      if (per_call()) release();
+      if (per_call()) pool_->release(this);
       show();
       ready_(episode);
     });
@@ -101,17 +92,16 @@ class Tools : public Environment {
   Engine& engine_;
   Timeline& timeline_;
   Ready ready_;
-  Sandboxes pool_;
+  Sandboxes settings_;
+  std::shared_ptr<SandboxPool> pool_;
   CappedLogNormal cold_start_;
   CappedLogNormal warm_start_;
   RandomStream random_;
-  int warm_;
   int call_track_;
   int queue_track_;
-  int in_use_ = 0;
+  int queued_ = 0;
   int calls_ = 0;
   int epoch_ = 0;  // Events of earlier epochs belong to aborted episodes.
-  std::deque<Ticket> queue_;
 };
 
 }  // namespace

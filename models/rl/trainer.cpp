@@ -35,11 +35,9 @@ std::vector<int> prefixes_of(const std::vector<ScoredGroup>& groups, int steps) 
 
 }  // namespace
 
-Trainer::Trainer(const RlContext& context, Transfers& transfers, RewardWorkers& reward_workers,
-                 GpuLocks& locks, Folding folding)
+Trainer::Trainer(const RlContext& context, RewardWorkers& reward_workers, Folding folding)
     : context_(context), recipe_(context.job.recipe), reward_workers_(reward_workers) {
-  for (const RolePlan& plan : context.plan.roles)
-    roles_.emplace_back(context, plan, transfers, locks, folding);
+  for (const RolePlan& plan : context.plan.roles) roles_.emplace_back(context, plan, folding);
   const double sequences = roles_.front().sequences_in_a_round(context.plan.served.typical_context);
   groups_in_a_round_ = static_cast<int>(std::min(1e9, std::ceil(sequences / recipe_.rollouts_per_prompt)));
 }
@@ -64,10 +62,10 @@ int Trainer::groups_wanted(int available) const {
 Action Trainer::on_driver(const std::vector<int>& lengths) {
   Ledger& ledger = context_.ledger;
   const double tokens = std::accumulate(lengths.begin(), lengths.end(), 0.0);
-  Seconds scored = Engine::now();
+  Seconds scored = context_.engine.now();
   for (std::size_t rollout = 0; !recipe_.reward.overlap && rollout < lengths.size(); ++rollout)
     scored = std::max(scored, reward_workers_.score());
-  return in_order({ledger.during(Phase::reward, delay(context_.engine, scored - Engine::now())),
+  return in_order({ledger.during(Phase::reward, delay(context_.engine, scored - context_.engine.now())),
                    ledger.during(Phase::driver,
                                  delay(context_.engine, tokens * context_.loop().token_us * kMicrosecond))});
 }

@@ -13,8 +13,7 @@ namespace rehearse {
 class Trainer {
  public:
   /// The references must outlive this.
-  Trainer(const RlContext& context, Transfers& transfers, RewardWorkers& reward_workers, GpuLocks& locks,
-          Folding folding);
+  Trainer(const RlContext& context, RewardWorkers& reward_workers, Folding folding);
 
   /// How many of the groups that are there it would start on now; 0 if it waits for more.
   [[nodiscard]] int groups_wanted(int available) const;

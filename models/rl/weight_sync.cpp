@@ -23,10 +23,11 @@ std::vector<Group> copies_of(const RolePlan& trainer) {
   const auto [tp, ep, etp] = weight_split(trainer.job, stage.tp);
   const int per_stage =
       std::max(tp * (sharded ? stage.shard : 1), ep * etp * (sharded ? stage.expert_shard : 1));
-  const int size = layout.stages > 1 ? trainer.gpus.count : per_stage;
+  const Group gpus = trainer.gpus.numbers();
+  const auto size = layout.stages > 1 ? std::ssize(gpus) : per_stage;
   std::vector<Group> copies;
-  for (int first = trainer.gpus.first; first + size <= trainer.gpus.end(); first += size)
-    copies.push_back(GpuRange{first, size}.numbers());
+  for (auto first = gpus.begin(); gpus.end() - first >= size; first += size)
+    copies.emplace_back(first, first + size);
   return copies;
 }
 
@@ -39,7 +40,7 @@ Group receivers_of(const RlPlan& plan, const ReplicaPlan& generator) {
 
 /// The GPUs that take part in a broadcast, by site. The trainer's site has its senders.
 std::map<int, Group> members_by_site(const RlContext& context) {
-  const GpuRange trainer = context.plan.trainer().gpus;
+  const GpuRange trainer = context.plan.trainer().gpus.parts.front();
   const Cluster& cluster = context.job.cluster;
   std::map<int, Group> by_site;
   for (const ReplicaPlan& generator : context.plan.generators)
@@ -73,34 +74,35 @@ GroupRoutes routes_of(const Topology& topology, const RelayHop& hop, const std::
 
 /// Each site gets one copy, from the site before it or over the relays' tree, and hands it from GPU to GPU.
 /// The weights travel in pieces, so all hops run at once.
-Action broadcast(const RlContext& context, Transfers& transfers, Bytes size) {
+Action broadcast(const RlContext& context, Bytes size) {
   const Cluster& cluster = context.job.cluster;
   const std::map<int, Group> members = members_by_site(context);
-  const int home = cluster.site_of_gpu(context.plan.trainer().gpus.first);
+  const int home = cluster.site_of_gpu(context.plan.trainer().gpus.first());
   const bool relayed = context.job.recipe.weight_sync == SyncMethod::relay;
   std::vector<RelayHop> hops = relay_hops(context.job, context.plan);
   std::vector<Action> sends;
   for (const auto& [site, group] : members) {
     if (!relayed && site != home) hops.push_back({hops.empty() ? home : hops.back().to, site});
-    sends.push_back(transfers.collective(Collective::broadcast, {group}, size));
+    sends.push_back(context.transfers.collective(Collective::broadcast, {group}, size));
   }
   for (const RelayHop& hop : hops)
-    sends.push_back(transfers.over(
-        transfers.open(routes_of(context.topology, hop, members, !relayed || hop.from == home)),
+    sends.push_back(context.transfers.over(
+        context.transfers.open(routes_of(context.topology, hop, members, !relayed || hop.from == home)),
         Collective::send, size));
   return together(std::move(sends));
 }
 
 /// The trainer's GPUs serve the receivers in turn.
-Action send_shards(const RlContext& context, Transfers& transfers, Bytes size) {
-  const GpuRange trainer = context.plan.trainer().gpus;
+Action send_shards(const RlContext& context, Bytes size) {
+  const Group trainer = context.plan.trainer().gpus.numbers();
   std::vector<Action> sends;
-  int next = 0;
+  std::size_t next = 0;
   for (const ReplicaPlan& generator : context.plan.generators) {
     std::vector<Group> pairs;
     for (const int gpu : receivers_of(context.plan, generator))
-      pairs.push_back({trainer.first + next++ % trainer.count, gpu});
-    sends.push_back(transfers.collective(Collective::send, pairs, size / generator.serving.replica_gpus()));
+      pairs.push_back({trainer[next++ % trainer.size()], gpu});
+    sends.push_back(
+        context.transfers.collective(Collective::send, pairs, size / generator.serving.replica_gpus()));
   }
   return together(std::move(sends));
 }
@@ -118,7 +120,7 @@ Bytes synced_weights(const RlPlan& plan) {
 
 // Unless the shards go straight to their places, every GPU on either side handles every tensor, so more GPUs
 // do not make a sync faster.
-WeightSync weight_sync(const RlContext& context, Transfers& transfers) {
+WeightSync weight_sync(const RlContext& context) {
   const RolePlan& trainer = context.plan.trainer();
   const LoopConstants& loop = context.loop();
   const Bytes size = synced_weights(context.plan);
@@ -133,13 +135,13 @@ WeightSync weight_sync(const RlContext& context, Transfers& transfers) {
   const bool gathers = !sharded || context.job.recipe.colocated();
 
   return {
-      in_order(
-          {transfers.host_copy(trainer.gpus, offloaded, false),
-           transfers.collective(Collective::all_gather, gathers ? copies_of(trainer) : std::vector<Group>(),
-                                size / (sharded ? fewest_ranks : 1))}),
-      (sharded ? send_shards : broadcast)(context, transfers, size),
+      in_order({context.host_copy(trainer.gpus.numbers(), offloaded, false),
+                context.transfers.collective(Collective::all_gather,
+                                             gathers ? copies_of(trainer) : std::vector<Group>(),
+                                             size / (sharded ? fewest_ranks : 1))}),
+      (sharded ? send_shards : broadcast)(context, size),
       delay(context.engine, Seconds(loop.sync_s) + handling / (sharded ? fewest_ranks : 1)),
-      transfers.host_copy(trainer.gpus, offloaded, true),
+      context.host_copy(trainer.gpus.numbers(), offloaded, true),
   };
 }
 

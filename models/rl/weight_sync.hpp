@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/rl/transfers.hpp"
+#include "models/rl/context.hpp"
 
 namespace rehearse {
 
@@ -15,6 +15,6 @@ struct WeightSync {
   Action put_away;  ///< On the trainer.
 };
 
-WeightSync weight_sync(const RlContext& context, Transfers& transfers);
+WeightSync weight_sync(const RlContext& context);
 
 }  // namespace rehearse

@@ -10,10 +10,10 @@
 #include <queue>
 #include <span>
 
+#include "models/architecture/weights.hpp"
 #include "models/training/batch_shares.hpp"
 #include "models/training/divisibility.hpp"
 #include "models/training/lengths.hpp"
-#include "models/transformer/weights.hpp"
 
 namespace rehearse {
 namespace {

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <string_view>
 
-#include "sim/enum_names.hpp"
 #include "sim/tally.hpp"
 #include "sim/units.hpp"
+#include "sim/values/enum_names.hpp"
 
 namespace rehearse {
 

@@ -5,8 +5,9 @@
 #include <map>
 #include <vector>
 
-#include "models/collectives/routing.hpp"
+#include "models/cost/routing.hpp"
 #include "models/training/plan.hpp"
+#include "platforms/cluster_state.hpp"
 #include "sim/folding.hpp"
 
 namespace rehearse {
@@ -66,6 +67,9 @@ class Channels {
   [[nodiscard]] int replica_count() const { return static_cast<int>(replicas_.size()); }
   [[nodiscard]] int count() const { return count_; }
   [[nodiscard]] const Network& network() const { return network_; }
+
+  /// Returns the engine's id for each route of the network.
+  std::vector<RouteId> add_to(ClusterState& cluster) const { return cluster.add_routes(network_, link_of_); }
 
   /// Adds what went over each route to the topology's links.
   void spread(const std::vector<Load>& by_route, std::vector<Load>& by_link) const;

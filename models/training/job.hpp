@@ -1,8 +1,8 @@
 #pragma once
 
-#include "models/constants.hpp"
+#include "models/architecture/transformer.hpp"
+#include "models/cost/constants.hpp"
 #include "models/training/recipe.hpp"
-#include "models/transformer/transformer.hpp"
 #include "platforms/cluster.hpp"
 
 namespace rehearse {
@@ -14,8 +14,6 @@ struct TrainingJob {
   Recipe recipe;
   Constants constants;
   int seed = 1;
-  std::vector<int>
-      placed;  ///< The GPUs that a scheduler gave it, by rank, in place of those that the recipe selects.
 };
 
 }  // namespace rehearse

@@ -44,7 +44,7 @@ void check_context_degree(const TrainingJob& job, int tp) {
 
 Layout even_layout(const TrainingJob& job) {
   const Recipe& recipe = job.recipe;
-  Layout layout{.gpus = job.placed.empty() ? available_gpus(job).numbers() : job.placed,
+  Layout layout{.gpus = available_gpus(job).numbers(),
                 .cp = recipe.cp_mode == ContextMode::per_sequence ? 1 : recipe.cp,
                 .stages = recipe.pp};
   const int gpus = static_cast<int>(layout.gpus.size());

@@ -3,8 +3,8 @@
 #include <compare>
 #include <vector>
 
+#include "models/architecture/weights.hpp"
 #include "models/training/job.hpp"
-#include "models/transformer/weights.hpp"
 #include "platforms/gpu_range.hpp"
 
 namespace rehearse {

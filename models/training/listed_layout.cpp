@@ -125,6 +125,38 @@ void adopt_stages(std::vector<ListedStage> stages, Recipe& recipe) {
   recipe.stages = std::move(stages);
 }
 
+// Stages that have the same replicas lose them in turn, and so are alike again.
+bool drop_replica(const Cluster& cluster, Recipe& recipe) {
+  const auto pool_of = [&](const ListedReplicas& entry) {
+    return entry.pool ? cluster.pool_named(*entry.pool, "training.stages") : 0;
+  };
+  std::vector<int> wanted(cluster.pools.size());
+  std::vector<int> widths;
+  for (ListedStage& stage : recipe.stages) {
+    int& width = widths.emplace_back();
+    for (ListedReplicas& entry : stage.replicas) {
+      entry.first_gpu.reset();
+      wanted[pool_of(entry)] += entry.count * entry.tp.value() * recipe.cp;
+      width += entry.count;
+    }
+  }
+  std::pair most{false, 1};  // Whether its pool is short of GPUs, and its stage's replicas.
+  ListedReplicas* chosen = nullptr;
+  for (std::size_t stage = 0; stage < widths.size(); ++stage) {
+    for (ListedReplicas& entry : recipe.stages[stage].replicas) {
+      const std::pair own{wanted[pool_of(entry)] > cluster.pools[pool_of(entry)].gpus(), widths[stage]};
+      if (widths[stage] == 1 || own <= most) continue;
+      most = own;
+      chosen = &entry;
+    }
+  }
+  if (chosen == nullptr) return false;
+  --chosen->count;
+  for (ListedStage& stage : recipe.stages)
+    std::erase_if(stage.replicas, [](const ListedReplicas& entry) { return entry.count == 0; });
+  return true;
+}
+
 Layout listed_layout(const TrainingJob& job) {
   const Recipe& recipe = job.recipe;
   if (recipe.cp_mode == ContextMode::per_sequence)

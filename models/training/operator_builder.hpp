@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/kernels/kernels.hpp"
+#include "models/cost/kernels.hpp"
 #include "models/training/operators.hpp"
 
 namespace rehearse {

@@ -4,10 +4,10 @@
 #include <optional>
 #include <vector>
 
-#include "models/collectives/collectives.hpp"
+#include "models/architecture/weights.hpp"
+#include "models/cost/collectives.hpp"
 #include "models/training/batch.hpp"
 #include "models/training/scope.hpp"
-#include "models/transformer/weights.hpp"
 
 // What one GPU does for one micro-batch in a layer: pure functions, which need no engine.
 namespace rehearse {

@@ -9,7 +9,7 @@
 #include "models/training/recipe_checks.hpp"
 #include "models/training/spare_replicas.hpp"
 #include "models/training/unit_costs.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "models/kernels/kernels.hpp"
+#include "models/cost/kernels.hpp"
 #include "platforms/topology.hpp"
 
 // How a model is trained. scenarios/keys/training_keys.cpp explains each member.

@@ -9,11 +9,14 @@ namespace {
 
 void check_hardware(const Recipe& recipe, const Pool& pool) {
   if (!pool.gpu.peak(recipe.precision)) {
-    refuse("training.precision", fmt::format("{} has no {} rate; use bf16, or another GPU", pool.gpu.name,
-                                             name_of(recipe.precision)));
+    refuse(
+        "training.precision",
+        fmt::format("{} has no {} rate; use bf16, or another GPU", pool.gpu.name, name_of(recipe.precision)),
+        InputError::Cause::precision);
   }
   if (recipe.fp8_attention && !pool.gpu.fp8) {
-    refuse("training.fp8_attention", fmt::format("{} has no fp8 rate; set this to false", pool.gpu.name));
+    refuse("training.fp8_attention", fmt::format("{} has no fp8 rate; set this to false", pool.gpu.name),
+           InputError::Cause::precision);
   }
   if (recipe.offload.any() && recipe.offload.to == Storage::nvme && !pool.host.nvme_bandwidth) {
     refuse(fmt::format("cluster.pools.{}.host.nvme_bandwidth", pool.name),

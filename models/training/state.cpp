@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "models/architecture/weights.hpp"
 #include "models/training/operators.hpp"
-#include "models/transformer/weights.hpp"
 
 namespace rehearse {
 namespace {

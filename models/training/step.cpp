@@ -1,11 +1,9 @@
 #include "models/training/step.hpp"
 
 #include <algorithm>
-#include <deque>
 #include <map>
 
-#include "models/transformer/weights.hpp"
-#include "sim/actions.hpp"
+#include "models/architecture/weights.hpp"
 
 namespace rehearse {
 TrainingStep::TrainingStep(const TrainingJob& job, const StepPlan& plan, Folding folding)
@@ -16,37 +14,51 @@ TrainingStep::TrainingStep(const TrainingJob& job, const StepPlan& plan, Folding
   if (job.recipe.local_steps) outer_graph_ = build_outer_graph(job, plan, channels_);
 }
 
-void TrainingStep::start(Engine& engine, Engine::Callback done) {
-  routes_ = engine.add_network(channels_.network());
-  executor_.emplace(engine, graph_.tasks, routes_).start(std::move(done));
+// It ends by an event, because what follows may replace the executor.
+Action TrainingStep::run(ClusterState& cluster, const StepGraph& graph, std::optional<Executor>& executor) {
+  if (!routes_) routes_ = channels_.add_to(cluster);
+  const Action execute = [&](Engine::Callback done) {
+    executor.emplace(cluster.engine, graph.tasks, *routes_).start(std::move(done));
+  };
+  return in_order({execute, delay(cluster.engine, Seconds())});
+}
+
+void TrainingStep::start(ClusterState& cluster, Engine::Callback done) {
+  std::vector<Action> actions{run(cluster, graph_, executor_)};
+  const std::optional<LocalSteps>& local = job_.recipe.local_steps;
+  if (local && !local->sync_time) {
+    const Action sync = run(cluster, *outer_graph_, sync_executor_);
+    actions.insert(actions.end(), {instant([&] { outer_sync_ = cluster.engine.now(); }), sync,
+                                   instant([&] { outer_sync_ = cluster.engine.now() - outer_sync_; })});
+    if (local->overlap) actions.push_back(together({sync, run(cluster, graph_, beside_sync_executor_)}));
+  }
+  in_order(std::move(actions))(std::move(done));
+}
+
+void TrainingStep::start_round(ClusterState& cluster, const Engine::Callback& step_ended,
+                               Engine::Callback done) {
+  const Action step = in_order({run(cluster, graph_, executor_), instant(step_ended)});
+  const std::optional<LocalSteps>& local = job_.recipe.local_steps;
+  if (!local) return step(std::move(done));
+  const Action sync = local->sync_time ? delay(cluster.engine, *local->sync_time)
+                                       : run(cluster, *outer_graph_, sync_executor_);
+  (local->overlap ? together : in_order)({sync, in_order(std::vector(local->steps, step))})(std::move(done));
 }
 
 void TrainingStep::run_alone() {
-  Engine engine;
-  std::deque<Executor> others;
-  const auto run = [&](const StepGraph& graph) -> Action {
-    return [&](Engine::Callback done) {
-      others.emplace_back(engine, graph.tasks, routes_).start(std::move(done));
-    };
-  };
-  std::vector<Action> actions{[&](Engine::Callback done) { start(engine, std::move(done)); }};
-  const std::optional<LocalSteps>& local = job_.recipe.local_steps;
-  if (local && !local->sync_time) {
-    actions.insert(actions.end(), {instant([this] { outer_sync_ = Engine::now(); }), run(*outer_graph_),
-                                   instant([this] { outer_sync_ = Engine::now() - outer_sync_; })});
-    if (local->overlap) actions.push_back(together({run(*outer_graph_), run(graph_)}));
-  }
-  in_order(std::move(actions))([] {});
-  engine.run();
-  if (others.size() > 1)
-    step_beside_sync_ = StepTiming(plan_, channels_, graph_, others.back().recording()).step();
+  own_cluster_ = std::make_unique<ClusterState>();
+  start(*own_cluster_, [] {});
+  own_cluster_->engine.run();
 }
 
 std::optional<Round> TrainingStep::round() const {
   const std::optional<LocalSteps>& local = job_.recipe.local_steps;
   if (!local) return std::nullopt;
   const Seconds step = timing().step();
-  return round_of(*local, step, local->sync_time.value_or(outer_sync_), step_beside_sync_.value_or(step));
+  const Seconds beside_sync =
+      beside_sync_executor_ ? StepTiming(plan_, channels_, graph_, beside_sync_executor_->recording()).step()
+                            : step;
+  return round_of(*local, step, local->sync_time.value_or(outer_sync_), beside_sync);
 }
 
 std::vector<Load> TrainingStep::link_loads() const {

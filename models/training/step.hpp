@@ -1,10 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "models/training/memory.hpp"
 #include "models/training/outer_sync.hpp"
 #include "models/training/step_timing.hpp"
+#include "sim/actions.hpp"
 
 namespace rehearse {
 
@@ -14,15 +16,19 @@ class TrainingStep {
   /// Both must outlive this.
   TrainingStep(const TrainingJob& job, const StepPlan& plan, Folding folding);
 
-  void start(Engine& engine, Engine::Callback done);
+  /// Under local steps, the outer sync follows. It can run again once it has ended, on the same cluster.
+  void start(ClusterState& cluster, Engine::Callback done);
 
-  /// Runs the step from time zero, on an engine of its own. Under local steps, the outer sync follows.
+  /// One step or, under local steps, the sync and all the steps of a round.
+  void start_round(ClusterState& cluster, const Engine::Callback& step_ended, Engine::Callback done);
+
+  /// `start`s it at time zero, with a cluster to itself.
   void run_alone();
 
   /// Throws `SimulationError` if the step has not ended.
   [[nodiscard]] StepTiming timing() const;
 
-  /// After `run_alone`, under local steps.
+  /// After `start`, under local steps.
   [[nodiscard]] std::optional<Round> round() const;
 
   /// What crosses each link of the topology in a step, on average.
@@ -35,15 +41,19 @@ class TrainingStep {
   [[nodiscard]] const StepGraph& graph() const { return graph_; }
 
  private:
+  Action run(ClusterState& cluster, const StepGraph& graph, std::optional<Executor>& executor);
+
   const TrainingJob& job_;
   const StepPlan& plan_;
   Channels channels_;
   StepGraph graph_;
   std::optional<StepGraph> outer_graph_;
-  std::vector<RouteId> routes_;
+  std::unique_ptr<ClusterState> own_cluster_;
+  std::optional<std::vector<RouteId>> routes_;
   std::optional<Executor> executor_;
+  std::optional<Executor> sync_executor_;
+  std::optional<Executor> beside_sync_executor_;
   Seconds outer_sync_;
-  std::optional<Seconds> step_beside_sync_;
 };
 
 /// The model's own matrix work in a step: forward and backward, active experts, causal attention.

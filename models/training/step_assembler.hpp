@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "models/collectives/collectives.hpp"
+#include "models/cost/collectives.hpp"
 #include "models/training/step_graph.hpp"
 
 namespace rehearse {

@@ -5,7 +5,7 @@
 
 #include "models/training/step_graph.hpp"
 #include "sim/executor.hpp"
-#include "sim/result.hpp"
+#include "sim/values/result.hpp"
 
 // Reads the recording of a training step.
 namespace rehearse {

@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "scenarios/files/decimal_marks.hpp"
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse {
 namespace {

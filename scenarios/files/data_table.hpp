@@ -10,7 +10,7 @@
 #include "scenarios/files/headings.hpp"
 #include "scenarios/files/row_reader.hpp"
 #include "scenarios/files/text_file.hpp"
-#include "sim/node.hpp"
+#include "sim/values/node.hpp"
 
 namespace rehearse {
 

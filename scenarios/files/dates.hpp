@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/time_notation.hpp"
 #include "sim/units.hpp"
+#include "sim/values/time_notation.hpp"
 
 namespace rehearse {
 

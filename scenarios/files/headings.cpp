@@ -3,26 +3,19 @@
 #include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <set>
 
+#include "scenarios/files/patterns.hpp"
 #include "sim/units.hpp"
 
 namespace rehearse {
 namespace {
 
 using Words = std::vector<std::string>;
-
-Words listed_in(const std::string& list) {
-  Words words;
-  boost::split(words, list, [](char letter) { return letter == ' '; });
-  std::erase(words, "");
-  return words;
-}
 
 bool is_listed(const std::string& word, std::string_view list) {
   return fmt::format(" {} ", list).find(fmt::format(" {} ", word)) != std::string::npos;
@@ -130,10 +123,7 @@ std::set<std::string> telling_words(const Words& words, CellType type) {
 bool is_near_miss(const Heading& heading, const Field& field) {
   if (heading.text.starts_with("other_") || heading.text.starts_with("predicted_")) return false;
   if (heading.unit && heading.unit->type != field.type) return false;
-  const auto matches = [&heading](const std::string& pattern) {
-    return fnmatch(pattern.c_str(), boost::join(heading.words, "_").c_str(), 0) == 0;
-  };
-  if (std::ranges::any_of(listed_in(field.lookalikes), matches)) return true;
+  if (matches_any(boost::join(heading.words, "_"), field.lookalikes)) return true;
   // These are words in their own right, though they are one letter from a field.
   if (field.unit || is_listed(heading.letters, "node note notes stage stats")) return false;
   const std::set<std::string> telling = telling_words(heading.words, field.type);
@@ -217,7 +207,7 @@ std::vector<HeadingMatch> undecided(HeadingMatcher::Candidates candidates, Prece
 }  // namespace
 
 std::vector<std::string> Field::names() const {
-  return heading ? Words{*heading} : listed_in(name + " " + synonyms);
+  return heading ? Words{*heading} : blank_separated(name + " " + synonyms);
 }
 
 std::optional<double> unit_named(const std::string& word, CellType type) {

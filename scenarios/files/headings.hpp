@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/errors.hpp"
+#include "sim/values/errors.hpp"
 
 // Which heading of a table stands for which of a reader's fields.
 namespace rehearse {

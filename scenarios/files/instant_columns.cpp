@@ -8,7 +8,7 @@
 #include <map>
 #include <set>
 
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse {
 namespace {

@@ -14,7 +14,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse {
 namespace {

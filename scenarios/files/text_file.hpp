@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "sim/node.hpp"
+#include "sim/values/node.hpp"
 
 namespace rehearse {
 

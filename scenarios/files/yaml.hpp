@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "sim/node.hpp"
+#include "sim/values/node.hpp"
 
 namespace rehearse {
 

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "scenarios/importers/benchmarks.hpp"
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 // What the readers of the rows of benchmark tables share.
 namespace rehearse {

@@ -4,9 +4,9 @@
 #include <variant>
 #include <vector>
 
-#include "models/collectives/collectives.hpp"
-#include "models/generation/serving.hpp"
-#include "models/kernels/kernels.hpp"
+#include "models/cost/collectives.hpp"
+#include "models/cost/kernels.hpp"
+#include "models/inference/serving.hpp"
 #include "scenarios/catalogue.hpp"
 #include "scenarios/files/data_table.hpp"
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "models/transformer/transformer.hpp"
+#include "models/architecture/transformer.hpp"
 #include "scenarios/importers/source_settings.hpp"
 
 namespace rehearse {

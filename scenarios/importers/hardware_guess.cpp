@@ -8,7 +8,7 @@
 #include <cmath>
 #include <tuple>
 
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse {
 namespace {

@@ -14,6 +14,7 @@
 #include "scenarios/importers/torchtitan/torchtitan.hpp"
 #include "scenarios/importers/verl/verl.hpp"
 #include "scenarios/scenario.hpp"
+#include "scenarios/training/workload.hpp"
 
 namespace rehearse {
 namespace {
@@ -62,7 +63,7 @@ Draft translated(Draft draft, const Importer& importer, std::optional<int> doubl
 std::optional<bool> fits(const Draft& draft) {
   try {
     const Scenario scenario(draft.document(true));
-    return memory_of(scenario.job(), scenario.plan()).fits();
+    return memory_of(scenario.as<TrainingWorkload>().job, scenario.as<TrainingWorkload>().plan).fits();
   } catch (const InputError&) {
     return std::nullopt;
   }

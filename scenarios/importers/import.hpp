@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/node.hpp"
+#include "sim/values/node.hpp"
 
 namespace rehearse {
 

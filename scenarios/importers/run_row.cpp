@@ -5,7 +5,7 @@
 
 #include "scenarios/document.hpp"
 #include "scenarios/importers/hardware_guess.hpp"
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse {
 namespace {

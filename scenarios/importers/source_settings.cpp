@@ -4,30 +4,16 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <cctype>
 #include <filesystem>
-#include <sstream>
 #include <utility>
 
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse {
 namespace {
-
-std::vector<std::string> words_of(std::string_view text) {
-  std::vector<std::string> words;
-  std::istringstream stream{std::string(text)};
-  for (std::string word; stream >> word;) words.push_back(word);
-  return words;
-}
-
-bool matches(const std::string& name, const std::vector<std::string>& patterns) {
-  return std::ranges::any_of(
-      patterns, [&](const std::string& pattern) { return fnmatch(pattern.c_str(), name.c_str(), 0) == 0; });
-}
 
 bool is_unset(const std::string& value) { return value == "None" || value == "[]" || value.empty(); }
 
@@ -74,10 +60,6 @@ std::string last_name_in(std::string_view path) {
   path = path.substr(0, path.find_first_of("?#"));
   path = path.substr(0, path.find_last_not_of('/') + 1);
   return bare_name(std::string(path.substr(path.find_last_of("/@") + 1)));
-}
-
-bool matches_any(const std::string& name, std::string_view patterns) {
-  return matches(name, words_of(patterns));
 }
 
 void SourceSettings::alias(const std::string& from, const std::string& to) {
@@ -151,8 +133,8 @@ std::string SourceSettings::peek(const std::string& name) const {
 }
 
 void SourceSettings::skip(std::string_view patterns) {
-  const std::vector<std::string> words = words_of(patterns);
-  for (auto& [name, setting] : settings_) setting.skipped = setting.skipped || matches(name, words);
+  const std::vector<std::string> words = blank_separated(patterns);
+  for (auto& [name, setting] : settings_) setting.skipped = setting.skipped || matches_any(name, words);
 }
 
 void SourceSettings::skip_unset() {
@@ -175,7 +157,7 @@ void SourceSettings::leave_out_part(const std::string& name, const Place& place,
 
 void SourceSettings::leave_out(std::span<const Unmodelled> table) {
   for (const Unmodelled& row : table) {
-    for (const std::string& entry : words_of(row.settings)) {
+    for (const std::string& entry : blank_separated(row.settings)) {
       const std::string name = entry.substr(0, entry.find('='));
       if (!has(name)) continue;
       Setting& setting = settings_.at(name);

@@ -8,7 +8,8 @@
 #include <string_view>
 
 #include "scenarios/assumptions.hpp"
-#include "sim/node.hpp"
+#include "scenarios/files/patterns.hpp"
+#include "sim/values/node.hpp"
 
 namespace rehearse {
 
@@ -20,9 +21,6 @@ struct Unmodelled {
 
 /// The setting that holds the catalogue's name for the GPU that a script asks its scheduler for.
 inline constexpr const char* kGpuOfScheduler = "slurm.gpu";
-
-/// Whether one of the blank-separated glob patterns matches.
-bool matches_any(const std::string& name, std::string_view patterns);
 
 /// The last name of a path or a URL. Folders, credentials and queries may be secret, so they are left off.
 std::string last_name_in(std::string_view path);

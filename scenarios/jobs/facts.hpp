@@ -1,8 +1,8 @@
 #pragma once
 
-#include "models/jobs/replay.hpp"
 #include "models/reliability/bill.hpp"
-#include "sim/result.hpp"
+#include "models/scheduling/replay.hpp"
+#include "sim/values/result.hpp"
 
 // What the parts of a replay's result are derived from.
 
@@ -50,7 +50,8 @@ struct JobsFacts {
 
 JobStatistics statistics_of(const JobsFacts& facts, const std::vector<int>& jobs);
 
-std::vector<Table> jobs_tables(const JobsFacts& facts);
+/// `result_of` gives that of a listed job.
+std::vector<Table> jobs_tables(const JobsFacts& facts, const std::function<Result(int job)>& result_of);
 
 /// Rows that were left out, and jobs that were rejected.
 std::vector<Table> exclusion_tables(const JobsFacts& facts);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "models/jobs/backfill/backfill.hpp"
+#include "models/scheduling/backfill/backfill.hpp"
 #include "scenarios/jobs/facts.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -42,7 +42,7 @@ void note_job_workload(const JobsFacts& facts, Notes& notes) {
                           [](const Pool& pool) { return pool.gpu.power_cap || pool.gpu.clock < 1; });
   if (network && plain > 0)
     notes.emplace_back("The fabric, slow parts and power caps change the time only of jobs with a model.");
-  if (facts.outcome.totals.setbacks.total() > 0 && plain > 0 &&
+  if (facts.outcome.totals.interruptions.total() > 0 && plain > 0 &&
       !(reliability && reliability->checkpoint.save))
     notes.emplace_back(
         "A job without a model is assumed to save or reload in 20 s; see reliability.checkpoint.save.");
@@ -83,7 +83,7 @@ void note_moot_models(const JobsFacts& facts, Notes& notes) {
   const std::optional<Reliability>& settings = facts.shared.reliability;
   if (plain == 0 && !facts.shared.recipe.speeds.empty())
     notes.emplace_back("jobs.speeds has no effect, because every job's speed is simulated.");
-  if (settings && settings->restart && facts.outcome.totals.setbacks.total() == 0)
+  if (settings && settings->restart && facts.outcome.totals.interruptions.total() == 0)
     notes.emplace_back("reliability.restart delays no job, because none is stopped.");
   if (storage.usd_per_gb_month)
     notes.emplace_back(

@@ -7,8 +7,9 @@
 #include <set>
 
 #include "scenarios/files/text_file.hpp"
-#include "scenarios/importers/jobs/job_trace.hpp"
-#include "scenarios/jobs/simulated_models.hpp"
+#include "scenarios/jobs/job_scenario.hpp"
+#include "scenarios/jobs/job_size.hpp"
+#include "scenarios/readers/jobs/job_trace.hpp"
 #include "sim/append.hpp"
 
 namespace rehearse {
@@ -29,8 +30,8 @@ std::vector<std::string> unique_names(const std::vector<Item>& items, const char
 
 class JobsChecker {
  public:
-  JobsChecker(PlannedJobs& planned, const Node& document, const Catalogue& catalogue, Notes& notes)
-      : cluster_(planned.cluster),
+  JobsChecker(QueueWorkload& planned, const Node& document, const Catalogue& catalogue, Notes& notes)
+      : cluster_(planned.shared_cluster),
         recipe_(planned.recipe),
         document_(document),
         catalogue_(catalogue),
@@ -96,41 +97,22 @@ class JobsChecker {
       refuse(key + ".elastic", "needs a simulated scaling curve; add model and training");
     if (traits.elastic && traits.elastic->min_gpus > traits.elastic->max_gpus)
       refuse(key + ".elastic.min_gpus", "is above max_gpus; lower it");
-    for (const char* own : {"stages", "allocation", "local_steps", "first_gpu", "pool"}) {
-      if (traits.training && traits.training->find(own) != nullptr)
-        refuse(
-            fmt::format("{}.training.{}", key, own),
-            "the scheduler places the job within one pool; remove this, and use the job's pools or node_ids");
-    }
+    if (traits.training && traits.training->find("first_gpu") != nullptr)
+      refuse(key + ".training.first_gpu",
+             "the scheduler chooses a job's GPUs; remove this, or give the job's node_ids");
+    if (traits.elastic && traits.training->find("stages") != nullptr)
+      refuse(key + ".elastic", "stages fix the job's size; remove one of the two");
   }
 
   void check_class(const JobClass& each, const std::string& key) const {
     check_traits(each, key);
-    if (each.is_modelled()) static_cast<void>(read_workload(each, key, document_, catalogue_));
-    for (const char* own : {"gpus", "dp", "tokens"}) {
+    if (each.is_modelled())
+      static_cast<void>(JobScenario{each, std::nullopt, key, document_, catalogue_}.blocks());
+    for (const char* own : {"gpus", "dp", "tokens", "stages"}) {
       if (each.training && each.training->find(own) != nullptr)
         refuse(fmt::format("{}.training.{}", key, own),
                "each job of a class has its own size and duration; remove this");
     }
-  }
-
-  [[nodiscard]] int first_pool(const ListedJob& job, const std::string& key) const {
-    if (job.node_ids.empty()) return job.pools.empty() ? 0 : cluster_.pool_named(job.pools.front(), key);
-    const auto [lowest, highest] = std::ranges::minmax(job.node_ids);
-    if (cluster_.pool_of_node(lowest) != cluster_.pool_of_node(highest))
-      refuse(key + ".node_ids", "a job runs within one pool; name nodes of one");
-    return cluster_.pool_of_node(lowest);
-  }
-
-  static std::optional<int> gpus_of(const Blocks& blocks) {
-    if (const std::optional<Recipe>& own = blocks.training)
-      return own->gpus || !own->dp ? own->gpus
-                                   : static_cast<int>(std::min<double>(
-                                         kMostGpus + 1, 1.0 * *own->dp * own->tp * own->pp * own->cp));
-    if (blocks.rl->colocated() || !blocks.rl->train.gpus) return std::nullopt;
-    int gpus = *blocks.rl->train.gpus;
-    for (const Serving& serving : blocks.rl->rollout) gpus += serving.gpus.value_or(0);
-    return gpus;
   }
 
   void settle_listed(ListedJob& job, const std::string& key) {
@@ -140,46 +122,13 @@ class JobsChecker {
     if ((job.is_modelled() ? 1 : 0) + (job.duration ? 1 : 0) + (job.ensemble ? 1 : 0) != 1)
       refuse(key, "a job has just one of training, rl, duration and ensemble; give one");
     if (job.steps && !job.is_modelled()) refuse(key + ".steps", "needs training or rl; remove this");
+    if (job.reliability && !job.is_modelled())
+      refuse(key + ".reliability", "needs training or rl; remove this");
     if (job.elastic && !job.node_ids.empty())
       refuse(key + ".elastic", "a job on given nodes cannot change its size; remove this, or node_ids");
-    const int pool = first_pool(job, key);
-    const int per_node = cluster_.pools[pool].gpus_per_node;
-    const std::optional<int> own =
-        job.is_modelled() ? gpus_of(read_workload(job, key, document_, catalogue_)) : std::nullopt;
-    if (job.gpus && own && job.gpus != own)
-      refuse(key + ".gpus", fmt::format("got {}, but its layout has {}; remove this", *job.gpus, *own));
-    const auto nodes = static_cast<int>(job.node_ids.size());
-    const int most = std::min(cluster_.pools[pool].gpus(), job.elastic ? job.elastic->max_gpus : kMostGpus);
-    job.gpus = job.gpus.value_or(own.value_or(nodes > 0 ? nodes * per_node : most));
-    if (job.elastic && (*job.gpus < job.elastic->min_gpus || *job.gpus > most))
-      refuse(key + ".gpus", fmt::format("got {}, but an elastic job's own size must be within its min_gpus, "
-                                        "its max_gpus and its pool; give from {} to {}",
-                                        *job.gpus, job.elastic->min_gpus, most));
-    if (nodes > 0 && (*job.gpus % nodes != 0 || *job.gpus > nodes * per_node))
-      refuse(key + ".node_ids",
-             fmt::format("{} nodes of {} GPUs cannot each hold an equal share of {}; change one of them",
-                         nodes, per_node, *job.gpus));
+    settle_size(job, {job, job.reliability, key, document_, catalogue_}, cluster_, notes_);
     if (job.ensemble && job.ensemble->gpus_per_task > *job.gpus)
       refuse(key + ".ensemble.gpus_per_task", "is more than the job has; lower it");
-    if (job.is_modelled()) settle_steps(job, key, pool);
-  }
-
-  // A job that is larger than its pool is rejected later, so its layout need not be valid.
-  void settle_steps(ListedJob& job, const std::string& key, int pool) {
-    if (*job.gpus <= cluster_.pools[pool].gpus()) {
-      const Scenario own = workload_on(job, key, document_, catalogue_, cluster_, pool, *job.gpus, false);
-      for (const std::string& note : own.notes()) {
-        if (note.starts_with("training.") || note.starts_with("rl."))
-          notes_.push_back(fmt::format("{}.{}", key, note));
-      }
-      const std::optional<double> tokens = own.is_rl() ? std::nullopt : own.job().recipe.tokens;
-      if (job.steps && tokens)
-        refuse(key + ".steps", "training.tokens already decides this; remove one of the two");
-      if (tokens) job.steps = std::ceil(*tokens / own.plan().batch.tokens);
-      if (!job.steps && own.is_rl()) job.steps = own.rl().job.recipe.steps;
-      if (!job.steps) refuse(key + ".steps", "is missing; give this, or training.tokens");
-    }
-    job.steps = job.steps.value_or(1);
   }
 
   const Cluster& cluster_;
@@ -191,7 +140,7 @@ class JobsChecker {
   std::vector<std::string> partitions_;
 };
 
-void note_moot_jobs(const PlannedJobs& planned, const Node& written, Notes& notes) {
+void note_moot_jobs(const QueueWorkload& planned, const Node& written, Notes& notes) {
   const JobsRecipe& recipe = planned.recipe;
   const auto uses = [&recipe](EstimateFrom estimate) {
     return recipe.estimates.time == estimate || recipe.estimates.memory == estimate;
@@ -222,15 +171,17 @@ void note_moot_jobs(const PlannedJobs& planned, const Node& written, Notes& note
       notes);
   if (!by_shares && std::ranges::any_of(recipe.users, [](const UserShare& user) { return user.share != 1; }))
     notes.emplace_back("The users' shares have no effect, because the order ignores them.");
-  if (recipe.placement.starts_with("type-") && planned.cluster.pools.size() == 1)
+  if (recipe.placement.starts_with("type-") && planned.shared_cluster.pools.size() == 1)
     notes.emplace_back("There is one pool, so the placement is best-fit.");
 }
 
 }  // namespace
 
-PlannedJobs plan_jobs(Blocks blocks, const Node& document, const Catalogue& catalogue, Notes& notes) {
-  PlannedJobs planned{std::move(blocks.cluster), std::move(blocks.jobs.value()),
-                      std::make_shared<JobTrace>()};
+std::shared_ptr<const Workload> plan_jobs(Unplanned& read, const Node& document, const Catalogue& catalogue) {
+  QueueWorkload planned;
+  planned.shared_cluster = std::move(read.blocks.cluster);
+  planned.recipe = std::move(read.blocks.jobs.value());
+  Notes& notes = read.notes;
   const Node& written = *document.find("jobs");
   JobsChecker(planned, document, catalogue, notes).check();
   if (std::optional<TraceSource>& source = planned.recipe.trace) {
@@ -245,7 +196,7 @@ PlannedJobs plan_jobs(Blocks blocks, const Node& document, const Catalogue& cata
     check_programs_allowed("jobs.scheduler");
   }
   note_moot_jobs(planned, written, notes);
-  return planned;
+  return std::make_shared<QueueWorkload>(std::move(planned));
 }
 
 }  // namespace rehearse

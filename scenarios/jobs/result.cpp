@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "scenarios/bill_splits.hpp"
 #include "scenarios/jobs/facts.hpp"
 #include "scenarios/jobs/simulated_models.hpp"
+#include "scenarios/results/bill_splits.hpp"
 #include "sim/append.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -58,12 +58,12 @@ double share_of(const JobsFacts& facts, Seconds LoadCurve::Bin::*part) {
   return facts.makespan > Seconds() ? facts.outcome.load.total(part) / facts.capacity() : 0;
 }
 
-template <Setback Cause>
+template <Interruption Cause>
 Value count_of(const JobsFacts& facts) {
-  return facts.outcome.totals.setbacks[Cause];
+  return facts.outcome.totals.interruptions[Cause];
 }
 
-template <Setback Cause>
+template <Interruption Cause>
 Value hours_lost(const JobsFacts& facts) {
   return facts.outcome.totals.lost[Cause] / kHour;
 }
@@ -108,15 +108,15 @@ const std::vector<Declared<JobsFacts>>& declared_metrics() {
      [](F f) -> Value { return share_of(f, &LoadCurve::Bin::fragmented); }},
     {{"fairness", "Fairness", Unit::share}, always, "Jain's index of the users' mean slowdowns: 1 if all are equal. Only with several users.", fairness},
     {{"deadline_met_share", "Deadlines met", Unit::share}, always, "Of the jobs that have one, rejected or not.", deadlines_met},
-    {{"preemptions", "Preemptions", Unit::count}, unless_zero, "Times that a job made way.", count_of<Setback::preemption>},
-    {{"preemption_gpu_hours", "  cost", Unit::gpu_hours}, unless_zero, "In saves, lost work and restarts.", hours_lost<Setback::preemption>},
-    {{"failures", "Failures", Unit::count}, unless_zero, "Times that a fault stopped a job.", count_of<Setback::failure>},
-    {{"failure_gpu_hours", "  cost", Unit::gpu_hours}, unless_zero, "In detection, lost work and restarts.", hours_lost<Setback::failure>},
-    {{"kills", "Killed at an estimate", Unit::count}, unless_zero, "Times that a guess of time or memory was too low.", count_of<Setback::estimate>},
-    {{"kill_gpu_hours", "  cost", Unit::gpu_hours}, unless_zero, "In lost work and restarts.", hours_lost<Setback::estimate>},
-    {{"resizes", "Resizes", Unit::count}, unless_zero, "Times that a running job changed its size.", count_of<Setback::resize>},
-    {{"resize_gpu_hours", "  cost", Unit::gpu_hours}, unless_zero, "In saves and restarts.", hours_lost<Setback::resize>},
-    {{"stranded_gpu_hours", "Booked for memory", Unit::gpu_hours}, unless_zero, "GPUs that jobs held only for their share of host memory.",
+    {{"preemptions", "Preemptions", Unit::count}, unless_zero, "Times that a job made way.", count_of<Interruption::preemption>},
+    {{"preemption_gpu_hours", "  cost", Unit::gpu_hours}, unless_zero, "In saves, lost work and restarts.", hours_lost<Interruption::preemption>},
+    {{"failures", "Failures", Unit::count}, unless_zero, "Times that a fault stopped a job.", count_of<Interruption::failure>},
+    {{"failure_gpu_hours", "  cost", Unit::gpu_hours}, unless_zero, "In detection, lost work and restarts.", hours_lost<Interruption::failure>},
+    {{"kills", "Killed at an estimate", Unit::count}, unless_zero, "Times that a guess of time or memory was too low.", count_of<Interruption::estimate>},
+    {{"kill_gpu_hours", "  cost", Unit::gpu_hours}, unless_zero, "In lost work and restarts.", hours_lost<Interruption::estimate>},
+    {{"resizes", "Resizes", Unit::count}, unless_zero, "Times that a running job changed its size.", count_of<Interruption::resize>},
+    {{"resize_gpu_hours", "  cost", Unit::gpu_hours}, unless_zero, "In saves and restarts.", hours_lost<Interruption::resize>},
+    {{"stranded_gpu_hours", "Booked but idle", Unit::gpu_hours}, unless_zero, "GPUs that jobs held only for their share of host memory, or as spares.",
      [](F f) -> Value { return f.outcome.totals.stranded / kHour; }},
     {{"gpus", "GPUs", Unit::count}, never, "Of the cluster.", [](F f) -> Value { return f.shared.cluster.gpus(); }},
     {{"gpu_hours", "GPU time", Unit::gpu_hours}, never, "Of the whole cluster over the makespan, as are the next three.", [](F f) -> Value { return f.bill.gpu_time / kHour; }},
@@ -192,10 +192,30 @@ std::vector<std::string> describe_rejections(const JobsFacts& facts) {
   return sentences;
 }
 
-std::optional<std::string> describe_failure(const JobsFacts& facts) {
+/// That of a listed job's own scenario, as the queue ran it.
+Result own_result(const JobsFacts& facts, SimulatedModels& models, int job) {
+  const auto found = facts.outcome.stays.find(job);
+  if (found == facts.outcome.stays.end()) return {};
+  const auto& [jobs, placed, start, length] = found->second;
+  Result result = models.result_of(jobs.size() > 1 ? placed : std::vector{placed.front()},
+                                   std::ranges::find(jobs, job) - jobs.begin());
+  const JobWorkload& work = facts.shared.work;
+  const JobRun& run = facts.outcome.runs[job];
+  std::vector<int> others = jobs;
+  std::erase(others, job);
+  if (!others.empty() || length < 0.999 * (run.end - run.first_start))
+    result.notes.push_back(
+        fmt::format("These numbers are of its longest time on the same GPUs with the same neighbours: {} of "
+                    "{}, {}. The queue's table has its whole time.",
+                    readable(length), readable(run.end - run.first_start),
+                    others.empty() ? "alone" : "beside " + name_jobs(work, others)));
+  return result;
+}
+
+std::optional<Misfit> describe_failure(const JobsFacts& facts) {
   const std::vector<int>& abandoned = facts.outcome.abandoned;
   const bool stopped =
-      std::ranges::any_of(abandoned, [&](int job) { return facts.outcome.runs[job].setbacks > 0; });
+      std::ranges::any_of(abandoned, [&](int job) { return facts.outcome.runs[job].interruptions > 0; });
   const char* cause = facts.shared.reliability
                           ? "never find their nodes up. Give more nodes, or a shorter repair"
                           : "never get their turn. Check the reservations and the limits";
@@ -203,20 +223,18 @@ std::optional<std::string> describe_failure(const JobsFacts& facts) {
     cause =
         "are stopped again and again before they can save. Give checkpoints, or a longer preemption.exempt";
   if (!abandoned.empty())
-    return fmt::format("{}: {} jobs ({}) {}. The numbers are of the other jobs.", kCannotFinish,
-                       abandoned.size(), name_jobs(facts.shared.work, abandoned), cause);
+    return dead_end(fmt::format("{} jobs ({}) {}. The numbers are of the other jobs.", abandoned.size(),
+                                name_jobs(facts.shared.work, abandoned), cause));
   if (!facts.finished.empty()) return std::nullopt;
-  return fmt::format("{}: every job is rejected. {}", kCannotFinish,
-                     fmt::join(describe_rejections(facts), " "));
+  return dead_end(fmt::format("every job is rejected. {}", fmt::join(describe_rejections(facts), " ")));
 }
 
 }  // namespace
 
-Result run_jobs(const Scenario& scenario, const SimulationOptions& options) {
-  const auto& [cluster, recipe, trace] = scenario.jobs();
-  SimulatedModels models(scenario, options.folding);
-  const JobWorkload work = assemble_workload(cluster, recipe, *trace, models);
-  const SharedCluster shared{cluster, recipe, work, scenario.reliability(), models};
+Result QueueWorkload::simulate(const Scenario& scenario, const SimulationOptions& options) const {
+  SimulatedModels models(scenario, options);
+  const JobWorkload work = assemble_workload(shared_cluster, recipe, *trace, models);
+  const SharedCluster shared{shared_cluster, recipe, work, scenario.reliability(), models};
   const ReplayOutcome outcome = replay(shared);
   const JobsFacts facts = facts_of(shared, outcome);
   Result result{.title = title_of(shared), .misfit = describe_failure(facts), .notes = scenario.notes()};
@@ -227,7 +245,7 @@ Result run_jobs(const Scenario& scenario, const SimulationOptions& options) {
     add_metrics(declared_metrics(), facts, result);
     if (facts.all.recorded.count() > 0) result.findings.push_back(describe_match(facts.all));
     result.splits = {wait_percentiles(facts)};
-    result.tables = jobs_tables(facts);
+    result.tables = jobs_tables(facts, [&](int job) { return own_result(facts, models, job); });
     note_replay(facts, result.notes);
     add_bill(facts.bill, false, result);
   }

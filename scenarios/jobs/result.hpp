@@ -1,12 +1,9 @@
 #pragma once
 
-#include "scenarios/declared_metrics.hpp"
-#include "scenarios/simulate.hpp"
+#include "scenarios/jobs/workload.hpp"
+#include "scenarios/results/declared_metrics.hpp"
 
 namespace rehearse {
-
-/// Replays a scenario's jobs. What has a model is simulated in other processes.
-Result run_jobs(const Scenario& scenario, const SimulationOptions& options);
 
 std::vector<MetricHelp> jobs_metrics();
 

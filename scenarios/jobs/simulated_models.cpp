@@ -3,135 +3,202 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
+#include <cmath>
 
-#include "models/reliability/checkpoint.hpp"
-#include "models/training/side_by_side.hpp"
-#include "scenarios/document.hpp"
-#include "scenarios/whole_run/reader.hpp"
-#include "scenarios/whole_run/runs.hpp"
-#include "sim/isolated.hpp"
+#include "scenarios/jobs/job_scenario.hpp"
+#include "scenarios/jobs/workload.hpp"
+#include "sim/process/isolated.hpp"
 
 namespace rehearse {
 namespace {
 
-Node document_of(const JobTraits& job, Node document) {
-  document.erase("jobs");
-  document.erase("reliability");
-  if (job.model) document.put("model", *job.model);
-  document.put(job.training ? "training" : "rl", job.training ? *job.training : *job.rl);
-  return document;
-}
+/// What all simulations of listed neighbours may spend beyond their first few steps.
+constexpr std::uint64_t kEventsOfReplay = 4'000'000;
 
-/// The job's scenario calls its keys `training.tp`, where the user's has more in front.
-template <class Work>
-auto under_key(const std::string& key, const Work& work) {
-  try {
-    return work();
-  } catch (const InputError& error) {
-    Place place = error.place();
-    if (place.key.starts_with("training") || place.key.starts_with("rl") || place.key == "model")
-      place.key = key + "." + place.key;
-    throw InputError(place, error.problem());
-  }
-}
-
-/// RL lays out its roles over a whole cluster, so it gets one of just its own GPUs.
-void shrink_cluster(Node& document, const Pool& pool, int index, int gpus) {
-  Node& cluster = *document.find("cluster");
-  Node own = cluster.find("pools")->children.at(index);
-  const int per_node =
-      gpus % pool.gpus_per_node == 0 ? pool.gpus_per_node : std::gcd(gpus, pool.gpus_per_node);
-  const int nodes = gpus / per_node;
-  put_number(own, "nodes", nodes);
-  put_number(own, "gpus_per_node", per_node);
-  cluster.find("pools")->children = {own};
-  for (const char* key : {"slow", "bandwidth_matrix", "wan", "facility"}) cluster.erase(key);
+SimulatedPace pace_of(const Scenario& scenario, const Sampled& sampled, const ListedJob* listed) {
+  const auto& work = scenario.as<SteppedWorkload>();
+  const bool runs_as_simulated = listed != nullptr && listed->steps == work.steps();
+  SimulatedPace pace{.step = sampled.step,
+                     .steps = listed == nullptr || runs_as_simulated ? sampled.steps : listed->steps.value(),
+                     .simulated = sampled.step * sampled.steps,
+                     .above_idle = std::vector<Watts>(work.cluster().pools.size()),
+                     .expendable = work.expendable_nodes()};
+  for (const PoolDraw& draw : sampled.draws)
+    pace.above_idle[draw.pool] += condition_of(work.cluster(), 1, {.draws = {draw}}, {}).working;
+  if (const Result& result = sampled.result; scenario.reliability() && runs_as_simulated && result.fits())
+    pace.saving = {Seconds(result["duration_s"]) / pace.simulated, Seconds(result["checkpoint_interval_s"]),
+                   result["checkpoint_gib"] * kGiB};
+  return pace;
 }
 
 }  // namespace
 
-Blocks read_workload(const JobTraits& job, const std::string& key, const Node& document,
-                     const Catalogue& catalogue) {
-  Blocks blocks =
-      under_key(key, [&] { return read_unplanned(document_of(job, document), catalogue).blocks; });
-  if (blocks.rl && !blocks.rl->pipelines.empty())
-    refuse(key + ".rl.pipelines", "a job is one run; list each pipeline as a job");
-  return blocks;
-}
+SimulatedModels::SimulatedModels(const Scenario& scenario, const SimulationOptions& options)
+    : scenario_(scenario),
+      recipe_(scenario.as<QueueWorkload>().recipe),
+      options_{.folding = options.folding, .advice = options.advice},
+      surroundings_(surroundings_of(scenario.cluster())) {}
 
-Scenario workload_on(const JobTraits& job, const std::string& key, const Node& document,
-                     const Catalogue& catalogue, const Cluster& cluster, int pool, int gpus, bool resized) {
-  Node own = document_of(job, document);
-  if (job.rl) shrink_cluster(own, cluster.pools[pool], pool, gpus);
-  if (Node* training = own.find("training")) {
-    training->put("pool", Node::scalar(cluster.pools[pool].name, training->place));
-    put_number(*training, "gpus", gpus);
-    if (resized) {
-      const Recipe recipe = read_workload(job, key, document, catalogue).training.value();
-      const long round = std::max(1L, gpus / (1L * recipe.tp * recipe.pp * recipe.cp)) * recipe.micro_batch;
-      training->erase("dp");
-      const long batch = (recipe.global_batch + round - 1) / round * round;
-      put_number(*training, "global_batch", static_cast<double>(batch));
-    }
-  }
-  return under_key(key, [&] { return Scenario(std::move(own), catalogue); });
+const ListedJob* SimulatedModels::listed(int model) const {
+  return model < std::ssize(recipe_.classes) ? nullptr : &recipe_.list[model - recipe_.classes.size()];
 }
 
 const JobTraits& SimulatedModels::traits_of(int model) const {
-  const JobsRecipe& recipe = scenario_.jobs().recipe;
-  const auto classes = static_cast<int>(recipe.classes.size());
-  return model < classes ? static_cast<const JobTraits&>(recipe.classes[model])
-                         : recipe.list[model - classes];
+  return listed(model) != nullptr ? static_cast<const JobTraits&>(*listed(model)) : recipe_.classes[model];
 }
 
-SimulatedModels::Sized& SimulatedModels::at(int model, int pool, int gpus) {
-  const auto [known, is_new] = sized_.try_emplace({model, pool, gpus});
-  Sized& sized = known->second;
-  if (!is_new || gpus > scenario_.cluster().pools[pool].gpus()) return sized;
-  try {
-    sized.scenario = workload_on(traits_of(model), "jobs", scenario_.document(), scenario_.catalogue(),
-                                 scenario_.cluster(), pool, gpus, true);
-  } catch (const InputError& error) {
-    if (error.place().key.ends_with(".precision"))
-      obstacles_.insert(fmt::format("{} cannot run in pool '{}': {}.", traits_of(model).name,
-                                    scenario_.cluster().pools[pool].name, error.problem()));
-    return sized;  // Otherwise its degrees do not divide this size.
+PlacedJob SimulatedModels::compactly(int model, int pool, int gpus) const {
+  const Cluster& cluster = scenario_.cluster();
+  const ListedJob* job = listed(model);
+  const bool is_pinned = job != nullptr && !job->gpus_by_pool.empty() && job->gpus == gpus;
+  return {model, is_pinned ? first_gpus(cluster, job->gpus_by_pool, job->node_ids)
+                           : first_gpus(cluster, all_in(cluster, pool, gpus))};
+}
+
+Scenario SimulatedModels::scenario_of(const PlacedJob& job) const {
+  const ListedJob* own = listed(job.model);
+  const std::optional<Node> none;
+  const JobScenario parts{traits_of(job.model), own != nullptr ? own->reliability : none,
+                          own != nullptr ? "jobs.list." + own->name : "jobs", scenario_.document(),
+                          scenario_.catalogue()};
+  if (own == nullptr) return parts.on({job.gpus}, true);
+  return parts.on({job.gpus, own->steps, job.outages, !own->reliability}, own->gpus != std::ssize(job.gpus));
+}
+
+// Where all nodes and links are alike, only which GPUs share a node, a domain and a leaf matters.
+std::vector<int> SimulatedModels::shape_of(const std::vector<PlacedJob>& jobs) const {
+  const Cluster& cluster = scenario_.cluster();
+  const bool alike =
+      cluster.slow.empty() && !cluster.bandwidth_matrix && cluster.fabric.routing == Routing::pooled;
+  const bool leaves_matter = has_scarce_uplinks(cluster);
+  std::array<std::map<int, int>, 3> numbers;
+  const auto renumbered = [&](std::size_t kind, int number) {
+    return numbers.at(kind).try_emplace(number, numbers.at(kind).size()).first->second;
+  };
+  std::vector<int> shape;
+  for (const PlacedJob& job : jobs) {
+    shape.insert(shape.end(), {-1, job.model, cluster.pool_of(job.gpus.front())});
+    const bool on_one_node = cluster.node_of(job.gpus.front()) == cluster.node_of(job.gpus.back());
+    for (const int gpu : job.gpus) {
+      const int node = cluster.node_of(gpu);
+      const int slot = on_one_node ? 0 : cluster.slot_of(gpu);
+      shape.insert(shape.end(),
+                   {alike ? slot : gpu, renumbered(0, node), renumbered(1, surroundings_[node].domain),
+                    renumbered(2, leaves_matter ? surroundings_[node].leaf : 0)});
+    }
   }
-  const Sampled sampled = isolated([&] { return sample_steps(*sized.scenario, folding_); });
-  if (!sampled.result.fits()) return sized;
-  range_ = std::max(range_, sampled.result["step_high_s"] / sampled.result["step_s"]);
-  sized.pace = {sampled.step, condition_of(sized.scenario->cluster(), 1, sampled, {}).working / gpus};
-  return sized;
+  return shape;
+}
+
+void SimulatedModels::count_simulation() {
+  constexpr int kMostSimulations = 5000;
+  if (++simulations_ > kMostSimulations + 4 * std::ssize(recipe_.list))
+    refuse("jobs", fmt::format("jobs with a model meet in more than {} ways, each of which is simulated; "
+                               "give models to fewer jobs, or use placement: topology-aware",
+                               kMostSimulations));
+}
+
+// A listed job's result names its own nodes, so another place of the same shape cannot stand for it.
+SimulatedModels::Solo& SimulatedModels::solo_of(const PlacedJob& job) {
+  const ListedJob* own = listed(job.model);
+  std::pair key{own != nullptr ? job.gpus : shape_of({job}), std::vector<Seconds>()};
+  key.first.push_back(job.model);
+  for (const Fault& outage : job.outages) key.second.push_back(outage.at);
+  if (const auto known = solos_.find(key); known != solos_.end()) return known->second;
+
+  count_simulation();
+  const Scenario scenario = scenario_of(job);
+  Sampled sampled = isolated([&] {
+    return simulate_alone(scenario, {options_.folding, false, options_.advice && own != nullptr});
+  });
+  if (sampled.result.fits())
+    range_ = std::max(range_, sampled.result["step_high_s"] / sampled.result["step_s"]);
+  const SimulatedPace pace = pace_of(scenario, sampled, own);
+  if (own != nullptr && pace.steps != sampled.steps)
+    sampled.result.notes.push_back(fmt::format(
+        "These are {:g} steps. The queue runs {:g} at their mean pace.", sampled.steps, pace.steps));
+  return solos_[key] = {pace,
+                        own != nullptr ? std::move(sampled.result) : Result{.misfit = sampled.result.misfit}};
+}
+
+const SimulatedPace* SimulatedModels::alone(int model, int pool, int gpus) {
+  const auto [known, is_new] = by_size_.try_emplace({model, pool, gpus});
+  const ListedJob* own = listed(model);
+  const Pool& where = scenario_.cluster().pools[pool];
+  const bool is_pinned = own != nullptr && !own->gpus_by_pool.empty() && own->gpus == gpus;
+  if (!is_new || (is_pinned ? own->gpus_by_pool[pool] : gpus) > where.gpus()) return known->second;
+  const PlacedJob job = compactly(model, pool, gpus);
+  const auto note = [&](const std::string& reason) {
+    obstacles_.insert(
+        fmt::format("{} cannot run in pool '{}': {}", traits_of(model).name, where.name, reason));
+  };
+  try {
+    static_cast<void>(scenario_of(job));
+  } catch (const InputError& error) {
+    if (error.cause() == InputError::Cause::precision) note(error.problem() + ".");
+    return nullptr;  // Otherwise its degrees do not divide this size.
+  }
+  const Solo& solo = solo_of(job);
+  if (own != nullptr && is_dead_end(solo.result.misfit)) note(solo.result.misfit->reason);
+  return known->second = solo.result.fits() ? &solo.pace : nullptr;
 }
 
 SaveCost SimulatedModels::save_cost(int model, int pool, int gpus) {
-  Sized& sized = at(model, pool, gpus);
-  const Scenario& own = sized.scenario.value();
-  if (!sized.save) {
-    const Reliability settings = scenario_.reliability().value_or(Reliability());
-    sized.save = own.is_rl() ? rehearse::save_cost(own, settings, own.rl().plan.trainer().job,
-                                                   own.rl().plan.trainer().plan, folding_)
-                             : rehearse::save_cost(own, settings, own.job(), own.plan(), folding_);
-  }
-  return *sized.save;
+  const auto [known, is_new] = saves_.try_emplace({model, pool, gpus});
+  if (!is_new) return known->second;
+  const Scenario own = scenario_of(compactly(model, pool, gpus));
+  const Reliability settings = own.reliability().value_or(scenario_.reliability().value_or(Reliability()));
+  return known->second = rehearse::save_cost(own, own.as<SteppedWorkload>(), settings, options_.folding);
 }
 
-std::vector<Seconds> SimulatedModels::steps_together(const std::vector<PlacedJob>& jobs) {
-  constexpr int kMostSimulations = 5000;
-  if (++simulations_ > kMostSimulations)
-    refuse("jobs", fmt::format("jobs with a model meet in more than {} ways, each of which is simulated; "
-                               "give models to fewer jobs, or use "
-                               "placement: topology-aware",
-                               kMostSimulations));
-  return isolated([&] {
-    std::vector<TrainingJob> placed;
-    for (const auto& [model, pool, gpus] : jobs) {
-      placed.push_back(at(model, pool, static_cast<int>(gpus.size())).scenario->job());
-      placed.back().placed = gpus;
-    }
-    return steps_side_by_side(placed, folding_);
-  });
+std::vector<Neighbour> SimulatedModels::neighbours_of(const std::vector<PlacedJob>& jobs, bool in_phase) {
+  std::vector<Neighbour> neighbours;
+  for (const PlacedJob& job : jobs) {
+    Solo& solo = solo_of(job);
+    const SimulatedPace& pace = solo.pace;
+    Neighbour& own = neighbours.emplace_back(Neighbour{scenario_of(job)});
+    if (pace.saving && pace.saving->interval < pace.simulated)
+      own.saved_per_step = pace.saving->checkpoint * (pace.step / pace.saving->interval);
+    if (solo.laps.empty()) solo.laps = isolated([&] { return laps_alone(own, options_.folding); });
+    if (in_phase) continue;
+    const Seconds cycle = solo.laps.back();
+    const double steps = std::max(1.0, std::round(cycle / pace.step));
+    const double past = std::floor(job.steps_then / steps);
+    own.head_start = job.replayed + cycle * (job.steps_then / steps - past);
+    own.progress = cycle * (job.steps_done / steps - past);
+    own.cycles = (job.steps_done + job.steps_left) / steps - past;
+  }
+  return neighbours;
+}
+
+// Listed jobs meet as they stand. Those of a class are too many for that, so they start in phase, and jobs
+// that lie alike get one mean pace.
+std::vector<std::vector<PaceChange>> SimulatedModels::together(const std::vector<PlacedJob>& jobs) {
+  const bool by_shape =
+      std::ranges::any_of(jobs, [this](const PlacedJob& job) { return listed(job.model) == nullptr; });
+  const std::vector<int> shape = by_shape ? shape_of(jobs) : std::vector<int>();
+  if (const auto known = by_shape_.find(shape); known != by_shape_.end()) return known->second;
+
+  count_simulation();
+  const std::vector<Neighbour> neighbours = neighbours_of(jobs, by_shape);
+  const std::uint64_t events = by_shape ? 0 : kEventsOfReplay / (2 * recipe_.list.size());
+  const std::vector<Laps> laps =
+      isolated([&] { return laps_together(neighbours, events, options_.folding); });
+  std::vector<std::vector<PaceChange>> changes;
+  for (std::size_t index = 0; index < jobs.size(); ++index) {
+    changes.push_back(pace_changes(laps[index], solo_of(jobs[index]).laps, neighbours[index].progress));
+    if (by_shape) changes.back() = {{Seconds(), changes.back().back().share}};
+  }
+  if (by_shape) by_shape_[shape] = changes;
+  return changes;
+}
+
+Result SimulatedModels::result_of(const std::vector<PlacedJob>& jobs, std::size_t own) {
+  if (jobs.size() == 1) return solo_of(jobs.front()).result;
+  const std::vector<Neighbour> neighbours = neighbours_of(jobs, false);
+  Sampled sampled = isolated([&] { return sample_beside(neighbours, own, options_); });
+  complete_run(neighbours[own].scenario, options_.folding, sampled);
+  return std::move(sampled.result);
 }
 
 }  // namespace rehearse

@@ -3,58 +3,57 @@
 #include <map>
 #include <set>
 
-#include "models/jobs/job_models.hpp"
-#include "models/training/channels.hpp"
-#include "scenarios/scenario.hpp"
-
-// A job with a model is a scenario of its own, made of its blocks and of the cluster. Errors name keys under
-// `key`.
+#include "models/scheduling/contention.hpp"
+#include "scenarios/jobs/neighbours.hpp"
 
 namespace rehearse {
-
-/// Its keys, before it has a size.
-Blocks read_workload(const JobTraits& job, const std::string& key, const Node& document,
-                     const Catalogue& catalogue);
-
-/// On so many GPUs of a pool. If it is `resized`, its batch grows until the replicas divide it, since those
-/// with one micro-batch more would set the pace.
-Scenario workload_on(const JobTraits& job, const std::string& key, const Node& document,
-                     const Catalogue& catalogue, const Cluster& cluster, int pool, int gpus, bool resized);
 
 /// Simulates each question once, in a process of its own.
 class SimulatedModels : public JobModels {
  public:
   /// The scenario must outlive this.
-  SimulatedModels(const Scenario& scenario, Folding folding) : scenario_(scenario), folding_(folding) {}
+  SimulatedModels(const Scenario& scenario, const SimulationOptions& options);
 
-  std::optional<SimulatedPace> alone(int model, int pool, int gpus) override {
-    return at(model, pool, gpus).pace;
-  }
+  const SimulatedPace* alone(int model, int pool, int gpus) override;
   SaveCost save_cost(int model, int pool, int gpus) override;
-  std::vector<Seconds> steps_together(const std::vector<PlacedJob>& jobs) override;
-  [[nodiscard]] bool feels_placement(int model) const override {
-    return traits_of(model).training.has_value();
-  }
+  const SimulatedPace& placed(const PlacedJob& job) override { return solo_of(job).pace; }
+  std::vector<std::vector<PaceChange>> together(const std::vector<PlacedJob>& jobs) override;
+
+  /// Of one of these listed jobs, beside the others.
+  Result result_of(const std::vector<PlacedJob>& jobs, std::size_t own);
 
   /// The widest factor from a step to either end of its 80% range.
   [[nodiscard]] double range() const { return range_; }
 
-  /// The pools that lack a job's precision.
+  /// Why jobs cannot run in pools where they might be expected to.
   [[nodiscard]] const std::set<std::string>& obstacles() const { return obstacles_; }
 
  private:
-  struct Sized {
-    std::optional<Scenario> scenario;
-    std::optional<SimulatedPace> pace;
-    std::optional<SaveCost> save;
+  /// A job on some GPUs, with the cluster to itself.
+  struct Solo {
+    SimulatedPace pace;
+    Result result;
+    Laps laps;  // Empty until it has neighbours.
   };
 
+  [[nodiscard]] const ListedJob* listed(int model) const;
   [[nodiscard]] const JobTraits& traits_of(int model) const;
-  Sized& at(int model, int pool, int gpus);
+  [[nodiscard]] PlacedJob compactly(int model, int pool, int gpus) const;
+  [[nodiscard]] Scenario scenario_of(const PlacedJob& job) const;
+  [[nodiscard]] std::vector<int> shape_of(const std::vector<PlacedJob>& jobs) const;
+  Solo& solo_of(const PlacedJob& job);
+  std::vector<Neighbour> neighbours_of(const std::vector<PlacedJob>& jobs, bool in_phase);
+  void count_simulation();
 
   const Scenario& scenario_;
-  Folding folding_;
-  std::map<std::array<int, 3>, Sized> sized_;
+  const JobsRecipe& recipe_;
+  SimulationOptions options_;
+  std::vector<NodeSurroundings> surroundings_;
+  std::map<std::array<int, 3>, const SimulatedPace*> by_size_;
+  std::map<std::array<int, 3>, SaveCost> saves_;
+  std::map<std::pair<std::vector<int>, std::vector<Seconds>>, Solo>
+      solos_;  // By place, and times of outages.
+  std::map<std::vector<int>, std::vector<std::vector<PaceChange>>> by_shape_;
   std::set<std::string> obstacles_;
   int simulations_ = 0;
   double range_ = 1;

@@ -65,7 +65,7 @@ void add_user_tables(const JobsFacts& facts, std::vector<Table>& tables) {
                     table.rows, table.row_names});
 }
 
-Table listed_table(const JobsFacts& facts) {
+Table listed_table(const JobsFacts& facts, const std::function<Result(int job)>& result_of) {
   Table table{"jobs",
               "The listed jobs",
               {{"gpus", "GPUs", Unit::count},
@@ -81,12 +81,14 @@ Table listed_table(const JobsFacts& facts) {
   for (const auto& [listed, job] : in_order) {
     const ListedJob& own = facts.shared.recipe.list[listed];
     const JobRun& run = facts.outcome.runs[job];
-    const double step =
-        own.steps ? facts.shared.work.jobs[job].duration.value() / *own.steps * (run.working / run.worked)
-                  : std::nan("");
+    const JobKind& kind = facts.shared.work.kind_of(job);
+    const double steps =
+        kind.model >= 0 ? facts.shared.models.alone(kind.model, run.pool, run.gpus)->steps : std::nan("");
+    const double step = facts.shared.work.jobs[job].duration.value() / steps * (run.working / run.worked);
+    table.results.push_back(result_of(job));
     table.row_names.push_back(own.name);
     table.rows.push_back({1.0 * run.gpus, run.waited.value(), run.first_start.value(), run.end.value(), step,
-                          1.0 * run.setbacks});
+                          1.0 * run.interruptions});
   }
   return table;
 }
@@ -143,9 +145,9 @@ std::vector<Table> exclusion_tables(const JobsFacts& facts) {
           counts_table("rejected", "Jobs that are rejected", "jobs", facts.rejected_counts())};
 }
 
-std::vector<Table> jobs_tables(const JobsFacts& facts) {
-  std::vector<Table> tables{listed_table(facts), ensemble_table(facts.shared.work), size_table(facts),
-                            load_table(facts)};
+std::vector<Table> jobs_tables(const JobsFacts& facts, const std::function<Result(int job)>& result_of) {
+  std::vector<Table> tables{listed_table(facts, result_of), ensemble_table(facts.shared.work),
+                            size_table(facts), load_table(facts)};
   add_user_tables(facts, tables);
   return tables;
 }
@@ -173,7 +175,7 @@ Table per_job_table(const JobsFacts& facts) {
     table.rows.push_back({1.0 * job.gpus, job.submit.value(), if_done(run.first_start.value()),
                           if_done(run.end.value()), if_done(run.waited.value()),
                           job.recorded_wait < Seconds() ? none : job.recorded_wait.value(), if_done(run.pool),
-                          1.0 * run.setbacks});
+                          1.0 * run.interruptions});
   }
   return table;
 }

@@ -86,7 +86,7 @@ const Section<Budget>& budget_keys() {
     key("drop_unmixed", &ScaleRlSettings::drop_unmixed, Flag{}, "Groups whose rewards are all equal are left out of the update."),
   });
   static const Section<Budget> keys({
-    key("policy", &Budget::policy, NameOrProgram{names_in(budget_policies())}, "See `rehearse list policies`."),
+    key("policy", &Budget::policy, NameOrProgram{names_in(policies<BudgetPolicyKind>())}, "See `rehearse list policies`."),
     key("gpu_hours", &Budget::gpu_hours, Number{1e-6, 1e12}, "Ends the run with the step that spends so many, unless `steps` ends it first."),
     key("max_rounds", &Budget::max_rounds, Count{1, 1000}, "Rounds of generation for one batch, after which a run fails."),
     key("predictor", &Budget::predictor, predictor, "Estimates pass rates before any rollout, in place of a prompt's earlier outcomes (V0)."),

@@ -1,6 +1,6 @@
-#include "models/jobs/backfill/backfill.hpp"
-#include "scenarios/importers/jobs/job_trace.hpp"
+#include "models/scheduling/backfill/backfill.hpp"
 #include "scenarios/keys/keys.hpp"
+#include "scenarios/readers/jobs/job_trace.hpp"
 #include "sim/append.hpp"
 
 namespace rehearse {
@@ -62,7 +62,7 @@ const Section<JobTraits>& trait_keys() {
     key("speeds", &T::speeds, speeds(), "Without a model: as `jobs.speeds`."),
     key("model", &T::model, Verbatim{"as at the top level"}, "Default: the scenario's."),
     key("training", &T::training, Verbatim{"a block, as at the top level"}, "Its speed is then simulated on the GPUs that it gets, beside its neighbours."),
-    key("rl", &T::rl, Verbatim{"a block, as at the top level"}, "Its speed is then simulated on the kind of GPU that it gets."),
+    key("rl", &T::rl, Verbatim{"a block, as at the top level"}, "The same for RL."),
     key("elastic", &T::elastic, elastic, "With `training`: it starts on the fewest GPUs that meet its deadline, and takes more while no job waits."),
   });
   return keys;
@@ -81,9 +81,10 @@ Section<ListedJob> listed_keys() {
   using L = ListedJob;
   return trait_keys().extended<L>({}, {
     key("submit", &L::submit, TimeOrZero{}, "From the first job of the trace."),
-    key("gpus", &L::gpus, kJobGpus, "Default: what its layout says, or else all of `node_ids`, or of its first pool."),
+    key("gpus", &L::gpus, kJobGpus, "Default: what its block takes alone on the cluster, on its `node_ids`, or on the first of its `pools`. Without a model, all of its first pool."),
     key("node_ids", &L::node_ids, ListOf{Count{0, kMostGpus}}, "The nodes that it must have, from 0 through the pools."),
     key("steps", &L::steps, Number{1, 1e12}, "With a model. Default: those of `training.tokens`, or `rl.steps`."),
+    key("reliability", &L::reliability, Verbatim{"a block, as at the top level"}, "With a model: its own checkpoints, spares and failures, beside the cluster's faults."),
     key("duration", &L::duration, TimeOrZero{}, "Instead of a model."),
     key("ensemble", &L::ensemble, ensemble, "Or many small tasks."),
     key("time_limit", &L::time_limit, Amount<Seconds>{}, "The time that it requests."),
@@ -161,9 +162,9 @@ std::vector<Key<JobsRecipe>> policy_keys() {
   });
   using R = JobsRecipe;
   return {
-    key("order", &R::order, names_in(order_policies()), "Of the queue. `rehearse list policies` explains this and the next two."),
-    key("backfill", &R::backfill, names_in(backfill_policies()), "Which jobs may pass one that does not fit."),
-    key("placement", &R::placement, names_in(placement_policies()), "Which GPUs a job gets."),
+    key("order", &R::order, names_in(policies<OrderPolicy>()), "Of the queue. `rehearse list policies` explains this and the next two."),
+    key("backfill", &R::backfill, names_in(policies<BackfillPolicy>()), "Which jobs may pass one that does not fit."),
+    key("placement", &R::placement, names_in(policies<PlacementPolicy>()), "Which GPUs a job gets."),
     key("scheduler", &R::scheduler, command_keys(), "Your own program, in place of `backfill`."),
     key("backfill_depth", &R::backfill_depth, Count{1, kMostJobs}, "Waiting jobs that are looked at. Default: all, or 500 under `conservative`, or 1,000 for a program."),
     key("weights", &R::weights, weights, "For `multifactor`."),

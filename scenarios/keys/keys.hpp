@@ -1,11 +1,11 @@
 #pragma once
 
-#include "models/jobs/settings.hpp"
 #include "models/reliability/settings.hpp"
 #include "models/rl/job.hpp"
+#include "models/scheduling/settings.hpp"
 #include "models/training/job.hpp"
 #include "scenarios/assumptions.hpp"
-#include "sim/keys.hpp"
+#include "sim/values/keys.hpp"
 
 // Every scenario key is declared once, in this folder. Reading, errors, the resolved scenario and
 // docs/keys.md all come from these declarations.

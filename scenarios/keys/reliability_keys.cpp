@@ -66,6 +66,7 @@ const Section<Reliability>& reliability_keys() {
   });
   static const Section<Spot> spot({
     required_key("file", &Spot::file, Text{"a path"}, "Nodes that can be had over time: SkyPilot's JSON, Bamboo's CSV, or a table with the columns `time` and `nodes`."),
+    key("pool", &Spot::pool, Text{}, "The pool that is on spot, if the job has several. The others are stable."),
     key("usd_per_gpu_hour", &Spot::usd_per_gpu_hour, Number{0, 1e6}, "Default: the pool's price, with a note."),
     key("notice", &Spot::notice, TimeOrZero{}, "Before a preemption. If it suffices, the job ends its step and saves."),
     key("deadline", &Spot::deadline, Amount<Seconds>{}, "The job moves to on-demand nodes, at the pool's price, when that is its last chance to end by then."),
@@ -83,7 +84,7 @@ const Section<Reliability>& reliability_keys() {
     key("detection", &R::detection, Detection{}, "For which the job hangs after a failure."),
     key("repair", &R::repair, Abbreviated<RepairTime>{repair, {"mean"}, "a time"}, "Default: 20 h, InfiniteHBD's median."),
     key("recovery", &R::recovery, Choice<Recovery>{}, "The job gets a new node at once; waits for the repair; takes a spare; or goes on with fewer replicas. Default: `spares` if there are any, else `replace`."),
-    key("spares", &R::spares, Count{0, kMostGpus}, "Idle nodes beside the cluster's, which are paid for, and can fail too."),
+    key("spares", &R::spares, Count{0, kMostGpus}, "Idle nodes beside the cluster's, which are paid for, and can fail too. They also stand in for spot nodes."),
     key("restart", &R::restart, TimeOrZero{}, "From having the nodes to the first step. Default: `startup`, and a simulated reload."),
     key("startup", &R::startup, TimeOrZero{}, "To launch processes and connect them."),
     key("checkpoint", &R::checkpoint, checkpoint, "When and how the state is saved."),

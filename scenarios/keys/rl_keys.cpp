@@ -1,4 +1,4 @@
-#include "models/generation/dispatch/dispatch.hpp"
+#include "models/inference/dispatch/dispatch.hpp"
 #include "models/rl/allocation/allocation.hpp"
 #include "scenarios/keys/keys.hpp"
 
@@ -140,9 +140,9 @@ Section<RoleRecipe> role_keys(Role role) {
     key("padding", &R::padding, Choice<Padding>{}, "Pads sequences to the longest of their pass, or to the longest possible. It needs `micro_batch`."),
   };
   std::vector<std::string_view> left_out{"seq_len", "global_batch", "micro_batch", "lengths", "tokens", "input_tokens_per_s", "stage_orders",
-                                         "stages", "allocation", "local_steps", "pass_order", "extra_in_flight", "backup_replicas", "gradient_coding",
+                                         "allocation", "local_steps", "pass_order", "extra_in_flight", "backup_replicas", "gradient_coding",
                                          "stage_clocks"};
-  if (role != Role::train) left_out.emplace_back("framework");
+  if (role != Role::train) left_out.insert(left_out.end(), {"framework", "stages"});
   if (role == Role::critic || role == Role::reward)
     own.push_back(key("model", &R::model, model_keys(), "As `model`; its head gives one number. Default: the policy's shape."));
   if (role == Role::reward) {
@@ -216,7 +216,7 @@ const Section<RlRecipe>& rl_keys() {
   static const Section<Sharing> sharing({
     key("policy", &Sharing::policy, Choice<SharingPolicy>{}, "Pipelines take turns; or one borrows the GPUs in another's tail (JigsawRL); or replicas move to the busier one (FlexMARL)."),
     key("lend_below", &Sharing::lend_below, Count{1, 1 << 14}, "Rollouts on a replica, on average, below which generation is in its tail."),
-    key("interference", &Sharing::interference, Number{0, 10}, "Under `borrow`: how much longer work takes on a GPU that another pipeline uses too."),
+    key("interference", &Sharing::interference, Number{0, 10}, "Under `borrow`, when colocated: how much longer work takes on a GPU that another pipeline uses too."),
     key("imbalance", &Sharing::imbalance, Number{1, 1000}, "Under `rebalance`: a replica moves if the taker's load stays so many times the giver's."),
   });
   using R = RlRecipe;
@@ -241,7 +241,7 @@ const Section<RlRecipe>& rl_keys() {
     key("agent", &R::agent, agent_keys(), "Makes rollouts episodes of several turns."),
 
     key("placement", &R::placement, Choice<Placement>{}, "Whether generation and training take turns on the same GPUs. Default: colocated, unless `mode` or their `gpus` say otherwise."),
-    key("allocation", &R::allocation, names_in(rl_allocation_policies()), "Lets a policy decide which GPUs train and which generate. See `rehearse list policies`."),
+    key("allocation", &R::allocation, names_in(policies<RlAllocationPolicy>()), "Lets a policy decide which GPUs train and which generate. See `rehearse list policies`."),
     key("gpus", &R::gpus, kGpus, "If colocated: the first so many GPUs. Default: all that other roles leave."),
     key("mode", &R::mode, Choice<RlMode>{}, "`one_step_off` generates the next batch during training. `async` trains on groups as they end."),
     key("staleness", &R::staleness, Count{0, 1024}, "The most steps that a trained sample may lag. Default: 1 under `async` without `lookahead`, else no bound."),
@@ -252,7 +252,7 @@ const Section<RlRecipe>& rl_keys() {
     key("in_flight_updates", &R::in_flight_updates, Flag{}, "They keep their KV cache across the sync, and are not prefilled again."),
     key("oversample", &R::oversample, Number{1, 64}, "Under `sync`: starts so many times the batch, and trains on the first to end."),
     key("migrate_below", &R::migrate_below, Count{1, 1 << 14}, "Frees a replica whenever the others can take its rollouts and average no more than this."),
-    key("dispatch", &R::dispatch, names_in(dispatch_policies()), "See `rehearse list policies`. Default: `static` under `sync` without `prefill` replicas, else `least-loaded`."),
+    key("dispatch", &R::dispatch, names_in(policies<DispatchPolicy>()), "See `rehearse list policies`. Default: `static` under `sync` without `prefill` replicas, else `least-loaded`."),
     key("weight_sync", &R::weight_sync, Choice<SyncMethod>{}, "Whole weights go to every generator from one GPU or from one node; or each gets only its shard; or each site gets one copy, which travels in the background unless `mode` is `sync` (INTELLECT-2)."),
     key("relays", &R::relays, ListOf{Text{"a site"}}, "Under `weight_sync: relay`, the sites that pass the weights on. Default: the trainer serves every site."),
     key("idle_offload", &R::idle_offload, idle_offload, "State that waits on the host while its role does not run."),

@@ -99,7 +99,7 @@ const Section<Recipe>& training_keys() {
     key("cp_mode", &R::cp_mode, Choice<ContextMode>{}, "`per-sequence` gives each sequence a ring of only the ranks that it needs, up to `cp`."),
 
     key("stages", &R::stages, ListOf{stage}, "Spells out the pipeline for mixed hardware, in place of `tp`, `pp` and `dp`."),
-    key("allocation", &R::allocation, names_in(allocation_policies()), "Lets a policy decide that, given `tp` and `pp`. See `rehearse list policies`. Default: `even`."),
+    key("allocation", &R::allocation, names_in(policies<AllocationPolicy>()), "Lets a policy decide that, given `tp` and `pp`. See `rehearse list policies`. Default: `even`."),
     key("local_steps", &R::local_steps, local_steps, "Islands of replicas train apart, and average their weights now and then (DiLoCo)."),
 
     key("schedule", &R::schedule, names_in(schedule_kinds()), "See `rehearse list policies`."),

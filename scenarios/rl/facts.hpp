@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "models/rl/outcome.hpp"
-#include "sim/result.hpp"
+#include "sim/values/result.hpp"
 
 // What the parts of an RL result are derived from.
 namespace rehearse {

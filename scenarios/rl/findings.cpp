@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "scenarios/fit_advice.hpp"
 #include "scenarios/rl/facts.hpp"
-#include "sim/quantity_text.hpp"
+#include "scenarios/training/fit_advice.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {

@@ -10,7 +10,7 @@
 #include "platforms/cluster_checks.hpp"
 #include "scenarios/keys/keys.hpp"
 #include "sim/append.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -155,7 +155,7 @@ std::vector<Moot> moot_in_the_budget(const RlRecipe& recipe) {
       {policy != "dump", kOther, {"budget.dump"}},
       {policy != "scalerl", kOther, {"budget.scalerl"}},
       {!filters, "the policy fills a batch in one round", {"budget.max_rounds"}},
-      {!budget_policy_of(recipe).estimates, "the policy uses no estimates", {"budget.predictor"}},
+      {!budget_policy_of(recipe).traits.estimates, "the policy uses no estimates", {"budget.predictor"}},
       {!recipe.sources.empty(), "rl.sources are given", {"budget.dump.levels"}},
       {recipe.aborts() && policy != "pilot-commit" && !recipe.budget.policy.command,
        "no sample lags here",
@@ -163,6 +163,9 @@ std::vector<Moot> moot_in_the_budget(const RlRecipe& recipe) {
       {recipe.pipelines.empty(), "there are no pipelines", {"sharing"}},
       {sharing == SharingPolicy::turns, "the policy is turns", {"sharing.lend_below"}},
       {sharing != SharingPolicy::borrow, "the policy is not borrow", {"sharing.interference"}},
+      {sharing == SharingPolicy::borrow && !recipe.colocated(),
+       "a replica is lent whole",
+       {"sharing.interference"}},
       {sharing != SharingPolicy::rebalance, "the policy is not rebalance", {"sharing.imbalance"}},
   };
 }
@@ -172,7 +175,7 @@ void note_budget(const RlRecipe& recipe, Notes& notes) {
   const std::string& policy = budget.policy.name;
   const bool repeats =
       recipe.dataset_prompts && *recipe.dataset_prompts < 1L * recipe.prompts_per_step * recipe.steps;
-  if (!repeats && budget_policy_of(recipe).estimates && !budget.predictor && !budget.policy.command) {
+  if (!repeats && budget_policy_of(recipe).traits.estimates && !budget.predictor && !budget.policy.command) {
     notes.push_back(
         fmt::format("No prompt is visited twice, so {} has nothing to go by, and acts as uniform. Give fewer "
                     "dataset_prompts, or a predictor.",
@@ -206,7 +209,7 @@ void note_hardware(const RlJob& job, const RlPlan& plan, Notes& notes) {
                                 job.cluster.gpus()));
   note_use(job.cluster, plan.gpus_in_use(), notes);
   const auto unchecked = [&](const RolePlan& role) {
-    return role.offloaded() > Bytes() && !job.cluster.pool_with(role.gpus.first).host.memory;
+    return role.offloaded() > Bytes() && !job.cluster.pool_with(role.gpus.first()).host.memory;
   };
   if (std::ranges::any_of(plan.roles, unchecked))
     notes.emplace_back(

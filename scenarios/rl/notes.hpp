@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/rl/plan.hpp"
-#include "sim/node.hpp"
+#include "sim/values/node.hpp"
 
 namespace rehearse {
 

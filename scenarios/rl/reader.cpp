@@ -7,8 +7,9 @@
 #include "models/rl/allocation/allocation.hpp"
 #include "models/rl/pipelines.hpp"
 #include "scenarios/files/text_file.hpp"
-#include "scenarios/importers/rollout_files.hpp"
+#include "scenarios/readers/rollout_files.hpp"
 #include "scenarios/rl/notes.hpp"
+#include "scenarios/training/reader.hpp"
 
 namespace rehearse {
 namespace {
@@ -65,10 +66,18 @@ void load_files(const Node& written, RlRecipe& recipe, Notes& notes) {
     command->folder = folder_of_command(*find_path(written, "budget.policy"));
 }
 
+/// A fault of a generator strikes within a step, so a sample of the steps would miss it or multiply it.
+void keep_generator_faults(RlRecipe& recipe, Notes& notes) {
+  if (recipe.colocated() || !recipe.is_sampled()) return;
+  recipe.sampled_steps.reset();
+  notes.emplace_back("rl.sampled_steps has no effect, because generators may fail in any step.");
+}
+
 }  // namespace
 
-void add_rl_constants(const Profile& profile, const RlRecipe& recipe, std::vector<std::string> frameworks,
-                      Constants& constants, Notes& notes) {
+void add_rl_constants(const Profile& profile, std::vector<std::string> frameworks, Unplanned& read) {
+  const RlRecipe& recipe = *read.blocks.rl;
+  Constants& constants = read.constants;
   const std::string& engine = recipe.rollout.front().engine;
   for (std::size_t index = 0; index < recipe.rollout.size(); ++index) {
     if (recipe.rollout[index].engine != engine)
@@ -79,19 +88,27 @@ void add_rl_constants(const Profile& profile, const RlRecipe& recipe, std::vecto
   if (recipe.framework_version) frameworks.push_back(recipe.framework + "-" + *recipe.framework_version);
   constants.loop = resolve_loop(profile, frameworks);
   if (recipe.framework_version && !profile.contains(constants.loop->lineage.back())) {
-    notes.push_back(
+    read.notes.push_back(
         fmt::format("No measured run has release {} of {}. It gets the constants of all releases together.",
                     *recipe.framework_version, recipe.framework));
   }
 }
 
-PlannedRl plan_rl(RlJob job, const Node& written, Notes& notes) {
+std::shared_ptr<const Workload> plan_rl(Unplanned& read, const Node& document,
+                                        const Catalogue& /*catalogue*/) {
+  const Blocks& blocks = read.blocks;
+  RlJob job{blocks.model, blocks.cluster, *blocks.rl, std::move(read.constants), blocks.seed};
+  const Node& written = *document.find("rl");
+  Notes& notes = read.notes;
+  if (blocks.reliability) keep_generator_faults(job.recipe, notes);
   load_files(written, job.recipe, notes);
+  if (const Node* train = written.find("train"); train != nullptr && !job.recipe.train.stages.empty())
+    as_role("rl.train", false, [&] { settle_stages(*train, job.recipe.train); });
   if (job.recipe.allocation) allocate(job);
   RlPlan plan(job);
   if (!job.recipe.pipelines.empty()) plan_pipelines(job);
   note_assumptions(job, plan, written, notes);
-  return {std::move(job), std::move(plan)};
+  return std::make_shared<RlWorkload>(std::move(job), std::move(plan));
 }
 
 }  // namespace rehearse

@@ -1,20 +1,12 @@
 #pragma once
 
-#include "models/rl/plan.hpp"
-#include "sim/node.hpp"
+#include "scenarios/rl/workload.hpp"
 
 namespace rehearse {
 
-struct PlannedRl {
-  RlJob job;
-  RlPlan plan;
-};
+/// Those of the inference engine, and of the RL framework.
+void add_rl_constants(const Profile& profile, std::vector<std::string> frameworks, Unplanned& read);
 
-/// Adds those of the inference engine, and of the RL framework whose ancestors and name are `frameworks`.
-void add_rl_constants(const Profile& profile, const RlRecipe& recipe, std::vector<std::string> frameworks,
-                      Constants& constants, Notes& notes);
-
-/// Loads the files that the block `written` names, plans the run, and notes what was assumed.
-PlannedRl plan_rl(RlJob job, const Node& written, Notes& notes);
+std::shared_ptr<const Workload> plan_rl(Unplanned& read, const Node& document, const Catalogue& catalogue);
 
 }  // namespace rehearse

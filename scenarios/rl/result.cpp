@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/architecture/weights.hpp"
 #include "models/rl/uncertainty.hpp"
-#include "models/transformer/weights.hpp"
-#include "scenarios/network_tables.hpp"
+#include "scenarios/results/network_tables.hpp"
 #include "scenarios/rl/facts.hpp"
 #include "sim/append.hpp"
 
@@ -33,17 +33,16 @@ Value surrogate_gain(const RlFacts& facts) {
 }
 
 /// Why a real run would stop before its last step.
-std::optional<std::string> describe_dead_end(const RlRecipe& recipe, const BudgetCounts& budget) {
+std::optional<Misfit> describe_dead_end(const RlRecipe& recipe, const BudgetCounts& budget) {
   if (budget.exhausted)
-    return fmt::format(
-        "{}: the policy retires every prompt. The numbers assume that it then draws them again. Give more "
-        "dataset_prompts, or fewer steps.",
-        kCannotFinish);
+    return dead_end(
+        "the policy retires every prompt. The numbers assume that it then draws them again. Give more "
+        "dataset_prompts, or fewer steps.");
   if (!budget.stuck_step) return std::nullopt;
-  return fmt::format(
-      "{}: step {} has no full batch after {} rounds. The numbers assume that it then trains on groups that "
+  return dead_end(fmt::format(
+      "step {} has no full batch after {} rounds. The numbers assume that it then trains on groups that "
       "the policy would not. Raise rl.budget.max_rounds, or the size of a round or a group.",
-      kCannotFinish, *budget.stuck_step + 1, recipe.budget.max_rounds);
+      *budget.stuck_step + 1, recipe.budget.max_rounds));
 }
 
 double mean_staleness(const RlOutcome& outcome) {
@@ -85,7 +84,7 @@ const std::vector<Declared<RlFacts>>& declared_metrics() {
     {{"parameters", "Parameters", Unit::count}, never, "Of the policy.",
      [](F f) -> Value { return parameter_count(f.job.model); }},
 
-    {{"egress_usd", "Egress", Unit::usd}, always, "For weights and KV caches that leave a site. Only with `egress_usd_per_gb`. This and all below are over the run.",
+    {{"egress_usd", "Egress", Unit::usd}, always, "For weights, KV caches and rollouts that leave a site. Only with `egress_usd_per_gb`. This and all below are over the run.",
      [](F f) { return f.egress_usd; }},
 
     {{"rollouts_started", "Rollouts started", Unit::count}, never, "The sum of those trained, dropped and in flight. No count includes validation.",
@@ -176,11 +175,13 @@ const std::vector<Declared<RlFacts>>& declared_metrics() {
 
 std::string title_of(const RlJob& job, const RlPlan& plan, std::size_t steps) {
   const RlRecipe& recipe = job.recipe;
-  const auto gpus = [&job](GpuRange range) {
+  const auto gpus = [&job](const GpuRanges& ranges) {
     std::string text;
-    for (const GpuRange& part : split_by_pool(job.cluster, range))
-      text += fmt::format("{}{} x {}", text.empty() ? "" : " and ", part.count,
-                          job.cluster.pool_with(part.first).gpu.name);
+    for (const GpuRange range : ranges.parts) {
+      for (const GpuRange& part : split_by_pool(job.cluster, range))
+        text += fmt::format("{}{} x {}", text.empty() ? "" : " and ", part.count,
+                            job.cluster.pool_with(part.first).gpu.name);
+    }
     return text;
   };
   std::string title =
@@ -190,12 +191,12 @@ std::string title_of(const RlJob& job, const RlPlan& plan, std::size_t steps) {
   if (recipe.budget.policy.name != "uniform")
     title += fmt::format(", budget by {}", budget_policy_of(recipe).name);
   for (const ReplicaPlan& each : plan.generators) {
-    title +=
-        fmt::format("\n{} on {}: {} replicas, tp {}{}", each.key.substr(3), gpus(each.gpus), each.replicas(),
-                    each.serving.tp, each.serving.ep > 1 ? fmt::format(", ep {}", each.serving.ep) : "");
+    title += fmt::format("\n{} on {}: {} replicas, tp {}{}", each.key.substr(3), gpus({{each.gpus}}),
+                         each.replicas(), each.serving.tp,
+                         each.serving.ep > 1 ? fmt::format(", ep {}", each.serving.ep) : "");
   }
   for (const RolePlan& role : plan.roles) {
-    if (role.kind != RoleKind::train && role.gpus.first == plan.trainer().gpus.first) continue;
+    if (role.kind != RoleKind::train && role.gpus.first() == plan.trainer().gpus.first()) continue;
     const Recipe& layout = role.job.recipe;
     title += fmt::format("\n{} on {}: tp {}, pp {}, dp {}{}, zero {}", name_of(role.kind), gpus(role.gpus),
                          layout.tp, layout.pp, layout.dp.value_or(1),
@@ -233,10 +234,6 @@ void note_means(const RlFacts& facts, Notes& notes) {
 
 }  // namespace
 
-Result rl_result(const Scenario& scenario, const RlOutcome& outcome) {
-  return rl_result(scenario.rl().job, scenario.rl().plan, outcome, scenario.notes());
-}
-
 Result rl_result(const RlJob& job, const RlPlan& plan, const RlOutcome& outcome, Notes notes) {
   const Uncertainty uncertainty = uncertainty_of(job, plan, outcome);
   const Topology topology(job.cluster);
@@ -258,8 +255,8 @@ Result rl_result(const RlJob& job, const RlPlan& plan, const RlOutcome& outcome,
   std::vector<Load> loads = outcome.link_loads;
   for (Load& load : loads) load = load * (1 / facts.steps());
   append(result.tables, network_tables(topology, loads, facts.duration() / facts.steps()));
-  result.misfit =
-      outcome.memory.fits() ? describe_dead_end(job.recipe, outcome.budget) : describe_overflow(facts);
+  result.misfit = outcome.memory.fits() ? describe_dead_end(job.recipe, outcome.budget)
+                                        : out_of_memory(describe_overflow(facts));
 
   const bool has_budget =
       job.recipe.budget.policy.name != "uniform" || job.recipe.learning.on || job.recipe.pass_rate;

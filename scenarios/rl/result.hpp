@@ -1,12 +1,11 @@
 #pragma once
 
 #include "models/rl/outcome.hpp"
-#include "scenarios/training_result.hpp"
+#include "scenarios/training/result.hpp"
 
 namespace rehearse {
 
 /// Names and derives all that is reported of an RL run.
-Result rl_result(const Scenario& scenario, const RlOutcome& outcome);
 Result rl_result(const RlJob& job, const RlPlan& plan, const RlOutcome& outcome, Notes notes);
 
 /// Every name that `rl_result` can report.

@@ -38,6 +38,10 @@ const std::map<std::string_view, Join>& joins() {
                                                     {"generated_tokens", sum},
                                                     {"reprefilled_tokens", sum},
                                                     {"migrations", sum},
+                                                    {"generator_failures", most},
+                                                    {"lost_requests", sum},
+                                                    {"lost_tokens", sum},
+                                                    {"sandbox_queue_s", mean},
                                                     {"phases_s", mean},
                                                     {"flops", sum}};
   return all;
@@ -107,7 +111,8 @@ Result shared_result(const std::vector<RlPipeline>& pipelines, const SharedOutco
   for (const auto& [name, job, plan] : pipelines) {
     Result& own = results.emplace_back(rl_result(job, plan, shared.outcomes[results.size()], notes));
     all.title += fmt::format("\n{}: {}", name, own.title.substr(0, own.title.find('\n')));
-    if (own.misfit && !all.misfit) all.misfit = fmt::format("In pipeline '{}': {}", name, *own.misfit);
+    if (own.misfit && !all.misfit)
+      all.misfit = Misfit{own.misfit->cause, fmt::format("In pipeline '{}': {}", name, own.misfit->reason)};
     own.metrics.push_back({{"duration_s"}, shared.outcomes[results.size() - 1].duration().value()});
     for (Track& track : own.timeline) {
       track.group = fmt::format("{}: {}", name, track.group);
@@ -121,9 +126,7 @@ Result shared_result(const std::vector<RlPipeline>& pipelines, const SharedOutco
   all.metrics.push_back({{"handovers", recipe.colocated() ? "Tails lent" : "Replicas moved", Unit::count},
                          static_cast<double>(shared.moves)});
   all.tables = {pipeline_table(pipelines, results)};
-  all.notes.emplace_back(
-      "Step times are means over the pipelines, so judge sharing by duration_s. Pipelines do not contend for "
-      "links, sandboxes or reward workers.");
+  all.notes.emplace_back("Step times are means over the pipelines, so judge sharing by duration_s.");
   return all;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/rl/sharing/sharing.hpp"
-#include "sim/result.hpp"
+#include "sim/values/result.hpp"
 
 namespace rehearse {
 

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "models/transformer/weights.hpp"
+#include "models/architecture/weights.hpp"
 #include "scenarios/rl/facts.hpp"
-#include "scenarios/training_result.hpp"
+#include "scenarios/training/result.hpp"
 
 namespace rehearse {
 namespace {

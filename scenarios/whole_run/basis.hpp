@@ -7,7 +7,7 @@
 #include "models/training/channels.hpp"
 #include "platforms/power.hpp"
 #include "scenarios/scenario.hpp"
-#include "sim/result.hpp"
+#include "sim/values/result.hpp"
 
 // What a whole run is extrapolated from, for training and RL alike.
 
@@ -17,12 +17,16 @@ namespace rehearse {
 struct Sampled {
   Result result;
   Seconds step;
+  double steps = 1;  ///< Of the whole run.
+  bool fits = false;
   std::vector<PoolDraw> draws;
   double step_egress_usd = 0;
+  double sandbox_usd_per_hour = 0;
+  OutageCounts outages;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(result, step, draws, step_egress_usd);
+    archive(result, step, steps, fits, draws, step_egress_usd, sandbox_usd_per_hour, outages);
   }
 };
 
@@ -32,15 +36,15 @@ struct RunBasis {
   Bytes checkpoint;
   double step_egress_usd = 0;
   double sandbox_usd_per_hour = 0;
+  OutageCounts outages;
 };
+
+/// What storage is taken to move where the cluster does not say.
+inline constexpr Bandwidth kStoragePerNode = kGBps;
 
 Condition condition_of(const Cluster& cluster, int nodes, const Sampled& sampled, const SaveCost& save);
 
-/// Of a run of so many steps like these.
-RunBasis basis_of(const Scenario& scenario, double steps, const Sampled& sampled, const SaveCost& save = {});
-
-/// What the settings give, and the rest from a simulation in a process of its own.
-SaveCost save_cost(const Scenario& scenario, const Reliability& reliability, TrainingJob job,
-                   const StepPlan& plan, Folding folding);
+/// Of a run of steps like these, without saves.
+RunBasis basis_of(const Scenario& scenario, const Sampled& sampled);
 
 }  // namespace rehearse

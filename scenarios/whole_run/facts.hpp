@@ -26,6 +26,6 @@ Split run_split(const RunFacts& facts);
 std::vector<Table> run_tables(const RunFacts& facts);
 
 /// Why the run does not finish, and what would help.
-std::string describe_ending(const RunFacts& facts);
+Misfit describe_ending(const RunFacts& facts);
 
 }  // namespace rehearse

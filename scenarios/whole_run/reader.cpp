@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "scenarios/files/text_file.hpp"
-#include "scenarios/importers/availability.hpp"
-#include "sim/quantity_text.hpp"
+#include "scenarios/readers/availability.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -64,8 +64,6 @@ void check_settings(const Reliability& settings, const Node& written, int nodes)
            fmt::format("recovery: {} uses no spares; remove one of the two", name_of(policy)));
   if (written.find("spares") == nullptr && policy == Recovery::spares)
     refuse("reliability.spares", "is missing; give the number of spare nodes, or recovery: wait");
-  if (settings.spot && settings.spares > 0)
-    refuse("reliability.spares", "a job on spot nodes holds only those that it uses; remove this");
   if (settings.checkpoint.save && settings.checkpoint.mode != SaveMode::blocking)
     refuse("reliability.checkpoint.mode",
            "a given save blocks; remove save to have it simulated, or remove this");
@@ -108,34 +106,17 @@ void note_assumptions(const Reliability& settings, const Node& written, bool of_
                  notes);
 }
 
-void check_shrinking(const Scenario& scenario) {
-  const char* const key = "reliability.recovery";
-  if (scenario.is_rl())
-    refuse(key,
-           "an RL trainer cannot shrink; use wait or spares. Generators are done without under any policy");
-  const Recipe& recipe = scenario.job().recipe;
-  if (!recipe.stages.empty() || recipe.local_steps ||
-      pools_of(scenario.cluster(), scenario.gpus()).size() > 1)
-    refuse(key,
-           "shrink needs replicas that are alike, in one pool and without local_steps; use wait or spares");
-}
-
-void check_spot(const Scenario& scenario) {
-  const std::vector<int> pools = pools_of(scenario.cluster(), scenario.gpus());
-  if (pools.size() > 1)
-    refuse("reliability.spot", "a trace is of one kind of node; keep the job in one pool");
-  if (scenario.cluster().pools[pools.front()].purchase)
+void settle_spot(const Scenario& scenario, Spot& spot) {
+  const Cluster& cluster = scenario.cluster();
+  const std::vector<int> pools = pools_of(cluster, scenario.workload().gpus());
+  if (!spot.pool && pools.size() > 1)
+    refuse("reliability.spot.pool",
+           "is missing; a trace is of one kind of node, so name one of the job's pools");
+  spot.pool_index = spot.pool ? cluster.pool_named(*spot.pool, "reliability.spot.pool") : pools.front();
+  if (std::ranges::count(pools, spot.pool_index) == 0)
+    refuse("reliability.spot.pool", "the job has no GPUs in this pool; name one where it has");
+  if (cluster.pools[spot.pool_index].purchase)
     refuse("reliability.spot", "the job's pool is owned; remove its purchase, or this");
-}
-
-void check_for_jobs(const std::optional<Reliability>& settings, Notes& notes) {
-  if (!settings) return;
-  if (settings->spot) refuse("reliability.spot", "a shared cluster has fixed nodes; remove this");
-  if (settings->policy() != Recovery::replace && settings->policy() != Recovery::wait)
-    refuse(settings->spares > 0 ? "reliability.spares" : "reliability.recovery",
-           "a job that fails goes back to the queue; use recovery: replace or wait, without spares");
-  if (settings->seeds != Reliability().seeds)
-    notes.emplace_back("reliability.seeds has no effect on jobs; use compare, or sweep the seed.");
 }
 
 void note_moot_cluster(const Scenario& scenario, bool whole_run, Notes& notes) {
@@ -165,12 +146,6 @@ void note_moot_cluster(const Scenario& scenario, bool whole_run, Notes& notes) {
 
 }  // namespace
 
-int node_count(const Cluster& cluster, const std::vector<int>& gpus) {
-  std::set<int> nodes;
-  for (const int gpu : gpus) nodes.insert(nodes.end(), cluster.node_of(gpu));
-  return static_cast<int>(nodes.size());
-}
-
 void settle_reliability(Reliability& settings, const Node& written, int nodes, bool of_queue, Notes& notes) {
   check_settings(settings, written, nodes);
   if (settings.trace) load_faults(*settings.trace, *written.find("trace"), notes);
@@ -178,20 +153,16 @@ void settle_reliability(Reliability& settings, const Node& written, int nodes, b
   note_assumptions(settings, written, of_queue, notes);
 }
 
-void check_whole_run(const Scenario& scenario, Notes& notes) {
-  if (scenario.is_jobs()) return check_for_jobs(scenario.reliability(), notes);
-  const bool whole_run = scenario.is_rl() || scenario.job().recipe.tokens;
+void settle_whole_run(const Scenario& scenario, bool whole_run, std::optional<Reliability>& settings,
+                      Notes& notes) {
+  if (settings)
+    settle_reliability(*settings, *scenario.document().find("reliability"),
+                       static_cast<int>(nodes_of(scenario.cluster(), scenario.workload().gpus()).size()),
+                       false, notes);
   note_moot_cluster(scenario, whole_run, notes);
-  const std::optional<Reliability>& settings = scenario.reliability();
   if (!settings) return;
   if (!whole_run) refuse("reliability", "needs a whole run; add training.tokens, such as 2e12");
-  if (scenario.is_rl() && !scenario.rl().job.recipe.pipelines.empty())
-    refuse("reliability", "failures are not simulated for several pipelines; remove this, or rl.pipelines");
-  if (settings->policy() == Recovery::shrink) check_shrinking(scenario);
-  if (settings->spot) check_spot(scenario);
-  if (scenario.is_rl() && settings->checkpoint.mode == SaveMode::lazy)
-    notes.emplace_back(
-        "In RL, a lazy copy is hidden only by one micro-batch of the update, not by generation.");
+  if (settings->spot) settle_spot(scenario, *settings->spot);
   std::erase_if(notes, [](const std::string& note) { return note.starts_with("seed has no effect"); });
 }
 

@@ -9,10 +9,9 @@ namespace rehearse {
 /// what was assumed. Listed faults must lie within `nodes`.
 void settle_reliability(Reliability& settings, const Node& written, int nodes, bool of_queue, Notes& notes);
 
-/// Refuses what the scenario's work cannot do, and notes keys that need a whole run if there is none.
-void check_whole_run(const Scenario& scenario, Notes& notes);
-
-/// The nodes that hold some of these GPUs.
-int node_count(const Cluster& cluster, const std::vector<int>& gpus);
+/// The same for a workload that takes steps, if it has `settings`. Unless it is a `whole_run`, this refuses
+/// them, and notes the cluster's keys that need one.
+void settle_whole_run(const Scenario& scenario, bool whole_run, std::optional<Reliability>& settings,
+                      Notes& notes);
 
 }  // namespace rehearse

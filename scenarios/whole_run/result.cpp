@@ -6,27 +6,52 @@
 #include <cmath>
 
 #include "models/training/uncertainty.hpp"
-#include "scenarios/bill_splits.hpp"
+#include "scenarios/results/bill_splits.hpp"
 #include "scenarios/whole_run/facts.hpp"
 #include "sim/append.hpp"
 #include "sim/quantile.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
 
 using Value = std::optional<double>;
 
-/// Spares and missing nodes count as average ones.
+/// The part of a pool's GPU time that is spent on spot nodes.
+Seconds spot_time_of(const RunFacts& facts, const PoolDraw& draw) {
+  if (!facts.settings || !facts.settings->spot || draw.pool != facts.settings->spot->pool_index) return {};
+  const Campaign& campaign = facts.basis.campaign;
+  if (campaign.spot_nodes() > 0) return facts.own().spot_node_time * draw.gpus / campaign.spot_nodes();
+  return facts.own().duration() * draw.gpus *
+         (facts.basis.outages.spot_time / (campaign.steps * campaign.whole.step));
+}
+
+/// Spares and missing nodes count as average ones, of the spot pool if there is one.
+Seconds gpu_time_of(const RunFacts& facts, const PoolDraw& draw) {
+  const History& own = facts.own();
+  const Campaign& campaign = facts.basis.campaign;
+  if (!facts.settings || !facts.settings->spot) return own.node_time * draw.gpus / campaign.whole.nodes;
+  if (draw.pool != facts.settings->spot->pool_index) return own.duration() * draw.gpus;
+  const Seconds beyond_stable = own.node_time - campaign.stable_nodes * own.duration();
+  const auto nodes = static_cast<double>(std::ranges::count(campaign.pools, draw.pool));
+  return beyond_stable * draw.gpus / nodes +
+         (campaign.spot_nodes() > 0 ? Seconds() : spot_time_of(facts, draw));
+}
+
+Value spot_share(const RunFacts& facts) {
+  Seconds on_spot;
+  for (const PoolDraw& draw : facts.basis.draws) on_spot += spot_time_of(facts, draw);
+  return facts.settings ? Value(on_spot / facts.bill.gpu_time) : Value();
+}
+
 Bill bill_of(const RunFacts& facts) {
   const History& own = facts.own();
-  const int nodes = facts.whole().nodes;
   std::vector<PoolUsage> usages;
   for (const PoolDraw& draw : facts.basis.draws) {
-    const Watts working = condition_of(facts.cluster, nodes, {.draws = {draw}}, {}).working;
+    const Watts working = condition_of(facts.cluster, facts.whole().nodes, {.draws = {draw}}, {}).working;
     const double share = facts.whole().working > Watts() ? working / facts.whole().working : 0;
-    usages.push_back({draw.pool, own.node_time * draw.gpus / nodes, own.above_idle * share,
-                      own.spot_node_time * draw.gpus / nodes});
+    usages.push_back(
+        {draw.pool, gpu_time_of(facts, draw), own.above_idle * share, spot_time_of(facts, draw)});
   }
   const bool spot = facts.settings && facts.settings->spot;
   Bill bill = bill_for(facts.cluster, usages, spot ? facts.settings->spot->usd_per_gpu_hour : Value());
@@ -95,9 +120,8 @@ const std::vector<Declared<RunFacts>>& declared_metrics() {
     {{"mean_failures", "  over seeds", Unit::ratio}, always, "Their mean.",
      [](F f) { return given(f, f.forecast.mean_failures); }},
     {{"preemptions", "Preemptions", Unit::count}, unless_zero, "Times that spot nodes were taken away.",
-     [](F f) { return given(f, f.own().preemptions); }},
-    {{"spot_share", "On spot nodes", Unit::share}, unless_zero, "Of `gpu_hours`.",
-     [](F f) { return given(f, f.own().spot_node_time / f.own().node_time); }},
+     [](F f) { return given(f, f.own().preemptions + f.basis.outages.preemptions); }},
+    {{"spot_share", "On spot nodes", Unit::share}, unless_zero, "Of `gpu_hours`.", spot_share},
     {{"checkpoint_gib", "Checkpoint", Unit::gib}, always, "The trained weights and the optimizer's state.",
      [](F f) { return given(f, f.basis.checkpoint / kGiB); }},
     {{"checkpoint_interval_s", "  every", Unit::seconds}, always, "Work between saves.", interval_of},

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "scenarios/declared_metrics.hpp"
+#include "scenarios/results/declared_metrics.hpp"
 #include "scenarios/whole_run/basis.hpp"
 
 namespace rehearse {

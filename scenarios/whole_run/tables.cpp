@@ -1,9 +1,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "scenarios/whole_run/facts.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -19,7 +20,9 @@ Table progress_table(const RunFacts& facts) {
   Milestone last;
   Watts power;
   for (const Milestone& mark : facts.own().milestones) {
-    if (!table.rows.empty() && mark.time == last.time && mark.steps == last.steps) continue;
+    if (!table.rows.empty() && mark.time == last.time &&
+        std::abs(mark.steps - last.steps) <= 1e-9 * last.steps)
+      continue;
     if (mark.time > last.time)
       power = (mark.energy - last.energy) / (mark.time - last.time) * facts.cluster.facility.pue;
     table.rows.push_back({mark.time.value(), mark.steps / facts.basis.campaign.steps});
@@ -52,7 +55,7 @@ Table finish_table(const Forecast& forecast) {
 std::string describe_starving(const RunFacts& facts) {
   const Reliability& settings = *facts.settings;
   const int nodes = facts.whole().nodes;
-  if (!settings.spot)
+  if (!settings.spot || facts.basis.campaign.spot_nodes() == 0)
     return fmt::format(
         "its {} nodes are hardly ever all up at once. Give reliability.spares, recovery: shrink, or a "
         "shorter repair.",
@@ -61,7 +64,8 @@ std::string describe_starving(const RunFacts& facts) {
   return fmt::format(
       "it needs {} nodes, and the spot trace has at most {} and ends with {}. Give a smaller job, recovery: "
       "shrink, or a spot.deadline.",
-      nodes, std::ranges::max(changes, {}, &CapacityChange::nodes).nodes, changes.back().nodes);
+      facts.basis.campaign.spot_nodes(), std::ranges::max(changes, {}, &CapacityChange::nodes).nodes,
+      changes.back().nodes);
 }
 
 }  // namespace
@@ -83,20 +87,19 @@ std::vector<Table> run_tables(const RunFacts& facts) {
   return {progress_table(facts), finish_table(facts.forecast)};
 }
 
-std::string describe_ending(const RunFacts& facts) {
-  if (facts.own().ending == Ending::starved)
-    return fmt::format("{}: {}", kCannotFinish, describe_starving(facts));
+Misfit describe_ending(const RunFacts& facts) {
+  if (facts.own().ending == Ending::starved) return dead_end(describe_starving(facts));
   const History& own = facts.own();
   const Campaign& campaign = facts.basis.campaign;
   const SaveCycle cycle = cycle_under(campaign.whole, campaign, *facts.settings);
-  return fmt::format(
-      "{}: after {} interruptions, one every {}, it has saved {:.2g}% of its steps. To gain anything it "
+  return dead_end(fmt::format(
+      "after {} interruptions, one every {}, it has saved {:.2g}% of its steps. To gain anything it "
       "needs {} in one piece, "
       "for a restart, the work between saves and a save. Shorten those, or use fewer nodes.",
-      kCannotFinish, readable(1.0 * own.failures + own.preemptions),
+      readable(1.0 * own.failures + own.preemptions),
       readable(own.duration() / std::max(1, own.failures + own.preemptions)),
       100 * own.spent[Spent::productive] / (campaign.steps * campaign.ideal_step),
-      readable(facts.settings->restart_time(cycle.save) + cycle.time_for(cycle.steps)));
+      readable(facts.settings->restart_time(cycle.save) + cycle.time_for(cycle.steps))));
 }
 
 }  // namespace rehearse

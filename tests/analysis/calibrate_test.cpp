@@ -6,6 +6,7 @@
 
 #include "analysis/calibration/fit.hpp"
 #include "scenarios/profile_file.hpp"
+#include "scenarios/training/workload.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/scenarios.hpp"
 #include "tests/support/support.hpp"
@@ -76,7 +77,7 @@ TEST_CASE_FIXTURE(WithRuns, "twelve runs teach an unknown framework to every com
 
   const Profile profile = read_profile(read_yaml(path("ours.yaml")));
   CHECK(profile.at("frameworks.ours").at("launch_us") * profile.at("gpus.h100-sxm-80gb").at("host_time") ==
-        near(140 * small().job().constants.pools[0].gpu.host_time, 0.1));
+        near(140 * small().as<TrainingWorkload>().job.constants.pools[0].gpu.host_time, 0.1));
   CHECK_FALSE(profile.at("frameworks.ours").contains("ep_time"));
   CHECK_FALSE(profile.contains("frameworks.generic"));
 

@@ -80,9 +80,9 @@ TEST_CASE("a plan counts dates, terms, quantities, purchases and power, and says
   const Result bought = planned("", {"offers.h.purchase={usd_per_gpu: 52596, running_usd_per_gpu_year: 0, "
                                      "residual_share: 0, life: 4 years}"});
   CHECK(bought.findings.back() == Containing{"busy for more than 50%"});
-  CHECK(planned("", {"train.deadline=1 h"}).misfit.value() ==
+  CHECK(planned("", {"train.deadline=1 h"}).misfit_reason() ==
         Containing{"The deadline of 3,600 s binds: at best, 32 x h"});
-  CHECK(planned("", {"train.budget_usd=1"}).misfit.value() == Containing{"The budget of 1 USD binds"});
+  CHECK(planned("", {"train.budget_usd=1"}).misfit_reason() == Containing{"The budget of 1 USD binds"});
   CHECK(refusal([] { planned("", {"train.deadline=2027-01-01"}); }) == Containing{"needs the plan's start"});
   CHECK(refusal([] { planned("", {"offers.a.prize=1"}); }) == Containing{"unknown key"});
   CHECK(refusal([] { planned("", {"scenario.training.seq_length=1"}); }) == Containing{"unknown key"});

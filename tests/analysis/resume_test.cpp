@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "scenarios/files/text_file.hpp"
-#include "sim/isolation.hpp"
+#include "sim/process/isolation.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/scenarios.hpp"
 #include "tests/support/support.hpp"

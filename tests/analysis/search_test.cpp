@@ -10,6 +10,7 @@
 #include "analysis/verdict.hpp"
 #include "models/training/bounds.hpp"
 #include "models/training/memory.hpp"
+#include "scenarios/training/workload.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/generators.hpp"
 #include "tests/support/rl.hpp"
@@ -76,9 +77,11 @@ TEST_CASE("no bound is above the simulated step, or rules out what fits") {
     const Scenario scenario = small(with(settings, {any_setting("seq_len", {"4096", "32768"})}));
     const Result result = simulate(scenario, {.advice = false});
     const Topology topology(scenario.cluster());
-    const LowerBounds quick = QuickBounds(scenario.job(), topology).of(scenario.job().recipe);
-    const Seconds close = uncontended_step(scenario.job(), scenario.plan(),
-                                           Channels(scenario.job(), scenario.plan(), Folding::on));
+    const LowerBounds quick = QuickBounds(scenario.as<TrainingWorkload>().job, topology)
+                                  .of(scenario.as<TrainingWorkload>().job.recipe);
+    const Seconds close = uncontended_step(
+        scenario.as<TrainingWorkload>().job, scenario.as<TrainingWorkload>().plan,
+        Channels(scenario.as<TrainingWorkload>().job, scenario.as<TrainingWorkload>().plan, Folding::on));
     RC_ASSERT(quick.step.value() <= result["step_s"] * (1 + 1e-6));
     RC_ASSERT(close.value() <= result["step_s"] * (1 + 1e-6));
     RC_ASSERT(quick.may_fit || !result.fits());
@@ -198,7 +201,7 @@ TEST_CASE_FIXTURE(Scratch, "search does not blame memory for a mistake, or for a
 }
 
 TEST_CASE("an alternative without values keeps its row in a table of measures") {
-  const Measure measure{{"duration_s"}, {{"a", {1, 3}}, {"b", {}, std::string(kCannotFinish)}}};
+  const Measure measure{{"duration_s"}, {{"a", {1, 3}}, {"b", {}, dead_end("no nodes")}}};
   const Table table = side_by_side("t", "", {{{"x"}, measure}});
   CHECK(table.rows.at(0).at(0) == 2);
   CHECK(std::isnan(table.rows.at(1).at(0)));

@@ -29,7 +29,7 @@ std::pair<std::uint32_t, std::uint32_t> chosen_seeds() {
 }
 
 /// Its present value or none, against another.
-std::string random_axis(Workload workload, const Node& scenario, Chooser& chooser) {
+std::string random_axis(WorkBlock workload, const Node& scenario, Chooser& chooser) {
   std::string setting;
   while (setting.empty() || setting.starts_with("seed=")) setting = random_setting(workload, chooser);
   const Node* present = find_path(scenario, setting.substr(0, setting.find('=')));
@@ -37,7 +37,7 @@ std::string random_axis(Workload workload, const Node& scenario, Chooser& choose
 }
 
 // clang-format off
-std::string random_plan(Workload workload, Chooser& chooser) {
+std::string random_plan(WorkBlock workload, Chooser& chooser) {
   const std::string offers = "offers: [{name: a, node: <dgx-h100|dgx-b200>, nodes: 3}, {name: b, node: dgx-a100, nodes: 2, usd_per_gpu_hour: 1}]\n";
   const std::vector<std::vector<std::string>> questions{
     {offers + "train: {gpus: [4, 16], <deadline: 2 h|budget_usd: 500|deadline: 9 days, power_limit: 12 kW>}",
@@ -52,17 +52,17 @@ std::string random_plan(Workload workload, Chooser& chooser) {
   return "scenario: s.yaml\n" + chooser.one_of(questions[static_cast<std::size_t>(workload)]);
 }
 
-std::string random_search(Workload workload, Chooser& chooser) {
-  return chooser.fill(workload == Workload::rl
+std::string random_search(WorkBlock workload, Chooser& chooser) {
+  return chooser.fill(workload == WorkBlock::rl
       ? "search s.yaml <|--free placement|--free train.gpus|--free rollout.gpus,rollout.tp|--free mode,train.tp,train.zero> --best 2"
       : "search s.yaml <|--free tp,pp|--free tp,pp,schedule,virtual_stages|--free stages|--free gpus,zero,recompute|--free allocation,offload> --best 2") +
       chooser.fill("< --json| --objective cost|> --out r.h5");
 }
 
 /// The arguments of a command that is about `s.yaml`.
-std::string random_command(Workload workload, const Node& scenario, Chooser& chooser, Scratch& scratch) {
-  switch (chooser.below(workload == Workload::jobs ? 6 : 10)) {
-    case 0: return chooser.fill("run s.yaml --out r.h5 --trace t.json< --no-fold| --json|>") + (workload == Workload::jobs ? " --per-job j.csv" : "");
+std::string random_command(WorkBlock workload, const Node& scenario, Chooser& chooser, Scratch& scratch) {
+  switch (chooser.below(workload == WorkBlock::jobs ? 6 : 10)) {
+    case 0: return chooser.fill("run s.yaml --out r.h5 --trace t.json< --no-fold| --json|>") + (workload == WorkBlock::jobs ? " --per-job j.csv" : "");
     case 1: return "run s.yaml --json --set " + shell_word(random_setting(workload, chooser));
     case 2: return "sweep s.yaml --out r.h5 --vary seed=1,2 --vary " + random_axis(workload, scenario, chooser);
     case 3: {
@@ -71,7 +71,7 @@ std::string random_command(Workload workload, const Node& scenario, Chooser& cho
     }
     case 4: case 9:
       scratch.write("p.yaml", random_plan(workload, chooser));
-      return chooser.fill("plan p.yaml --out r.h5< --json| --save options|>") + (workload == Workload::training ? " --set scenario.training.tokens=1e9" : "");
+      return chooser.fill("plan p.yaml --out r.h5< --json| --save options|>") + (workload == WorkBlock::training ? " --set scenario.training.tokens=1e9" : "");
     case 5: case 6: return chooser.fill("explain s.yaml< --json| --measured 3s|>");
     default: return random_search(workload, chooser);
   }
@@ -118,7 +118,7 @@ TEST_CASE("random command lines end with a result or a refusal") {
   for (std::uint32_t seed = first; seed < end; ++seed) {
     Chooser chooser(seed);
     Scratch scratch;
-    const auto workload = static_cast<Workload>(seed % 5 / 2);
+    const auto workload = static_cast<WorkBlock>(seed % 5 / 2);
     const Node scenario = random_scenario(workload, chooser);
     const std::string text = to_yaml(scenario);
     scratch.write("s.yaml", text);
@@ -148,7 +148,7 @@ TEST_CASE("random scenarios give possible numbers, and true notes on moot keys")
   const auto [first, end] = chosen_seeds();
   for (std::uint32_t seed = first; seed < end; ++seed) {
     Chooser chooser(seed);
-    const Node document = random_scenario(static_cast<Workload>(seed % 5 / 2), chooser);
+    const Node document = random_scenario(static_cast<WorkBlock>(seed % 5 / 2), chooser);
     const std::string text = to_yaml(document);
     INFO("seed ", seed, "\n", text);
     refusal([&] {

@@ -8,13 +8,13 @@
 #include "analysis/sweep/axes.hpp"
 #include "models/policy_program.hpp"
 #include "scenarios/files/dates.hpp"
-#include "scenarios/importers/availability.hpp"
 #include "scenarios/importers/benchmarks.hpp"
 #include "scenarios/importers/import.hpp"
-#include "scenarios/importers/jobs/job_trace.hpp"
-#include "scenarios/importers/rollout_files.hpp"
 #include "scenarios/importers/run_table.hpp"
 #include "scenarios/importers/verl/logged_steps.hpp"
+#include "scenarios/readers/availability.hpp"
+#include "scenarios/readers/jobs/job_trace.hpp"
+#include "scenarios/readers/rollout_files.hpp"
 
 namespace rehearse::test {
 namespace {

@@ -18,7 +18,7 @@ std::vector<int> allocation(const char* policy, const std::vector<PromptView>& p
   const RlRecipe recipe{.prompts_per_step = static_cast<int>(prompts.size()),
                         .rollouts_per_prompt = 8,
                         .budget = {.policy = {policy}}};
-  const std::unique_ptr<BudgetPolicy> made = budget_policy_of(recipe).make(recipe, 1);
+  const std::unique_ptr<BudgetPolicy> made = budget_policy_of(recipe).decide(recipe, 1);
   return made->allocate({.epoch = epoch}, prompts);
 }
 
@@ -55,9 +55,9 @@ TEST_CASE("a run that cannot fill a batch, or retires every prompt, is infeasibl
   for (const Settings& mode : {Settings(), asynchronous(), split({"mode=one_step_off"})}) {
     const Result result =
         run_rl(short_answers(with(mode, {"pass_rate=0", "budget={policy: dapo, max_rounds: 2}"})));
-    CHECK(result.misfit.value_or("") == Containing{"no full batch after 2 rounds"});
+    CHECK(result.misfit_reason() == Containing{"no full batch after 2 rounds"});
   }
-  CHECK(run_rl(short_answers({"pass_rate=1", "dataset_prompts=40", "budget=scalerl"})).misfit.value_or("") ==
+  CHECK(run_rl(short_answers({"pass_rate=1", "dataset_prompts=40", "budget=scalerl"})).misfit_reason() ==
         Containing{"retires every prompt"});
 }
 
@@ -172,7 +172,7 @@ TEST_CASE("a budget of GPU-hours ends the run, and the surrogate's gain is that 
 
 TEST_CASE("under every policy and mode each rollout is accounted for, or the combination is refused") {
   CHECK(rc::check([] {
-    for (const BudgetPolicyKind& policy : budget_policies()) {
+    for (const BudgetPolicyKind& policy : policies<BudgetPolicyKind>()) {
       const auto mode =
           any_of<Settings>({{},
                             {"oversample=1.5"},
@@ -196,7 +196,7 @@ TEST_CASE("under every policy and mode each rollout is accounted for, or the com
       const Result result = run_rl(settings);
       RC_ASSERT(result["rollouts_started"] ==
                 result["rollouts_trained"] + result["rollouts_dropped"] + result["rollouts_in_flight"]);
-      RC_ASSERT(result["rollouts_trained"] <= 6 * 6 * 8.0 || (!mode.empty() && policy.estimates));
+      RC_ASSERT(result["rollouts_trained"] <= 6 * 6 * 8.0 || (!mode.empty() && policy.traits.estimates));
       RC_ASSERT(result["staleness_max"] <= (policy.name == "pilot-commit" ? 4 : 1));
       RC_ASSERT(result["wasted_token_share"] >= 0.0 && result["wasted_token_share"] <= 1.0);
       for (const Metric& metric : result.metrics) RC_ASSERT(std::isfinite(metric.value));

@@ -1,5 +1,6 @@
-#include "models/collectives/collectives.hpp"
+#include "models/cost/collectives.hpp"
 
+#include "scenarios/training/workload.hpp"
 #include "tests/support/scenarios.hpp"
 #include "tests/support/support.hpp"
 
@@ -16,7 +17,8 @@ Group every(int stride, int count) {
 
 /// Microseconds on four DGX H100s whose links reach their line rates, with 10 us plus 1 us for each hop.
 double time_of(Collective collective, double bytes, const Group& group, const Settings& settings = {}) {
-  const Cluster cluster = small(with({"cluster.pools.main.nodes=4"}, settings)).job().cluster;
+  const Cluster cluster =
+      small(with({"cluster.pools.main.nodes=4"}, settings)).as<TrainingWorkload>().job.cluster;
   const Pattern pattern = collective == Collective::all_to_all ? Pattern::all_to_all
                           : collective == Collective::send     ? Pattern::send
                                                                : Pattern::rings;

@@ -3,7 +3,9 @@
 #include <numeric>
 #include <set>
 
-#include "models/generation/replica.hpp"
+#include "models/inference/replica.hpp"
+#include "scenarios/rl/workload.hpp"
+#include "scenarios/training/workload.hpp"
 #include "tests/support/generators.hpp"
 #include "tests/support/rl.hpp"
 #include "tests/support/support.hpp"
@@ -15,9 +17,11 @@ namespace {
 struct Priced {
   explicit Priced(const Settings& settings)
       : scenario(small_rl(settings)),
-        serving(scenario.rl().plan.generators.front().serving),
-        site(site_of(Topology(scenario.cluster()), serving, scenario.rl().plan.generators.front().gpus)),
-        costs(scenario.rl().plan.served, serving, scenario.cluster(), site, scenario.constants()) {}
+        serving(scenario.as<RlWorkload>().plan.generators.front().serving),
+        site(site_of(Topology(scenario.cluster()), serving,
+                     scenario.as<RlWorkload>().plan.generators.front().gpus)),
+        costs(scenario.as<RlWorkload>().plan.served, serving, scenario.cluster(), site,
+              *scenario.workload().constants()) {}
 
   Seconds decode(int sequences, double context) {
     return costs.pace_of({sequences, sequences * context}).time_of(1);
@@ -140,9 +144,8 @@ Served serve_in_closed_form(Priced& priced, Tokens capacity, const std::vector<A
     Engine engine;
     Served served{std::vector<double>(arrivals.size())};
     GenerationCounts counts;
-    Replica replica(
-        engine, priced.serving, priced.costs, capacity, counts,
-        {[&](const Request& request) { served.ends[request.id] = Engine::now().value(); }, [] {}});
+    Replica replica(engine, priced.serving, priced.costs, capacity, counts,
+                    {[&](const Request& request) { served.ends[request.id] = engine.now().value(); }, [] {}});
     for (const Arrival& arrival : arrivals)
       engine.after(arrival.time, [&] { replica.submit(arrival.request); });
     engine.run();
@@ -225,7 +228,9 @@ TEST_CASE("launches set the pace until the context has grown past them") {
 
 TEST_CASE("a token's KV cache has its published size, and is split only as far as there are heads") {
   const auto bytes = [](const char* model, const Serving& serving) {
-    return ServedModel{small({fmt::format("model={}", model)}).job().model}.kv_per_token(serving).value();
+    return ServedModel{small({fmt::format("model={}", model)}).as<TrainingWorkload>().job.model}
+        .kv_per_token(serving)
+        .value();
   };
   CHECK(bytes("llama-3.1-8b", {}) == 131072);
   CHECK(bytes("llama-3.1-8b", {.kv_precision = Precision::fp8}) == 65536);
@@ -236,7 +241,7 @@ TEST_CASE("a token's KV cache has its published size, and is split only as far a
 
 TEST_CASE("the KV cache is what weights, workspace and idle roles leave") {
   const auto capacity = [](const Settings& settings) {
-    return static_cast<double>(small_rl(settings).rl().plan.generators.front().kv_capacity);
+    return static_cast<double>(small_rl(settings).as<RlWorkload>().plan.generators.front().kv_capacity);
   };
   const double memory = small_rl().cluster().pools.front().gpu.memory.value();
   CHECK(capacity({"rollout.gpu_mem_util=0.5"}) ==

@@ -113,7 +113,7 @@ TEST_CASE("a job waits for a repair, or takes a spare while there is one") {
 TEST_CASE("a job shrinks, and grows back at its next checkpoint") {
   const Condition half{2, Seconds(2), {Seconds(10)}};
   Campaign campaign = kShort;
-  campaign.shrunk = [&](int nodes) { return nodes >= 2 ? &half : nullptr; };
+  campaign.shrunk = [&](const std::vector<int>& lost) { return lost[0] <= 2 ? &half : nullptr; };
   Reliability settings = with_faults({{Seconds(220), 0, 1, Seconds(200)}});
   settings.recovery = Recovery::shrink;
   const History history = live(campaign, settings, {});
@@ -149,7 +149,7 @@ TEST_CASE("a job whose capacity never returns cannot finish, unless it falls bac
 TEST_CASE("whatever happens, the parts sum to the duration, all steps are done once, and deadlines hold") {
   const Condition smaller{3, Seconds(1.5), {Seconds(4), Seconds(9)}};
   Campaign campaign = plain_campaign(3000, 4, {Seconds(3), Seconds(7)});
-  campaign.shrunk = [&](int nodes) { return nodes >= 3 ? &smaller : nullptr; };
+  campaign.shrunk = [&](const std::vector<int>& lost) { return lost[0] <= 1 ? &smaller : nullptr; };
   for (int seed = 1; seed <= 300; ++seed) {
     CAPTURE(seed);
     RandomStream random(seed, "test");

@@ -1,6 +1,6 @@
 #include "tests/support/jobs.hpp"
 
-#include "models/jobs/backfill/backfill.hpp"
+#include "models/scheduling/backfill/backfill.hpp"
 #include "sim/random.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/support.hpp"
@@ -201,9 +201,10 @@ TEST_CASE(
     "under every policy, all jobs run once, none before its submission, and never on more GPUs than there "
     "are") {
   int seed = 0;
-  for (const OrderPolicy& order : order_policies()) {
-    for (const BackfillPolicy& backfill : backfill_policies()) {
-      const std::string_view placement = placement_policies()[++seed % placement_policies().size()].name;
+  for (const OrderPolicy& order : policies<OrderPolicy>()) {
+    for (const BackfillPolicy& backfill : policies<BackfillPolicy>()) {
+      const std::string_view placement =
+          policies<PlacementPolicy>()[++seed % policies<PlacementPolicy>().size()].name;
       const Settings settings{
           "generate={count: 300, load: 1.1, overestimate: 3, sizes: {1: 4, 3: 2, 8: 2, 13: 1, 24: 1}}",
           fmt::format("order={}", order.name), fmt::format("backfill={}", backfill.name),

@@ -1,6 +1,7 @@
-#include "models/kernels/kernels.hpp"
+#include "models/cost/kernels.hpp"
 
 #include "models/training/operators.hpp"
+#include "scenarios/training/workload.hpp"
 #include "tests/support/scenarios.hpp"
 #include "tests/support/support.hpp"
 
@@ -29,8 +30,10 @@ struct RoundGpu {
 
 Bytes kept_by_layer(const Settings& settings) {
   const Scenario scenario = small(with({"model=gpt3-175b", "seq_len=2048"}, settings));
-  const OperatorContext context{scenario.job(), weight_split(scenario.job(), scenario.job().recipe.tp), 0,
-                                scenario.plan().batch.at(0, 0, 0)};
+  const OperatorContext context{
+      scenario.as<TrainingWorkload>().job,
+      weight_split(scenario.as<TrainingWorkload>().job, scenario.as<TrainingWorkload>().job.recipe.tp), 0,
+      scenario.as<TrainingWorkload>().plan.batch.at(0, 0, 0)};
   Bytes kept;
   for (const Operator& op : layer_operators(context, LayerKind::dense).list) kept += op.kept;
   return kept;

@@ -1,3 +1,4 @@
+#include "scenarios/rl/workload.hpp"
 #include "tests/support/mixed.hpp"
 #include "tests/support/support.hpp"
 
@@ -37,15 +38,15 @@ TEST_CASE("a rollout block without gpus takes all that are left, on both sides o
 }
 
 TEST_CASE("a role that names no pool leaves alone a pool that another wants whole") {
-  const RlPlan plan = small_rl({kNewAndOld, "train.pool=new", "rollout.gpus=4"}).rl().plan;
-  CHECK(plan.trainer().gpus.count == 8);
+  const RlPlan plan = small_rl({kNewAndOld, "train.pool=new", "rollout.gpus=4"}).as<RlWorkload>().plan;
+  CHECK(plan.trainer().gpus.count() == 8);
   CHECK(plan.generators.front().gpus.first == 8);
 }
 
 TEST_CASE("over a slow WAN, the allocation stays in one site, and a relay without staleness hides nothing") {
   const Settings far{kNewAndOld, "cluster.pools.new.site=a", "cluster.pools.old.site=b",
                      "cluster.wan=[{from: a, to: b, rate: 1 Gb/s, latency: 20 ms}]"};
-  CHECK(small_rl(with(far, {"allocation=proportional"})).rl().plan.gpu_count() == 8);
+  CHECK(small_rl(with(far, {"allocation=proportional"})).as<RlWorkload>().plan.gpu_count() == 8);
   const Settings relayed =
       with(far, {"train.pool=new", "weight_sync=relay", "train_on=batch", "dispatch=least-loaded"});
   CHECK(run_rl(with(relayed, {"mode=async", "staleness=0"}))["step_s"] ==

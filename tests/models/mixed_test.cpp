@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "models/training/outer_sync.hpp"
+#include "scenarios/training/workload.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/generators.hpp"
 #include "tests/support/support.hpp"
@@ -92,7 +93,8 @@ TEST_CASE("one slow GPU among thousands sets the pace, and folding stays exact a
   const double step = simulate(scenario)["step_s"];
   CHECK(step == near(simulate(scenario, {.folding = Folding::off})["step_s"]));
   CHECK(step > 1.3 * small_step(large));
-  CHECK(Channels(scenario.job(), scenario.plan(), Folding::on).replica_count() <= 8);
+  CHECK(Channels(scenario.as<TrainingWorkload>().job, scenario.as<TrainingWorkload>().plan, Folding::on)
+            .replica_count() <= 8);
 }
 
 TEST_CASE("sequences by speed give the batch over the sum of the speeds") {
@@ -174,7 +176,7 @@ TEST_CASE(
   const double bytes = 2 * 2.0 / 3 * result["parameters"];
   CHECK(result["step_egress_usd"] == near(bytes / 1e9 * (0.05 + 0.05 + 0.09) / 100, 0.01));
   const double efficiency =
-      example("three-continents").constants().pools.front().of(Transport::wan).efficiency;
+      example("three-continents").workload().constants()->pools.front().of(Transport::wan).efficiency;
   CHECK(result["outer_sync_s"] == near(bytes / (500e6 / 8) / efficiency, 0.1));
   CHECK(table_of(result, "links").row_names.front() == Containing{"asia to"});
   CHECK(notes_of(result.notes) == Containing{"convergence is not modelled"});

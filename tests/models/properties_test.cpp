@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "models/training/step.hpp"
+#include "scenarios/training/workload.hpp"
 #include "tests/support/generators.hpp"
 #include "tests/support/scenarios.hpp"
 #include "tests/support/support.hpp"
@@ -38,7 +39,8 @@ TEST_CASE(
   CHECK(rc::check([] {
     const Scenario scenario = small(any_training_settings());
     const auto [breakdown, path, overlaps] = isolated([&] {
-      TrainingStep step(scenario.job(), scenario.plan(), Folding::on);
+      TrainingStep step(scenario.as<TrainingWorkload>().job, scenario.as<TrainingWorkload>().plan,
+                        Folding::on);
       step.run_alone();
       const StepTiming timing = step.timing();
       Seconds critical;
@@ -62,17 +64,18 @@ TEST_CASE("the critical path's sensitivities foretell what GPUs that are 1% slow
   CHECK(rc::check([&] {
     const Scenario scenario = small(any_training_settings());
     const auto [before, sensitivities] = isolated([&] {
-      TrainingStep step(scenario.job(), scenario.plan(), Folding::on);
+      TrainingStep step(scenario.as<TrainingWorkload>().job, scenario.as<TrainingWorkload>().plan,
+                        Folding::on);
       step.run_alone();
       return std::pair(step.timing().step(), step.step_sensitivities());
     });
-    TrainingJob slower = scenario.job();
+    TrainingJob slower = scenario.as<TrainingWorkload>().job;
     double foretold = 0;
     for (const Sensitivity& constant : sensitivities)
       foretold += constant.name == "sustained" ? -0.01 * constant.elasticity : 0;
     slower.constants.pools.front().gpu.sustained *= std::exp(-0.01);
     const Seconds after = isolated([&] {
-      TrainingStep step(slower, scenario.plan(), Folding::on);
+      TrainingStep step(slower, scenario.as<TrainingWorkload>().plan, Folding::on);
       step.run_alone();
       return step.timing().step();
     });
@@ -85,8 +88,10 @@ TEST_CASE("the critical path's sensitivities foretell what GPUs that are 1% slow
 TEST_CASE("a regular layout folds to a few replicas, however many GPUs it has") {
   const Scenario scenario = small({"cluster.pools.main.nodes=256", "global_batch=1024", "tp=4", "pp=4",
                                    "cluster.fabric={nodes_per_leaf: 16, oversubscription: 2}"});
-  CHECK(Channels(scenario.job(), scenario.plan(), Folding::on).replica_count() <= 4);
-  CHECK(Channels(scenario.job(), scenario.plan(), Folding::off).replica_count() == 128);
+  CHECK(Channels(scenario.as<TrainingWorkload>().job, scenario.as<TrainingWorkload>().plan, Folding::on)
+            .replica_count() <= 4);
+  CHECK(Channels(scenario.as<TrainingWorkload>().job, scenario.as<TrainingWorkload>().plan, Folding::off)
+            .replica_count() == 128);
 }
 
 }  // namespace rehearse::test

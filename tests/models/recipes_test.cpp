@@ -2,6 +2,7 @@
 
 #include "models/training/lengths.hpp"
 #include "scenarios/keys/keys.hpp"
+#include "scenarios/training/workload.hpp"
 #include "tests/support/scenarios.hpp"
 #include "tests/support/support.hpp"
 
@@ -140,7 +141,7 @@ TEST_CASE("state follows the optimizer, the adapters and the offloaded share") {
         near(8.0 / 12, 0.001));
   CHECK(ratio(exact, {"offload.optimizer=0.25"}, "memory_gib.optimizer") == near(0.75));
   CHECK(ratio({}, {"cp=4"}, "memory_gib.activations") == near(0.25));
-  CHECK(run_small({"offload.optimizer=1", "cluster.pools.main.host.memory=10 GiB"}).misfit.value_or("") ==
+  CHECK(run_small({"offload.optimizer=1", "cluster.pools.main.host.memory=10 GiB"}).misfit_reason() ==
         Containing{"to its host memory, which holds 10.0 GiB"});
 }
 
@@ -164,20 +165,21 @@ TEST_CASE("packing keeps every token, within each micro-batch's capacity") {
                                   {"lengths.packing=balanced", "cp=8", "cp_mode=per-sequence"}}) {
     const Scenario scenario = small(varied(packing));
     double tokens = 0;
-    for (const auto& replica : scenario.plan().batch.by_replica) {
+    for (const auto& replica : scenario.as<TrainingWorkload>().plan.batch.by_replica) {
       for (const MicroBatch& batch : replica) {
-        tokens += batch.tokens * scenario.plan().layout.cp;
-        CHECK(batch.tokens <= 32768 / scenario.job().recipe.cp);
+        tokens += batch.tokens * scenario.as<TrainingWorkload>().plan.layout.cp;
+        CHECK(batch.tokens <= 32768 / scenario.as<TrainingWorkload>().job.recipe.cp);
       }
     }
-    CHECK(tokens == near(scenario.plan().batch.tokens));
+    CHECK(tokens == near(scenario.as<TrainingWorkload>().plan.batch.tokens));
   }
 }
 
 TEST_CASE("a sequence takes only the ranks that it needs, which beats a fixed mesh") {
   const Settings mesh = varied({"lengths.packing=balanced", "cp=16", "cluster.pools.main.nic.rate=50 Gb/s"});
   const Scenario scenario = small(with(mesh, {"cp_mode=per-sequence"}));
-  const Batch batch = deal(scenario.job(), scenario.plan().layout, {2048, 2049, 9000}, Packing::balanced);
+  const Batch batch = deal(scenario.as<TrainingWorkload>().job, scenario.as<TrainingWorkload>().plan.layout,
+                           {2048, 2049, 9000}, Packing::balanced);
   CHECK(batch.at(0, 0, 0).ring == 5);
   CHECK(batch.at(0, 5, 0).ring == 2);
   CHECK(batch.at(0, 7, 0).ring == 1);
@@ -201,8 +203,8 @@ TEST_CASE("under FSDP, GPUs get slower as more are added, until tensor paralleli
 
 TEST_CASE("balanced packing puts each sequence in the first micro-batch that has room") {
   const Scenario scenario = small({"gpus=1", "seq_len=100"});
-  const Batch batch =
-      deal(scenario.job(), scenario.plan().layout, {5, 70, 20, 150, 60, 35, 50, 10}, Packing::balanced);
+  const Batch batch = deal(scenario.as<TrainingWorkload>().job, scenario.as<TrainingWorkload>().plan.layout,
+                           {5, 70, 20, 150, 60, 35, 50, 10}, Packing::balanced);
   std::vector<double> tokens(batch.micro_batches());
   std::ranges::transform(batch.by_replica.front(), tokens.begin(), &MicroBatch::tokens);
   CHECK(tokens == std::vector<double>{150, 70 + 20 + 10, 60 + 35 + 5, 50});

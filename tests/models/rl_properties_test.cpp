@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "models/rl/sample_queue.hpp"
+#include "scenarios/rl/workload.hpp"
 #include "tests/support/generators.hpp"
 #include "tests/support/rl.hpp"
 #include "tests/support/support.hpp"
@@ -76,7 +77,7 @@ TEST_CASE(
       const Settings settings = any_rl_settings();
       RC_LOG() << fmt::format("{}\n", fmt::join(settings, "\n"));
       const Scenario scenario = small_rl(settings);
-      const RlRecipe& recipe = scenario.rl().job.recipe;
+      const RlRecipe& recipe = scenario.as<RlWorkload>().job.recipe;
       const Result result = simulate(scenario);
       RC_ASSERT(result["rollouts_started"] ==
                 result["rollouts_trained"] + result["rollouts_dropped"] + result["rollouts_in_flight"]);

@@ -5,6 +5,7 @@
 
 #include "models/rl/prompts.hpp"
 #include "models/rl/weight_sync.hpp"
+#include "scenarios/rl/workload.hpp"
 #include "tests/support/support.hpp"
 
 namespace rehearse::test {
@@ -21,7 +22,7 @@ constexpr const char* kLongTail = "response_tokens={mean: 2000, cap: 28000, sigm
 TEST_CASE("lengths have their mean, their share at the cap, and their correlation within a group") {
   const Scenario scenario =
       small_rl({"response_tokens={mean: 3000, cap: 8192, capped_share: 0.05, correlation: 0.7}"});
-  const Prompts prompts(scenario.rl().job.recipe, 1);
+  const Prompts prompts(scenario.as<RlWorkload>().job.recipe, 1);
   constexpr int kPrompts = 20000;
   double tokens = 0;
   double capped = 0;
@@ -171,8 +172,9 @@ TEST_CASE("weights cross the fabric at the rate of their path") {
   const Settings base = split(
       {"profiles=[{rl: {generic: {sync_s: 1e-6, tensor_us: 1e-6, load_ms_per_gb: 1e-6}}}]", "train.zero=1"});
   const Scenario scenario = small_rl(base);
-  CHECK(synced_weights(scenario.rl().plan).value() == near(2 * 7.6156e9, 1e-3));
-  const double one_nic = 2 * 7.6156e9 / 50e9 / scenario.constants().pools.front().network.efficiency;
+  CHECK(synced_weights(scenario.as<RlWorkload>().plan).value() == near(2 * 7.6156e9, 1e-3));
+  const double one_nic =
+      2 * 7.6156e9 / 50e9 / scenario.workload().constants()->pools.front().network.efficiency;
   CHECK(run_rl(base)["phases_s.weight_sync"] == near(one_nic, 0.01));
   CHECK(rl_ratio(base, {"cluster.pools.0.nic.rate=40 Gb/s"}, "phases_s.weight_sync") == near(10, 0.01));
   CHECK(rl_ratio(with(base, {"cluster.pools.0.nic.rate=40 Gb/s"}), {"weight_sync=multi-rail"},
@@ -194,16 +196,15 @@ TEST_CASE("roles with GPUs of their own run side by side") {
 TEST_CASE("an overflow names its phase and its pool") {
   const Result waking =
       run_rl({"rollout.gpu_mem_util=0.9", "idle_offload={parameters: false, optimizer: false}"});
-  CHECK(waking.misfit.value_or("") == Containing{"In the rollout phase, a GPU of pool 'main'"});
-  CHECK(waking.misfit.value_or("") == Containing{"Lower rl.rollout.gpu_mem_util to 0.8"});
+  CHECK(waking.misfit_reason() == Containing{"In the rollout phase, a GPU of pool 'main'"});
+  CHECK(waking.misfit_reason() == Containing{"Lower rl.rollout.gpu_mem_util to 0.8"});
   CHECK(run_rl({"rollout.gpu_mem_util=0.8", "idle_offload={parameters: false, optimizer: false}"}).fits());
   const Result updating = run_rl(
       {"cluster.pools=[{name: new, nodes: 1, node: dgx-h100}, {name: old, nodes: 1, node: dgx-a100-40gb}]",
        "rollout.pool=new", "train.pool=old", "train.recompute=none"});
-  CHECK(updating.misfit.value_or("") == Containing{"In the update phase, a GPU of pool 'old'"});
-  CHECK(run_rl({"model=llama-3-70b", "rollout.tp=1"}).misfit.value_or("") ==
-        Containing{"Raise rl.rollout.tp"});
-  CHECK(run_rl({"cluster.pools.0.host.memory=32 GiB"}).misfit.value_or("") == Containing{"on its host"});
+  CHECK(updating.misfit_reason() == Containing{"In the update phase, a GPU of pool 'old'"});
+  CHECK(run_rl({"model=llama-3-70b", "rollout.tp=1"}).misfit_reason() == Containing{"Raise rl.rollout.tp"});
+  CHECK(run_rl({"cluster.pools.0.host.memory=32 GiB"}).misfit_reason() == Containing{"on its host"});
 }
 
 TEST_CASE("a queue for sandboxes is told from slow tools") {

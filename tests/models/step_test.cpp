@@ -4,6 +4,7 @@
 
 #include "models/training/bounds.hpp"
 #include "models/training/pass_costs.hpp"
+#include "scenarios/training/workload.hpp"
 #include "tests/support/graphs.hpp"
 #include "tests/support/scenarios.hpp"
 
@@ -84,9 +85,13 @@ TEST_CASE("the slowest stage sets the pace") {
   const double layer = small_step_of(equal_stages({"model.layers=8", "gpus=1", "global_batch=1"})) / 8;
   CHECK(small_step_of(equal_stages({"pp=2", "gpus=2", "stage_layers=[8, 24]"})) ==
         near((32 + 63 * 24) * layer, 0.006));
-  CHECK(small({"model=llama-3.1-405b", "pp=16"}).plan().layout.parts.front().layers() == 7);
-  CHECK(small({"model=llama-3.1-405b", "pp=16"}).plan().layout.parts[1].layers() == 8);
-  CHECK(small({"pp=2", "virtual_stages=2", "stage_layers=[12, 20]"}).plan().layout.parts[2].layers() == 6);
+  CHECK(small({"model=llama-3.1-405b", "pp=16"}).as<TrainingWorkload>().plan.layout.parts.front().layers() ==
+        7);
+  CHECK(small({"model=llama-3.1-405b", "pp=16"}).as<TrainingWorkload>().plan.layout.parts[1].layers() == 8);
+  CHECK(small({"pp=2", "virtual_stages=2", "stage_layers=[12, 20]"})
+            .as<TrainingWorkload>()
+            .plan.layout.parts[2]
+            .layers() == 6);
 }
 
 TEST_CASE("ZeRO shards the state, and stage 3 moves 1.5 times the bytes") {
@@ -137,11 +142,11 @@ TEST_CASE("three slices of a pass match a graph with a task for every layer") {
   for (const char* rate : {"400 Gb/s", "100 Gb/s", "50 Gb/s", "10 Gb/s"}) {
     const Scenario scenario =
         small({kIdeal, "model.vocab=128", "zero=3", fmt::format("cluster.pools.main.nic.rate={}", rate)});
-    const TrainingJob& job = scenario.job();
-    const Channels channels(job, scenario.plan(), Folding::on);
-    PassCosts costs(job, scenario.plan(), channels);
+    const TrainingJob& job = scenario.as<TrainingWorkload>().job;
+    const Channels channels(job, scenario.as<TrainingWorkload>().plan, Folding::on);
+    PassCosts costs(job, scenario.as<TrainingWorkload>().plan, channels);
     const Span& span = channels.find({Scope::shards, 0})->channels.front().span;
-    const Bytes layer(2 * scenario.plan().state_of(0, 0).largest_layer);
+    const Bytes layer(2 * scenario.as<TrainingWorkload>().plan.state_of(0, 0).largest_layer);
     const double expected = per_layer_fsdp(
         32, 4, costs.of(0, 0, {PassKind::forward}).busy.total() / 32,
         costs.of(0, 0, {PassKind::backward}).busy.total() / 32,
@@ -179,7 +184,7 @@ TEST_CASE("pools of one kind act as one, and a slower pool holds the others back
 
 TEST_CASE("the quick bound does not wait for a replica that the step leaves behind") {
   const Settings settings{"cluster.slow=[{node: 0, index: 0, speed: 0.2}]", "backup_replicas=1"};
-  const TrainingJob job = small(settings).job();
+  const TrainingJob job = small(settings).as<TrainingWorkload>().job;
   const Topology topology(job.cluster);
   CHECK(QuickBounds(job, topology).of(job.recipe).step.value() <= run_small(settings)["step_s"]);
 }

@@ -1,5 +1,6 @@
 #include "platforms/topology.hpp"
 
+#include "scenarios/training/workload.hpp"
 #include "tests/support/scenarios.hpp"
 #include "tests/support/support.hpp"
 
@@ -7,7 +8,7 @@ namespace rehearse::test {
 namespace {
 
 Cluster cluster_of(const Settings& settings) {
-  return small(with({"cluster.pools.main.nodes=4", "gpus=8"}, settings)).job().cluster;
+  return small(with({"cluster.pools.main.nodes=4", "gpus=8"}, settings)).as<TrainingWorkload>().job.cluster;
 }
 
 /// GB/s of each of these transfers, when they run in step.

@@ -1,3 +1,4 @@
+#include "scenarios/rl/workload.hpp"
 #include "tests/support/imports.hpp"
 
 namespace rehearse::test {
@@ -62,11 +63,13 @@ TEST_CASE("sampled steps give the totals of simulating every step") {
 
 TEST_CASE("steps that depend on those before them are all simulated") {
   const Imported job(short_verl_job("trainer.total_training_steps=150"));
-  CHECK(job.scenario().rl().job.recipe.simulated_steps() == 50);
-  CHECK(job.scenario({"rl.learning=true", "rl.dataset_prompts=99"}).rl().job.recipe.simulated_steps() == 150);
+  CHECK(job.scenario().as<RlWorkload>().job.recipe.simulated_steps() == 50);
+  CHECK(job.scenario({"rl.learning=true", "rl.dataset_prompts=99"})
+            .as<RlWorkload>()
+            .job.recipe.simulated_steps() == 150);
   CHECK(job.scenario({"rl.placement=disaggregated", "rl.rollout.gpus=4",
                       "reliability.failures_per_1000_node_days=5"})
-            .rl()
+            .as<RlWorkload>()
             .job.recipe.simulated_steps() == 150);
 }
 

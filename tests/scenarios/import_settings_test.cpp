@@ -1,6 +1,8 @@
+#include "models/architecture/weights.hpp"
 #include "models/training/memory.hpp"
-#include "models/transformer/weights.hpp"
 #include "scenarios/importers/model_guess.hpp"
+#include "scenarios/rl/workload.hpp"
+#include "scenarios/training/workload.hpp"
 #include "tests/support/imports.hpp"
 
 namespace rehearse::test {
@@ -104,9 +106,9 @@ TEST_CASE("TensorRT-LLM's fraction is of the free memory") {
                      "@rollout.name=" +
                      engine))
             .scenario(settings);
-    const ReplicaPlan& replica = job.rl().plan.generators.front();
-    return job.rl().plan.served.kv_per_token(replica.serving) * static_cast<double>(replica.kv_capacity) /
-           kGiB;
+    const ReplicaPlan& replica = job.as<RlWorkload>().plan.generators.front();
+    return job.as<RlWorkload>().plan.served.kv_per_token(replica.serving) *
+           static_cast<double>(replica.kv_capacity) / kGiB;
   };
   CHECK(cache_gib("trtllm") == near(23.5, 0.01));
   CHECK(cache_gib("trtllm", {"rl.rollout.gpu_mem_util=0.5"}) == near(7.3, 0.01));
@@ -128,8 +130,8 @@ TEST_CASE("DeepSpeed's BF16 optimizer shards as stage 1, so BLOOM's layout fits 
       "--micro-batch-size 2 --global-batch-size 2048 --tensor-model-parallel-size 4 "
       "--pipeline-model-parallel-size 12 --checkpoint-activations --deepspeed --zero-stage 0 ";
   const Scenario job = Imported(bloom + "--bf16", {"cluster.pools.main.node=dgx-a100"}).scenario();
-  CHECK(job.job().recipe.zero == 1);
-  CHECK(memory_of(job.job(), job.plan()).fits());
+  CHECK(job.as<TrainingWorkload>().job.recipe.zero == 1);
+  CHECK(memory_of(job.as<TrainingWorkload>().job, job.as<TrainingWorkload>().plan).fits());
   CHECK(Imported(bloom + "--fp16").training("zero") == "0");
 }
 
@@ -159,7 +161,7 @@ TEST_CASE("a model is matched by its whole name") {
                                 "DeepSeek-R1-Distill-Qwen-3B", "DeepSeek-V3.2", "tiny-qwen3-8b"})
     CHECK_MESSAGE(match(near_name) == "none", near_name);
   const Imported distilled(verl_command("@model.path=deepseek-ai/DeepSeek-R1-Distill-Qwen-1.5B"));
-  CHECK(parameter_count(distilled.scenario().rl().job.model) == 1'777'088'000);
+  CHECK(parameter_count(distilled.scenario().as<RlWorkload>().job.model) == 1'777'088'000);
 }
 
 }  // namespace

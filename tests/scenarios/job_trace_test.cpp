@@ -1,4 +1,4 @@
-#include "scenarios/importers/jobs/job_trace.hpp"
+#include "scenarios/readers/jobs/job_trace.hpp"
 
 #include "scenarios/files/dates.hpp"
 #include "tests/support/files.hpp"

@@ -1,5 +1,6 @@
-#include "scenarios/importers/rollout_files.hpp"
-#include "sim/quantity_text.hpp"
+#include "scenarios/readers/rollout_files.hpp"
+#include "scenarios/rl/workload.hpp"
+#include "sim/values/quantity_text.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/rl.hpp"
 #include "tests/support/support.hpp"
@@ -156,7 +157,7 @@ TEST_CASE_FIXTURE(Scratch, "explain says what bounds an RL step, and its changes
 TEST_CASE("a setting reaches inside a budget or learning that is given in short") {
   const Scenario scenario = small_rl(
       {"budget=dapo", "budget.max_rounds=7", "dataset_prompts=64", "learning=true", "learning.gamma=1"});
-  const RlRecipe& recipe = scenario.rl().job.recipe;
+  const RlRecipe& recipe = scenario.as<RlWorkload>().job.recipe;
   CHECK(recipe.budget.policy.name == "dapo");
   CHECK(recipe.budget.max_rounds == 7);
   CHECK(recipe.learning.on);

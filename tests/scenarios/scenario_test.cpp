@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "scenarios/listings.hpp"
+#include "scenarios/training/workload.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/scenarios.hpp"
 #include "tests/support/support.hpp"
@@ -119,8 +120,8 @@ TEST_CASE("what has no effect, or no measurements, gets a note") {
   CHECK(width({}) > width(known));
   CHECK(width({"framework=nemo-automodel"}) > 1.05 * width({"framework=pytorch-fsdp"}));
   const auto on = [&](const std::string& gpu) { return with(known, {"cluster.pools.main.gpu=" + gpu}); };
-  CHECK(small(on("a100-sxm-40gb")).job().constants.pools[0].gpu.sustained ==
-        small(on("a100-sxm-80gb")).job().constants.pools[0].gpu.sustained);
+  CHECK(small(on("a100-sxm-40gb")).as<TrainingWorkload>().job.constants.pools[0].gpu.sustained ==
+        small(on("a100-sxm-80gb")).as<TrainingWorkload>().job.constants.pools[0].gpu.sustained);
   CHECK(width(on("a100-sxm-40gb")) > 1.05 * width(on("a100-sxm-80gb")));
   CHECK(width(with(known, {"lora_rank=8"})) > width(known));
 }
@@ -152,10 +153,10 @@ cluster: ../site/cluster.yaml
 training: {framework: ours, seq_len: 64, global_batch: 32})");
   const Scenario scenario =
       Scenario(load_document(path)).with({"cluster.pools.main.nodes=2", "model.layers=3"});
-  CHECK(scenario.job().cluster.pools[0].gpu.memory == 200 * kGiB);
-  CHECK(scenario.job().model.name == "tiny");
-  CHECK(scenario.job().model.layers == 3);
-  CHECK(scenario.job().recipe.zero == 3);
+  CHECK(scenario.as<TrainingWorkload>().job.cluster.pools[0].gpu.memory == 200 * kGiB);
+  CHECK(scenario.as<TrainingWorkload>().job.model.name == "tiny");
+  CHECK(scenario.as<TrainingWorkload>().job.model.layers == 3);
+  CHECK(scenario.as<TrainingWorkload>().job.recipe.zero == 3);
   CHECK(simulate(Scenario(parse_yaml(to_yaml(scenario.resolved()), "copy")))["step_s"] ==
         simulate(scenario)["step_s"]);
 
@@ -170,7 +171,7 @@ TEST_CASE("advice on a misfit names the stage, and its settings do make it fit")
                                    {"model=llama-3-70b"},
                                    {"model=deepseek-v3", "cluster.pools.main.nodes=8"}}) {
     const Scenario scenario = small(settings);
-    const std::string advice = simulate(scenario).misfit.value_or("");
+    const std::string advice = simulate(scenario).misfit_reason();
     REQUIRE(advice == Containing{"Stage 0 needs"});
     REQUIRE(advice == Containing{"--set "});
     std::istringstream first_remedy(advice.substr(advice.find("--set ")));
@@ -185,7 +186,8 @@ TEST_CASE("advice on a misfit names the stage, and its settings do make it fit")
 }
 
 TEST_CASE("a setting changes one figure of a node's GPU") {
-  const Gpu gpu = small({"cluster.pools.0.gpu.fp16=2 PFLOP/s"}).job().cluster.pools[0].gpu;
+  const Gpu gpu =
+      small({"cluster.pools.0.gpu.fp16=2 PFLOP/s"}).as<TrainingWorkload>().job.cluster.pools[0].gpu;
   CHECK(gpu.fp16 == 2000 * kTflops);
   CHECK(gpu.sms == 132);
 }

@@ -3,9 +3,9 @@
 #include <numeric>
 
 #include "analysis/laws/law_points.hpp"
-#include "scenarios/importers/length_file.hpp"
-#include "scenarios/importers/rollout_files.hpp"
 #include "scenarios/importers/run_table.hpp"
+#include "scenarios/readers/length_file.hpp"
+#include "scenarios/readers/rollout_files.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/support.hpp"
 #include "tests/support/tables.hpp"

@@ -1,7 +1,7 @@
 #include "scenarios/files/data_table.hpp"
 #include "scenarios/importers/benchmarks.hpp"
 #include "scenarios/importers/hardware_guess.hpp"
-#include "scenarios/importers/length_file.hpp"
+#include "scenarios/readers/length_file.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/support.hpp"
 

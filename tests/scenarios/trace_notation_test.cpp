@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "scenarios/importers/availability.hpp"
-#include "scenarios/importers/jobs/job_trace.hpp"
-#include "scenarios/importers/length_file.hpp"
+#include "scenarios/readers/availability.hpp"
+#include "scenarios/readers/jobs/job_trace.hpp"
+#include "scenarios/readers/length_file.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/support.hpp"
 

@@ -1,5 +1,5 @@
 #include "platforms/prices.hpp"
-#include "scenarios/importers/availability.hpp"
+#include "scenarios/readers/availability.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/rl.hpp"
 #include "tests/support/runs.hpp"

@@ -5,8 +5,8 @@
 #include <thread>
 
 #include "sim/folding.hpp"
-#include "sim/quantity_text.hpp"
 #include "sim/random.hpp"
+#include "sim/values/quantity_text.hpp"
 #include "tests/support/support.hpp"
 
 namespace rehearse::test {

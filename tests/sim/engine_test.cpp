@@ -15,6 +15,7 @@ struct TimedFlow {
   double start = 0;
   double bytes = 0;
   Path path;
+  double cancel_at = std::numeric_limits<double>::infinity();
 };
 
 std::vector<double> end_times(const std::vector<double>& links, const std::vector<TimedFlow>& flows) {
@@ -24,8 +25,10 @@ std::vector<double> end_times(const std::vector<double>& links, const std::vecto
     std::vector<double> ends(flows.size(), -1);
     for (std::size_t index = 0; index < flows.size(); ++index) {
       engine.after(Seconds(flows[index].start), [&, index] {
-        engine.start_flow(engine.add_route(flows[index].path), Bytes(flows[index].bytes),
-                          [&, index] { ends[index] = Engine::now().value(); });
+        const Engine::Flow flow =
+            engine.start_flow(engine.add_route(flows[index].path), Bytes(flows[index].bytes),
+                              [&, index] { ends[index] = engine.now().value(); });
+        engine.at(Seconds(flows[index].cancel_at), [&, flow] { engine.cancel(flow); });
       });
     }
     engine.run();
@@ -110,6 +113,48 @@ TEST_CASE("two flows that leave one NIC together both count on their later links
   CHECK(ends[2] == near(60e-3));
 }
 
+TEST_CASE("a cancelled flow never ends, and leaves its share to the others") {
+  const std::vector<double> ends = end_times(
+      {kRate}, {{0, 1e9, {{0}}, 10e-3}, {0, 1e9, {{0}}}, {1, 1e9, {{0}}, 1.01}, {1.015, 1e9, {{0}}, 2}});
+  CHECK(ends[0] == -1);
+  CHECK(ends[1] == near(25e-3));
+  CHECK(ends[2] == -1);
+  CHECK(ends[3] == near(1.035));
+}
+
+TEST_CASE("engines whose flows share nothing have clocks of their own, in one process") {
+  for (const double bytes : {2e9, 1e9}) {
+    Engine engine;
+    engine.start_flow(engine.add_route({{engine.add_link(Bandwidth(kRate))}}), Bytes(bytes), [] {});
+    engine.run();
+    CHECK(engine.now() == Seconds(bytes / kRate));
+  }
+}
+
+TEST_CASE("timers of one instant fire by their kind and subject, and a cancelled one moves no clock") {
+  Engine engine;
+  std::string fired;
+  engine.at(kMinute, [&] { fired += 'd'; }, {EventKind::decision});
+  engine.at(kMinute, [&] { fired += 'c'; }, {EventKind::fault, 2});
+  engine.at(kMinute, [&] { fired += 'b'; }, {EventKind::fault, 1});
+  const Timer late = engine.after(kHour, [&] { fired += 'x'; });
+  const Timer first = engine.after(kMinute, [&] {
+    fired += 'a';
+    engine.cancel(late);
+  });
+  engine.run();
+  CHECK(fired == "abcd");
+  CHECK(engine.now() == kMinute);
+  engine.after(kMinute, [&] {
+    fired += 'e';
+    engine.stop();
+  });
+  engine.after(kHour, [&] { fired += 'x'; });
+  engine.cancel(first);  // It has fired, and another timer has its place.
+  engine.run();
+  CHECK(fired == "abcde");
+}
+
 TEST_CASE("a flow of three streams takes three shares") {
   const std::vector<double> ends = end_times({kRate}, {{0, 1e9, {{0, 3}}}, {0, 1e9, {{0}}}});
   CHECK(ends[0] == near(80e-3));
@@ -160,13 +205,18 @@ TEST_CASE("events that are due together fire in the order they were scheduled") 
         }) == "abcd");
 }
 
-TEST_CASE("a second engine in one process is refused") {
-  const auto two_engines = [] {
-    const Engine first;
-    const Engine second;
-    return 0;
+TEST_CASE("a process may have many engines, but only one whose flows share a link") {
+  const auto two_engines = [](int flows) {
+    for (int count = 0; count < 2; ++count) {
+      Engine engine;
+      const RouteId route = engine.add_route({{engine.add_link(kGBps)}});
+      for (int flow = 0; flow < flows; ++flow) engine.start_flow(route, Bytes(1e9), [] {});
+      engine.run();
+    }
+    return flows;
   };
-  CHECK_THROWS_AS(isolated(two_engines), SimulationError);
+  CHECK(isolated([&] { return two_engines(1); }) == 1);
+  CHECK_THROWS_AS(isolated([&] { return two_engines(2); }), SimulationError);
 }
 
 }  // namespace rehearse::test

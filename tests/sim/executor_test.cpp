@@ -32,11 +32,11 @@ TEST_CASE("graphs that start at different times contend on one engine") {
   graph.add_task(graph.add_stream("nic"), {"send"}, Seconds(), flow);
   const std::vector<double> ends = isolated([&] {
     Engine engine;
-    const std::vector<RouteId> routes = engine.add_network({{kGBps}, {{{0}}}});
+    const std::vector<RouteId> routes{engine.add_route({{engine.add_link(kGBps)}})};
     Executor early(engine, graph, routes);
     Executor late(engine, graph, routes);
     std::vector<double> times;
-    const auto note_time = [&] { times.push_back(Engine::now().value()); };
+    const auto note_time = [&] { times.push_back(engine.now().value()); };
     early.start(note_time);
     engine.after(Seconds(1), [&] { late.start(note_time); });
     engine.run();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "platforms/cluster_state.hpp"
 #include "sim/executor.hpp"
 #include "tests/support/support.hpp"
 
@@ -9,10 +10,13 @@ namespace rehearse::test {
 
 /// Runs a graph from time zero. Call it inside `isolated`.
 inline Recording execute_alone(const TaskGraph& graph, const Network& network = {}) {
-  Engine engine;
-  Executor executor(engine, graph, engine.add_network(network));
+  ClusterState cluster;
+  std::vector<RouteId> routes;
+  routes.reserve(network.routes.size());
+  for (const Path& path : network.routes) routes.push_back(cluster.add_route(path, network.links));
+  Executor executor(cluster.engine, graph, routes);
   executor.start([] {});
-  engine.run();
+  cluster.engine.run();
   return executor.recording();
 }
 

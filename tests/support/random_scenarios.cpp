@@ -8,6 +8,7 @@
 #include "scenarios/files/yaml.hpp"
 #include "scenarios/scenario.hpp"
 #include "sim/append.hpp"
+#include "tests/support/files.hpp"
 
 namespace rehearse::test {
 namespace {
@@ -55,6 +56,7 @@ const Features& reliability_features() {
     "reliability={seeds: 3, failures_per_1000_node_days: 2000, spares: 1, weibull_shape: 0.7, detection: diagnosis}",
     "reliability={seeds: 2, faults: [{at: <1 s|30 s|1 h>, node: <0|1>}], recovery: <wait|shrink|replace>}",
     "reliability={seeds: 2, racks: {nodes: 2, failures_per_1000_rack_days: 3000}}",
+    "reliability.seeds=2;reliability.spot={file: " + source_path("tests/support/spot.csv").string() + "<|, pool: a|, pool: b>}",
     "reliability.seeds=2;reliability.checkpoint={interval: <optimal|never|1 min>, mode: <blocking|async|lazy>}",
     "reliability.seeds=2;reliability.checkpoint={interval: 5 min, save: 10 s};reliability.restart=1 min"};
   return all;
@@ -105,6 +107,7 @@ const Features& rl_features() {
     "rl.rollout.<max_sequences=2|max_batched_tokens=64|gpu_mem_util=0.08|gpu_mem_util=0.3>",
     "rl.train.gpus=4;rl.rollout=[{name: p, gpus: <1|2>, role: prefill}, {name: d, gpus: 2, role: decode}]",
     "rl.train.gpus=4;rl.rollout=[{gpus: 2, tp: 2}, {gpus: 2}]",
+    "rl.train.stages=[{replicas: [{pool: a, count: 2}]}, {replicas: [{pool: <a|b>, tp: <1|2>, count: 2}]}];rl.placement=<colocated|disaggregated>",
     "rl.agent={turns: {mean: 3, sigma: 0.5}, tool_time: {mean: 2 s, sigma: 1}, tool_tokens: 50<|, timeout: 2 s|, keep_kv: false>}",
     "rl.agent={turns: 3, tool_time: 1 s, sandboxes: {count: <2|64>, held_for: <episode|call>, cold_start: 5 s, usd_per_hour: 1}}",
     "rl.train.gpus=2;rl.rollout.gpus=2;rl.agent={turns: 3, gpu_environment: {gpus: 2, episode_time: 10 ms}}",
@@ -132,6 +135,7 @@ const Features& jobs_features() {
     "jobs.classes=[{name: c, match: {min_gpus: 2}, training: {seq_len: 1024, global_batch: 32, zero: 1}<|, deadline_factor: 2><|, elastic: {min_gpus: 2, max_gpus: 16}>}]",
     "jobs.list=[{name: x, gpus: 4, steps: 50, training: {seq_len: 1024, global_batch: 8, zero: 3}}, {name: y, gpus: <2|8|512>, duration: 1 h, priority: 9, after: [x]}]",
     "jobs.list=[{name: r, gpus: 4, rl: {steps: 2, prompts_per_step: 4, rollouts_per_prompt: 2, prompt_tokens: 50, response_tokens: 100}}]",
+    "jobs.list=[{name: r, rl: {steps: 4, prompts_per_step: 4, prompt_tokens: 50, response_tokens: 2000, train: {gpus: 2<|, pool: a>}, rollout: {gpus: 2<|, pool: b>}}}, {name: t, gpus: <2|4|6>, steps: 900, training: {seq_len: 1024, global_batch: 12<|, local_steps: {steps: 5, islands: 2}>}<|, reliability: {seeds: 2, failures_per_1000_node_days: 1e6}>}]",
     "jobs.list=[{name: e, gpus: 4, ensemble: {tasks: 200, duration: {mean: 1 min, sigma: 1}, dispatcher: <central|hierarchical>}}]"};
   return all;
 }
@@ -145,15 +149,15 @@ constexpr auto kBlocks = std::to_array<const char*>({
     "jobs: {generate: {count: 60, load: 0.9, users: 3, overestimate: 2, duration: {mean: 1 h, sigma: 1}}}"});
 // clang-format on
 
-Features features_of(Workload workload) {
-  Features all = workload == Workload::training
+Features features_of(WorkBlock workload) {
+  Features all = workload == WorkBlock::training
                      ? training_features()
-                     : (workload == Workload::rl ? rl_features() : jobs_features());
+                     : (workload == WorkBlock::rl ? rl_features() : jobs_features());
   append(all, Features(all));  // A workload's own features are twice as likely.
   append(all, hardware_features());
   append(all, reliability_features());
-  for (const std::string& feature : workload == Workload::jobs ? Features() : layout_features())
-    all.push_back(boost::replace_all_copy(feature, "@", workload == Workload::rl ? "rl.train" : "training"));
+  for (const std::string& feature : workload == WorkBlock::jobs ? Features() : layout_features())
+    all.push_back(boost::replace_all_copy(feature, "@", workload == WorkBlock::rl ? "rl.train" : "training"));
   return all;
 }
 
@@ -168,7 +172,7 @@ std::string Chooser::fill(std::string pattern) {
   return pattern;
 }
 
-Node random_scenario(Workload workload, Chooser& chooser) {
+Node random_scenario(WorkBlock workload, Chooser& chooser) {
   const std::string model = chooser.fill(kModels);
   Node document = parse_yaml("model: " + model + "\ncluster: {pools: " + chooser.one_of(clusters()) + "}\n" +
                                  kBlocks[static_cast<std::size_t>(workload)],
@@ -184,7 +188,7 @@ Node random_scenario(Workload workload, Chooser& chooser) {
   return document;
 }
 
-std::string random_setting(Workload workload, Chooser& chooser) {
+std::string random_setting(WorkBlock workload, Chooser& chooser) {
   return split_at(chooser.one_of(features_of(workload)), ";").back();
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/node.hpp"
+#include "sim/values/node.hpp"
 
 namespace rehearse::test {
 
@@ -26,12 +26,12 @@ class Chooser {
   std::mt19937 random_;
 };
 
-enum class Workload : std::uint8_t { training, rl, jobs };
+enum class WorkBlock : std::uint8_t { training, rl, jobs };
 
 /// A small scenario with a random combination of features. A feature that makes it invalid is left out.
-Node random_scenario(Workload workload, Chooser& chooser);
+Node random_scenario(WorkBlock workload, Chooser& chooser);
 
 /// A setting of some feature of the workload, which may well be invalid.
-std::string random_setting(Workload workload, Chooser& chooser);
+std::string random_setting(WorkBlock workload, Chooser& chooser);
 
 }  // namespace rehearse::test

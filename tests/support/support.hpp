@@ -7,8 +7,8 @@
 #include <string>
 #include <type_traits>
 
-#include "sim/errors.hpp"
-#include "sim/isolated.hpp"
+#include "sim/process/isolated.hpp"
+#include "sim/values/errors.hpp"
 
 namespace rehearse::test {
 

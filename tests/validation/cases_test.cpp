@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "scenarios/rl/workload.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/jobs.hpp"
 #include "tests/support/support.hpp"
@@ -84,7 +85,7 @@ TEST_CASE_FIXTURE(Scratch, "plans that size a model name a precision that the GP
 
 TEST_CASE("an engine's limits follow its GPU") {
   const auto limits = [](const Settings& settings) {
-    const Serving serving = small_rl(settings).rl().plan.generators.front().serving;
+    const Serving serving = small_rl(settings).as<RlWorkload>().plan.generators.front().serving;
     return fmt::format("{} {}", serving.max_sequences.value(), serving.max_batched_tokens.value());
   };
   CHECK(limits({}) == "1024 8192");
@@ -119,7 +120,7 @@ TEST_CASE("a rejected job is named") {
   const std::string huge = "{name: huge, gpus: 64, duration: 1 h}";
   CHECK(notes_in(replayed({"list=[" + huge + ", {name: small, gpus: 1, duration: 1 h}]"}).notes) ==
         Containing{"Rejected (larger than any pool that it may use): 'huge'."});
-  CHECK(replayed({"list=[" + huge + "]"}).misfit.value() == Containing{"'huge'"});
+  CHECK(replayed({"list=[" + huge + "]"}).misfit_reason() == Containing{"'huge'"});
 }
 
 TEST_CASE("null for a key that is absent changes nothing, unless the key is misspelt") {

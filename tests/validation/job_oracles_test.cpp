@@ -1,4 +1,4 @@
-#include "scenarios/importers/jobs/job_trace.hpp"
+#include "scenarios/readers/jobs/job_trace.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/jobs.hpp"
 #include "tests/support/support.hpp"

@@ -1,6 +1,7 @@
 // Twelve things that users of other simulators have reported as wrong or missing.
 
 #include "models/training/step.hpp"
+#include "scenarios/training/workload.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/graphs.hpp"
 #include "tests/support/jobs.hpp"
@@ -52,7 +53,11 @@ TEST_CASE("5: experts have traffic without tensor parallelism, and no degree of 
 TEST_CASE("6: a message a thousand times as large has no more events") {
   const auto tasks = [](const Settings& settings) {
     const Scenario scenario = small(settings);
-    return TrainingStep(scenario.job(), scenario.plan(), Folding::on).graph().tasks.tasks().size();
+    return TrainingStep(scenario.as<TrainingWorkload>().job, scenario.as<TrainingWorkload>().plan,
+                        Folding::on)
+        .graph()
+        .tasks.tasks()
+        .size();
   };
   CHECK(tasks({}) == tasks({"model.hidden=128", "model.ffn_hidden=256", "model.vocab=4096"}));
 }

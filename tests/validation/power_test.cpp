@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <map>
 
-#include "models/kernels/kernels.hpp"
+#include "models/cost/kernels.hpp"
 #include "scenarios/files/data_table.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/scenarios.hpp"
@@ -24,7 +24,7 @@ Watts gemm_power(const Scenario& scenario, const std::string& shape) {
   Gpu slower = gpu;
   slower.clock = 1 / 1.02;
   const auto time = [&](const Gpu& on) {
-    return Kernels(on, scenario.constants().pools.front().gpu, Kernels::Load::burst).gemm(gemm);
+    return Kernels(on, scenario.workload().constants()->pools.front().gpu, Kernels::Load::burst).gemm(gemm);
   };
   return kernel_power(gpu, (time(slower) / time(gpu) - 1) / 0.02, 1);
 }

@@ -16,14 +16,13 @@ void RoleSplit::apply_to(RlRecipe& recipe) const {
   if (!recipe.dispatch) recipe.dispatch = dispatch;
 }
 
-const std::vector<RlAllocationPolicy>& rl_allocation_policies() {
-  static const std::vector<RlAllocationPolicy> policies{
-      {"even", split_in_halves, "The first half of the GPUs train, and the others generate."},
-      {"fastest-pool", split_fastest_pool, "The same on only the pool with the fastest GPUs."},
-      {"proportional", split_by_strength,
-       "The pool and the number of GPUs that train are those that balance both sides."},
+std::vector<RlAllocationPolicy> built_in_policies(std::type_identity<RlAllocationPolicy> /*kind*/) {
+  return {
+      {"even", "The first half of the GPUs train, and the others generate.", split_in_halves},
+      {"fastest-pool", "The same on only the pool with the fastest GPUs.", split_fastest_pool},
+      {"proportional", "The pool and the number of GPUs that train are those that balance both sides.",
+       split_by_strength},
   };
-  return policies;
 }
 
 void allocate(RlJob& job) {
@@ -32,12 +31,12 @@ void allocate(RlJob& job) {
   if (recipe.placement == Placement::colocated || recipe.gpus)
     refuse("rl.allocation",
            "gives the trainer GPUs of its own; use placement: disaggregated without rl.gpus, or remove this");
-  if (recipe.rollout.size() > 1 || is_placed(recipe.train) || is_placed(recipe.rollout.front()))
+  if (recipe.rollout.size() > 1 || !recipe.train.stages.empty() || is_placed(recipe.train) ||
+      is_placed(recipe.rollout.front()))
     refuse("rl.allocation",
-           "decides pool, gpus and first_gpu of rl.train and of a single rl.rollout; remove those, or this");
-  std::ranges::find(rl_allocation_policies(), recipe.allocation.value(), &RlAllocationPolicy::name)
-      ->split(job)
-      .apply_to(job.recipe);
+           "decides pool, gpus, first_gpu and stages of rl.train and of a single rl.rollout; remove those, "
+           "or this");
+  policy_named<RlAllocationPolicy>(recipe.allocation.value()).decide(job).apply_to(job.recipe);
 }
 
 }  // namespace rehearse

@@ -5,6 +5,7 @@
 
 #include "models/rl/job.hpp"
 #include "platforms/gpu_range.hpp"
+#include "sim/policy.hpp"
 
 namespace rehearse {
 
@@ -23,13 +24,11 @@ SplitRoles split_in_halves;
 SplitRoles split_fastest_pool;
 SplitRoles split_by_strength;
 
-struct RlAllocationPolicy {
-  std::string_view name;
-  SplitRoles* split = nullptr;
-  std::string_view help;
-};
+struct RlAllocationTraits {};
 
-const std::vector<RlAllocationPolicy>& rl_allocation_policies();
+using RlAllocationPolicy = Policy<SplitRoles, RlAllocationTraits>;
+
+std::vector<RlAllocationPolicy> built_in_policies(std::type_identity<RlAllocationPolicy> kind);
 
 /// Places the trainer and the generators as `rl.allocation` decides. Refuses keys that would contradict it.
 void allocate(RlJob& job);

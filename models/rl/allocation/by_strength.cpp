@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/generation/replica_speed.hpp"
+#include "models/inference/replica_speed.hpp"
 #include "models/rl/allocation/allocation.hpp"
 #include "models/rl/plan.hpp"
 #include "models/rl/prompts.hpp"
@@ -69,7 +69,7 @@ Seconds sync_time(const RlPlan& plan, const Topology& topology) {
   Seconds longest;
   for (const ReplicaPlan& generator : plan.generators) {
     const Span span =
-        route_groups(topology, Pattern::send, {{plan.trainer().gpus.first, generator.gpus.first}}).span;
+        route_groups(topology, Pattern::send, {{plan.trainer().gpus.first(), generator.gpus.first}}).span;
     longest = std::max(longest, synced_weights(plan) / span.network_rate);
   }
   return longest;
@@ -80,9 +80,9 @@ std::vector<RoleSplit> splits_of(const Cluster& cluster) {
   constexpr int kMostSizes = 16;
   std::vector<RoleSplit> splits;
   for (const Pool& pool : cluster.pools) {
-    int step = pool.nodes >= 4 ? pool.gpus_per_node : 1;
+    int step = pool.gpus() >= 4 * pool.gpus_per_node ? pool.gpus_per_node : 1;
     while (pool.gpus() / step > kMostSizes) step *= 2;
-    for (int gpus = step; gpus < pool.gpus() + step; gpus += step) {
+    for (int gpus = step; gpus - step < pool.gpus(); gpus += step) {
       splits.push_back({.train = {pool.name, std::min(gpus, pool.gpus())}, .dispatch = "by-speed"});
       if (cluster.pools.size() > 1 && gpus < pool.gpus())
         splits.push_back({{pool.name, gpus}, {pool.name}, "by-speed"});

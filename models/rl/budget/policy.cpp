@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/policies.hpp"
-#include "sim/policy_table.hpp"
-
 namespace rehearse {
 
 std::optional<double> PromptView::estimate(int fewest) const {
@@ -33,38 +30,31 @@ std::unique_ptr<BudgetPolicy> make_uniform(const RlRecipe& recipe, int /*seed*/)
   return std::make_unique<BudgetPolicy>(recipe);
 }
 
-namespace {
-
-PolicyTable<BudgetPolicyKind>& table() {
-  static PolicyTable<BudgetPolicyKind> policies{
-      {"uniform", make_uniform, "Every prompt gets rollouts_per_prompt."},
-      {"dapo", make_dapo,
-       "Drops groups whose rewards are all equal, and generates more until the batch is full."},
-      {"knapsack", make_knapsack, "Gives rollouts to the prompts where they most likely yield a gradient.",
-       true},
-      {"coba", make_coba, "The same, with a preference that follows the model's failure rate.", true},
-      {"pilot-commit", make_pilot_commit,
-       "Tries many prompts with a few rollouts, and gives the rest to those of middle difficulty."},
-      {"e3", make_e3, "Gives more rollouts to prompts that rank as harder, by more in each epoch.", true},
-      {"cppo", make_cppo, "Trains only on the rollouts with the largest advantages."},
-      {"dump", make_dump, "Draws more prompts from the data sources with the largest advantages."},
-      {"scalerl", make_scalerl,
-       "Retires easy prompts, and does not train on groups whose rewards are all equal."},
+std::vector<BudgetPolicyKind> built_in_policies(std::type_identity<BudgetPolicyKind> /*kind*/) {
+  return {
+      {"uniform", "Every prompt gets rollouts_per_prompt.", make_uniform},
+      {"dapo", "Drops groups whose rewards are all equal, and generates more until the batch is full.",
+       make_dapo},
+      {"knapsack",
+       "Gives rollouts to the prompts where they most likely yield a gradient.",
+       make_knapsack,
+       {true}},
+      {"coba", "The same, with a preference that follows the model's failure rate.", make_coba, {true}},
+      {"pilot-commit",
+       "Tries many prompts with a few rollouts, and gives the rest to those of middle difficulty.",
+       make_pilot_commit},
+      {"e3", "Gives more rollouts to prompts that rank as harder, by more in each epoch.", make_e3, {true}},
+      {"cppo", "Trains only on the rollouts with the largest advantages.", make_cppo},
+      {"dump", "Draws more prompts from the data sources with the largest advantages.", make_dump},
+      {"scalerl", "Retires easy prompts, and does not train on groups whose rewards are all equal.",
+       make_scalerl},
   };
-  return policies;
 }
 
-}  // namespace
-
-const std::vector<BudgetPolicyKind>& budget_policies() { return table().all(); }
-
-void register_policy(const BudgetPolicyKind& policy) { table().add(policy); }
-
 const BudgetPolicyKind& budget_policy_of(const RlRecipe& recipe) {
-  static constexpr BudgetPolicyKind kProgram{"your program", make_program, "", true};
+  static const BudgetPolicyKind program{"your program", "", make_program, {true}};
   const PolicyChoice& choice = recipe.budget.policy;
-  return choice.command ? kProgram
-                        : *std::ranges::find(budget_policies(), choice.name, &BudgetPolicyKind::name);
+  return choice.command ? program : policy_named<BudgetPolicyKind>(choice.name);
 }
 
 void check_mode(const BudgetPolicy& policy) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "models/rl/recipe.hpp"
+#include "sim/policy.hpp"
 
 // A budget policy gets read-only views of what a real one could know, and returns decisions. Generation goes
 // in rounds: the policy draws prompts, allocates their rollouts, judges each group, and prunes before an
@@ -126,14 +127,13 @@ MakeBudgetPolicy make_dump;
 MakeBudgetPolicy make_scalerl;
 MakeBudgetPolicy make_program;
 
-struct BudgetPolicyKind {
-  std::string_view name;
-  MakeBudgetPolicy* make = nullptr;
-  std::string_view help;
+struct BudgetTraits {
   bool estimates = false;  ///< It goes by a prompt's earlier outcomes, or by the predictor.
 };
 
-const std::vector<BudgetPolicyKind>& budget_policies();
+using BudgetPolicyKind = Policy<MakeBudgetPolicy, BudgetTraits>;
+
+std::vector<BudgetPolicyKind> built_in_policies(std::type_identity<BudgetPolicyKind> kind);
 
 /// Also for a program.
 const BudgetPolicyKind& budget_policy_of(const RlRecipe& recipe);

@@ -1,6 +1,6 @@
 #include "models/policy_program.hpp"
 #include "models/rl/budget/policy.hpp"
-#include "sim/keys.hpp"
+#include "sim/values/keys.hpp"
 
 namespace rehearse {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "sim/program.hpp"
+#include "sim/process/program.hpp"
 
 // How rollouts are shared between prompts. scenarios/keys/budget_keys.cpp explains each member.
 namespace rehearse {

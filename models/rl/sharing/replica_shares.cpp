@@ -16,9 +16,8 @@ class ReplicaShares : public Sharer {
   }
 
   void begin() override {
-    const int replicas = tenants_.fleet(0).replicas();
-    for (int replica = 0; replica < replicas; ++replica) {
-      const std::size_t owner = replica * owned_.size() / replicas;
+    for (int replica = 0; replica < tenants_.fleet(0).replicas(); ++replica) {
+      const std::size_t owner = first_owner(replica);
       ++owned_[owner];
       for (std::size_t run = 0; run < owned_.size(); ++run) {
         if (run != owner) tenants_.fleet(run).lend(replica, [] {});
@@ -34,18 +33,39 @@ class ReplicaShares : public Sharer {
   }
 
  private:
+  std::size_t first_owner(int replica) { return replica * owned_.size() / tenants_.fleet(0).replicas(); }
+
   // By an event, so that no fleet changes while it dispatches.
   void look_soon() {
-    if (tenants_.sharing().policy != SharingPolicy::rebalance || std::exchange(look_is_due_, true)) return;
+    if (tenants_.sharing().policy == SharingPolicy::turns || std::exchange(look_is_due_, true)) return;
     tenants_.engine.after(Seconds(), [this] {
       look_is_due_ = false;
-      while (move_one()) ++moves;
+      while (reclaim_one() || move_one()) ++moves;
     });
   }
 
-  /// Rollouts on each replica, if the run had so many more.
+  /// Rollouts for each replica, with those that wait for room, if the run had so many more.
   double pressure(std::size_t run, int more) {
-    return static_cast<double>(tenants_.fleet(run).load()) / (owned_[run] + more);
+    return static_cast<double>(tenants_.fleet(run).load() + tenants_.loops[run].rollouts().backlog()) /
+           (owned_[run] + more);
+  }
+
+  [[nodiscard]] bool borrows() const { return tenants_.sharing().policy == SharingPolicy::borrow; }
+
+  bool reclaim_one() {
+    for (int replica = 0; borrows() && replica < tenants_.fleet(0).replicas(); ++replica) {
+      const std::size_t owner = first_owner(replica);
+      if (tenants_.loops[owner].ended() || pressure(owner, 0) <= tenants_.sharing().lend_below) continue;
+      for (std::size_t run = 0; run < owned_.size(); ++run) {
+        const Fleet& fleet = tenants_.fleet(run);
+        if (run == owner || tenants_.loops[run].ended() || !fleet.is_open(replica) ||
+            fleet.open_replicas() == 1)
+          continue;
+        move(replica, run, owner);
+        return true;
+      }
+    }
+    return false;
   }
 
   bool move_one() {
@@ -68,12 +88,17 @@ class ReplicaShares : public Sharer {
     if (running.empty()) return false;
     const std::size_t giver =
         std::ranges::min(running, {}, [this](std::size_t run) { return pressure(run, -1); });
-    if (pressure(taker, 1) <= tenants_.sharing().imbalance * pressure(giver, -1)) return false;
+    const bool can_spare = borrows()
+                               ? pressure(giver, -1) < tenants_.sharing().lend_below
+                               : tenants_.sharing().imbalance * pressure(giver, -1) < pressure(taker, 1);
+    if (can_spare) move(tenants_.fleet(giver).least_loaded(), giver, taker);
+    return can_spare;
+  }
+
+  void move(int replica, std::size_t giver, std::size_t taker) {
     --owned_[giver];
     ++owned_[taker];
-    const int replica = tenants_.fleet(giver).least_loaded();
     tenants_.fleet(giver).lend(replica, [this, replica, taker] { hand_over(replica, taker); });
-    return true;
   }
 
   /// The taker's engine wakes, and fetches its weights from the host.
@@ -85,8 +110,8 @@ class ReplicaShares : public Sharer {
       const auto generator = std::ranges::find_if(
           plan.generators, [gpus](const ReplicaPlan& each) { return each.gpus.overlaps(gpus); });
       swap = in_order({delay(tenants_.engine, Seconds(job.constants.loop->switch_s / 2)),
-                       tenants_.loops[taker].transfers().host_copy(
-                           gpus, plan.served.weights(generator->serving), false)});
+                       tenants_.loops[taker].context().host_copy(
+                           gpus.numbers(), plan.served.weights(generator->serving), false)});
     }
     swap([this, replica, taker] {
       tenants_.loops[taker].ended() ? spare_.push_back(replica) : tenants_.fleet(taker).take_back(replica);

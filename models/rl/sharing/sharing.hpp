@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "models/rl/loop.hpp"
+#include "models/rl/outages.hpp"
 #include "models/rl/pipelines.hpp"
 
 namespace rehearse {
@@ -39,15 +40,33 @@ class Sharer {
 /// Colocated runs take turns. Under `borrow`, a turn ends where the tail of generation begins (JigsawRL).
 std::unique_ptr<Sharer> make_turns(Tenants& tenants);
 
-/// Trainers get their GPUs on demand. Under `rebalance`, replicas move to the busier run (FlexMARL).
+/// Trainers get their GPUs on demand. Under `rebalance`, replicas move to the busier run (FlexMARL). Under
+/// `borrow`, a run lends those that it can spare, and takes them back when it needs them.
 std::unique_ptr<Sharer> make_replica_shares(Tenants& tenants);
 
 struct SharedOutcome {
   std::vector<RlOutcome> outcomes;
   long moves = 0;
+  OutageCounts outages;
 };
 
-/// On an engine of their own, so this process can then never simulate again.
-SharedOutcome run_together(const std::vector<RlPipeline>& pipelines, Folding folding, bool with_timeline);
+/// The pipelines of a job, or its only one, from now to their last steps. With `reliability`, the nodes that
+/// only generate fail or are taken away meanwhile.
+class RlRun {
+ public:
+  /// The references must outlive this, and this must outlive the engine's run.
+  RlRun(ClusterState& cluster, const std::vector<RlPipeline>& pipelines, const Reliability* reliability,
+        Folding folding, bool with_timeline);
+
+  void start(const Engine::Callback& step_ended, Engine::Callback done);
+
+  /// Throws unless every pipeline has ended.
+  [[nodiscard]] SharedOutcome outcome() const;
+
+ private:
+  Tenants tenants_;
+  std::unique_ptr<Sharer> sharer_;  // Only for several.
+  std::optional<Outages> outages_;
+};
 
 }  // namespace rehearse

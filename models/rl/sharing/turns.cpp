@@ -45,7 +45,7 @@ class Turns : public Sharer {
     const Fleet& fleet = tenants_.fleet(run);
     if (sharing.policy != SharingPolicy::borrow || !tenants_.loops[run].generating()) return;
     const bool in_tail = fleet.load() <= 1L * sharing.lend_below * fleet.replicas() &&
-                         !tenants_.loops[run].rollouts().has_backlog();
+                         tenants_.loops[run].rollouts().backlog() == 0;
     if (holder_ == run && in_tail && fleet.load() > 0) holder_.reset();
     if (holder_ == run || std::exchange(tails_[run], fleet.open_replicas()) == fleet.open_replicas()) return;
     pass_on();

@@ -8,29 +8,38 @@
 
 namespace rehearse {
 
-const std::vector<AllocationPolicy>& allocation_policies() {
-  static const std::vector<AllocationPolicy> policies{
-      {"even", assign_in_order, Balancing::none, "Ranks fill the pools in order, and all get the same work."},
-      {"fastest-pool", assign_to_fastest_pool, Balancing::none,
-       "The same on only the pool with the fastest GPUs."},
-      {"proportional", assign_in_order, Balancing::always,
-       "Layers and sequences go by speed, as far as memory allows."},
-      {"nic-aware", assign_by_rdma_domain, Balancing::if_unlike,
-       "No stage leaves an RDMA domain, so only activations cross (Holmes)."},
-      {"link-aware", assign_by_link_speed, Balancing::if_unlike,
-       "Nodes that exchange the most get the fastest links (Pipette)."},
+std::vector<AllocationPolicy> built_in_policies(std::type_identity<AllocationPolicy> /*kind*/) {
+  return {
+      {"even",
+       "Ranks fill the pools in order, and all get the same work.",
+       assign_in_order,
+       {Balancing::none}},
+      {"fastest-pool",
+       "The same on only the pool with the fastest GPUs.",
+       assign_to_fastest_pool,
+       {Balancing::none}},
+      {"proportional",
+       "Layers and sequences go by speed, as far as memory allows.",
+       assign_in_order,
+       {Balancing::always}},
+      {"nic-aware",
+       "No stage leaves an RDMA domain, so only activations cross (Holmes).",
+       assign_by_rdma_domain,
+       {Balancing::if_unlike}},
+      {"link-aware",
+       "Nodes that exchange the most get the fastest links (Pipette).",
+       assign_by_link_speed,
+       {Balancing::if_unlike}},
   };
-  return policies;
 }
 
 const AllocationPolicy& allocation_of(const Recipe& recipe) {
-  return *std::ranges::find(allocation_policies(), recipe.allocation.value_or("even"),
-                            &AllocationPolicy::name);
+  return policy_named<AllocationPolicy>(recipe.allocation.value_or("even"));
 }
 
 void assign(TrainingJob& job) {
   Recipe& recipe = job.recipe;
-  auto [gpus, stages] = allocation_of(recipe).assign(job);
+  auto [gpus, stages] = allocation_of(recipe).decide(job);
   if (gpus.count < available_gpus(job).count) {
     recipe.pool.reset();
     recipe.first_gpu = gpus.first;
@@ -40,7 +49,7 @@ void assign(TrainingJob& job) {
 }
 
 void allocate(TrainingJob& job) {
-  const Balancing balancing = allocation_of(job.recipe).balancing;
+  const Balancing balancing = allocation_of(job.recipe).traits.balancing;
   check(job.model);
   if (balancing != Balancing::none && job.recipe.cp_mode == ContextMode::per_sequence)
     refuse("training.cp_mode",

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "models/training/layout.hpp"
+#include "sim/policy.hpp"
 
 namespace rehearse {
 
@@ -23,14 +24,13 @@ Assign assign_to_fastest_pool;
 Assign assign_by_rdma_domain;
 Assign assign_by_link_speed;
 
-struct AllocationPolicy {
-  std::string_view name;
-  Assign* assign = nullptr;
+struct AllocationTraits {
   Balancing balancing = Balancing::none;
-  std::string_view help;
 };
 
-const std::vector<AllocationPolicy>& allocation_policies();
+using AllocationPolicy = Policy<Assign, AllocationTraits>;
+
+std::vector<AllocationPolicy> built_in_policies(std::type_identity<AllocationPolicy> kind);
 const AllocationPolicy& allocation_of(const Recipe& recipe);
 
 /// Sets the recipe's GPUs or stages as its policy assigns them, without layers or shares.

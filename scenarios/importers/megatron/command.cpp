@@ -5,7 +5,7 @@
 #include "scenarios/files/text_file.hpp"
 #include "scenarios/importers/megatron/megatron.hpp"
 #include "scenarios/importers/shell/launch.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse::megatron {
 namespace {

@@ -6,7 +6,7 @@
 #include "scenarios/importers/hardware.hpp"
 #include "scenarios/importers/megatron/megatron.hpp"
 #include "scenarios/importers/model_guess.hpp"
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse::megatron {
 namespace {

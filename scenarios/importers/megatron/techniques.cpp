@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "scenarios/importers/megatron/megatron.hpp"
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse::megatron {
 namespace {

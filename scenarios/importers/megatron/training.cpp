@@ -4,7 +4,7 @@
 
 #include "scenarios/importers/hardware.hpp"
 #include "scenarios/importers/megatron/megatron.hpp"
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse::megatron {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "scenarios/importers/hardware_guess.hpp"
 #include "scenarios/importers/nccl_tests/nccl_tests.hpp"
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse::nccl_tests {
 namespace {

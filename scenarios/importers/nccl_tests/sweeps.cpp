@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "scenarios/importers/nccl_tests/nccl_tests.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse::nccl_tests {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "scenarios/importers/nemo_rl/nemo_rl.hpp"
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse::nemo_rl {
 namespace {

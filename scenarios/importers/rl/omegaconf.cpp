@@ -7,7 +7,7 @@
 #include <optional>
 #include <set>
 
-#include "sim/quantity_text.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse::omegaconf {
 namespace {

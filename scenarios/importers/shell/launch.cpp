@@ -11,8 +11,8 @@
 
 #include "scenarios/files/text_file.hpp"
 #include "scenarios/importers/hardware_guess.hpp"
-#include "scenarios/importers/jobs/job_trace.hpp"
 #include "scenarios/importers/shell/arithmetic.hpp"
+#include "scenarios/readers/jobs/job_trace.hpp"
 
 namespace rehearse::shell {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/errors.hpp"
+#include "sim/values/errors.hpp"
 
 namespace rehearse::shell {
 

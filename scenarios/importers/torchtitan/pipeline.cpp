@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "scenarios/importers/torchtitan/torchtitan.hpp"
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse::torchtitan {
 namespace {

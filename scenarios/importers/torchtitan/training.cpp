@@ -5,7 +5,7 @@
 
 #include "scenarios/importers/hardware.hpp"
 #include "scenarios/importers/torchtitan/torchtitan.hpp"
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse::torchtitan {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "models/transformer/weights.hpp"
+#include "models/architecture/weights.hpp"
 #include "scenarios/importers/rl/workload.hpp"
 #include "scenarios/importers/verl/verl.hpp"
 #include "scenarios/keys/keys.hpp"

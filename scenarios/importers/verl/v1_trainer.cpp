@@ -1,5 +1,5 @@
 #include "scenarios/importers/verl/verl.hpp"
-#include "sim/codecs.hpp"
+#include "sim/values/codecs.hpp"
 
 namespace rehearse::verl {
 namespace {

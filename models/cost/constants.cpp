@@ -1,0 +1,294 @@
+#include "models/cost/constants.hpp"
+
+#include <boost/range/adaptor/reversed.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace rehearse {
+namespace {
+
+template <class Values>
+struct Constant {
+  double Values::*member;
+  ConstantInfo info;
+};
+
+using enum Evidence;
+
+// clang-format off
+const std::vector<Constant<GpuConstants>>& table_of(const GpuConstants& /*unused*/) {
+  using G = GpuConstants;
+  static const std::vector<Constant<G>> table{
+    {&G::gemm_launch_us, {"gemm_launch_us", kernels, 0.3, 40, 0.6, "GPU time of an empty kernel."}},
+    {&G::gemm_flops, {"gemm_flops", kernels, 0.25, 1.05, 0.2, "Share of peak FLOP/s that a GEMM tile reaches in a burst."}},
+    {&G::gemm_memory, {"gemm_memory", kernels, 0.3, 1, 0.15, "Share of memory bandwidth that kernels reach."}},
+    {&G::gemm_overlap, {"gemm_overlap", kernels, 1, 20, 0.5, "Exponent that joins compute and memory time: 1 adds them, 20 takes the larger."}},
+    {&G::gemm_cache, {"gemm_cache", kernels, 1, 20, 0.4, "Cache bandwidth over memory bandwidth."}},
+    {&G::gemm_ramp, {"gemm_ramp", kernels, 5, 1000, 0.8, "A tile's start-up, in steps of the inner dimension."}},
+    {&G::gemm_split_us, {"gemm_split_us", kernels, 0.5, 60, 0.6, "Cost of splitting the inner dimension."}},
+    {&G::fp8_flops, {"fp8_flops", kernels, 0.3, 1.2, 0.3, "Share of its nominal speed-up that an FP8 GEMM of an inference engine keeps."}},
+    {&G::fp8_ramp, {"fp8_ramp", kernels, 0.5, 100, 0.8, "Factor on `gemm_ramp` in those GEMMs."}},
+    {&G::attention_launch_us, {"attention_launch_us", kernels, 1, 150, 0.6, "GPU time of an empty attention kernel."}},
+    {&G::attention_flops, {"attention_flops", kernels, 0.2, 1, 0.25, "Share of peak FLOP/s in the best fused attention."}},
+    {&G::attention_memory, {"attention_memory", kernels, 0.15, 1.5, 0.5, "Share of memory bandwidth in fused attention."}},
+    {&G::attention_block_us, {"attention_block_us", kernels, 0.01, 10, 1, "Cost of a block of 128 queries of one head."}},
+    {&G::attention_backward, {"attention_backward", kernels, 0.5, 1.3, 0.15, "Speed of backward attention relative to forward."}},
+    {&G::decode_launch_us, {"decode_launch_us", kernels, 2, 50, 0.5, "GPU time of an empty decode-attention kernel."}},
+    {&G::decode_flops, {"decode_flops", kernels, 0.05, 1, 0.6, "Share of peak FLOP/s in decode attention."}},
+    {&G::decode_memory, {"decode_memory", kernels, 0.4, 1.1, 0.15, "Share of memory bandwidth in decode attention."}},
+    {&G::decode_block_us, {"decode_block_us", kernels, 0.01, 10, 1, "Cost of one sequence and key-value head in decode."}},
+    {&G::sustained, {"sustained", runs, 0.4, 1.2, 0.08, "FLOP/s in long runs, under the power limit, relative to a burst."}},
+    {&G::fp8_training, {"fp8_training", runs, 0.5, 1.4, 0.1, "Share of its nominal speed-up that an FP8 GEMM keeps in training."}},
+    {&G::fp4_training, {"fp4_training", runs, 0.3, 1.4, 0.1, "The same for FP4."}},
+    {&G::flash1, {"flash1", runs, 0.1, 1.1, 0.15, "Speed of FlashAttention 1 relative to the best kernel."}},
+    {&G::flash2, {"flash2", runs, 0.2, 1.4, 0.15, "Speed of FlashAttention 2 relative to the best kernel."}},
+    {&G::cudnn, {"cudnn", runs, 0.5, 1.8, 0.15, "Speed of cuDNN attention relative to the best kernel."}},
+    {&G::unaligned, {"unaligned", runs, 1, 12, 0.1, "Slowdown of a GEMM with a dimension that 8 does not divide."}},
+    {&G::host_time, {"host_time", runs, 0.3, 3, 0.08, "Factor on host time, for the CPUs that come with this GPU."}},
+    {&G::speed_spread, {"speed_spread", runs, 0.001, 0.06, 0.2, "Relative standard deviation of speed between GPUs; a step waits for the slowest."}},
+    {&G::error, {"error", errors, 0.001, 1, 0, "Standard deviation of the log error in step time that is due to this GPU."}},
+  };
+  return table;
+}
+
+const std::vector<Constant<LinkConstants>>& table_of(const LinkConstants& /*unused*/) {
+  using L = LinkConstants;
+  static const std::vector<Constant<L>> table{
+    {&L::efficiency, {"efficiency", collectives_and_runs, 0.15, 1.02, 0.25, "Share of the line rate that large messages reach."}},
+    {&L::base_us, {"base_us", collectives_and_runs, 2, 2000, 0.8, "Latency of a large collective."}},
+    {&L::hop_us, {"hop_us", collectives, 0.1, 300, 0.3, "Its further latency for each hop."}},
+    {&L::small_efficiency, {"small_efficiency", collectives, 0.01, 1, 0.8, "Bandwidth of the low-latency protocol relative to `efficiency`."}},
+    {&L::small_base_us, {"small_base_us", collectives_and_runs, 1, 2000, 0.8, "Latency of a small collective."}},
+    {&L::small_hop_us, {"small_hop_us", collectives, 0.01, 100, 0.4, "Its further latency for each hop."}},
+    {&L::all_reduce_gain, {"all_reduce_gain", collectives, 0.3, 2.2, 0.15, "Speed of an all-reduce by trees or in the switch, relative to rings."}},
+    {&L::all_to_all_gain, {"all_to_all_gain", collectives, 0.3, 1.5, 0.2, "Speed of all-to-all and sends relative to rings."}},
+  };
+  return table;
+}
+
+const std::vector<Constant<FrameworkConstants>>& table_of(const FrameworkConstants& /*unused*/) {
+  using F = FrameworkConstants;
+  static const std::vector<Constant<F>> table{
+    {&F::elementwise, {"elementwise", runs, 0.5, 6, 0.25, "Bytes that element-wise operators move, over the least possible."}},
+    {&F::compiled, {"compiled", runs, 0.2, 1, 0.1, "Share of that traffic and of host time that is left under `compile`."}},
+    {&F::score_traffic, {"score_traffic", runs, 0.5, 4, 0.2, "Factor on the traffic of unfused attention scores."}},
+    {&F::logit_traffic, {"logit_traffic", runs, 4, 150, 0.35, "Bytes that the loss moves for each logit."}},
+    {&F::optimizer_traffic, {"optimizer_traffic", runs, 20, 200, 0.3, "Bytes that an update moves for each parameter."}},
+    {&F::recompute_time, {"recompute_time", runs, 0.6, 1.1, 0.06, "Recomputation over the same forward work; PyTorch stops once it has what backward needs."}},
+    {&F::launch_us, {"launch_us", runs, 10, 300, 0.3, "Host time for each operator."}},
+    {&F::expert_launch_us, {"expert_launch_us", runs, 1, 150, 0.3, "Host time for each expert of a grouped GEMM."}},
+    {&F::pass_ms, {"pass_ms", runs, 0.02, 200, 0.5, "Host time between passes, which nothing hides."}},
+    {&F::step_ms, {"step_ms", runs, 0.5, 300, 0.5, "Host time between steps."}},
+    {&F::tp_time, {"tp_time", runs, 0.6, 3, 0.2, "Time of tensor- and context-parallel traffic over a benchmark's."}},
+    {&F::dp_time, {"dp_time", runs, 0.6, 3, 0.2, "The same for gradients and parameters."}},
+    {&F::pp_time, {"pp_time", runs, 0.6, 6, 0.3, "The same for pipeline sends."}},
+    {&F::ep_time, {"ep_time", runs, 0.6, 4, 0.2, "The same for dispatch to experts."}},
+    {&F::tp_exposed, {"tp_exposed", runs, 0.05, 1, 0.2, "Share of tensor-parallel traffic that `tp_overlap` cannot hide."}},
+    {&F::ep_exposed, {"ep_exposed", runs, 0.05, 1, 0.2, "Share of dispatch that `ep_overlap` cannot hide."}},
+    {&F::overlap_slowdown, {"overlap_slowdown", runs, 0.01, 0.8, 0.4, "Share of a hidden collective's time that it takes from kernels beside it."}},
+    {&F::activation_memory, {"activation_memory", memory, 0.8, 2.5, 0.2, "Activations kept, over those that backward needs."}},
+    {&F::state_memory, {"state_memory", memory, 0.8, 1.6, 0.06, "Memory of gradients and optimizer state over the least possible."}},
+    {&F::logit_memory, {"logit_memory", memory, 0.5, 20, 0.4, "Bytes for each logit while the loss runs, beyond the 4 kept for backward."}},
+    {&F::workspace_gib, {"workspace_gib", memory, 0.05, 4, 0.4, "Allocated workspaces."}},
+    {&F::fragmentation, {"fragmentation", memory, 0.01, 0.3, 0.3, "Reserved but unallocated memory, as a share of allocated."}},
+    {&F::runtime_gib, {"runtime_gib", memory, 0.5, 8, 0.2, "Memory of the CUDA context and of NCCL."}},
+    {&F::error, {"error", errors, 0.001, 1, 0, "Standard deviation of the log error in step time on this framework."}},
+  };
+  return table;
+}
+
+const std::vector<Constant<EngineConstants>>& table_of(const EngineConstants& /*unused*/) {
+  using E = EngineConstants;
+  static const std::vector<Constant<E>> table{
+    {&E::gemm_time, {"gemm_time", inference, 0.6, 1.6, 0.1, "Time of its GEMMs over a benchmark's."}},
+    {&E::expert_time, {"expert_time", inference, 0.5, 2.5, 0.15, "The same for the experts' grouped GEMMs, under even routing."}},
+    {&E::attention_time, {"attention_time", inference, 0.6, 2, 0.1, "The same for attention."}},
+    {&E::collective_latency, {"collective_latency", inference, 0.1, 2, 0.3, "Latency of its own collectives within a scale-up domain, over NCCL's."}},
+    {&E::logit_traffic, {"logit_traffic", inference, 4, 200, 0.4, "Bytes that sampling moves for each logit."}},
+    {&E::routing_variety, {"routing_variety", inference, 0.1, 1, 0.3, "New experts that a further token picks, over those of random routing."}},
+    {&E::layer_us, {"layer_us", inference, 2, 80, 0.3, "GPU time of a layer's small kernels, such as norms and rotary embedding."}},
+    {&E::expert_layer_us, {"expert_layer_us", inference, 2, 150, 0.3, "Further time to route and sort in a layer with experts."}},
+    {&E::iteration_us, {"iteration_us", inference, 20, 5000, 0.4, "Host time between iterations, which nothing hides."}},
+    {&E::sequence_us, {"sequence_us", inference, 0.5, 100, 0.4, "The same for each sequence."}},
+    {&E::workspace_gib, {"workspace_gib", memory, 0.5, 8, 0.3, "Its memory besides weights and the KV cache: activations, graphs and NCCL."}},
+  };
+  return table;
+}
+
+const std::vector<Constant<LoopConstants>>& table_of(const LoopConstants& /*unused*/) {
+  using L = LoopConstants;
+  static const std::vector<Constant<L>> table{
+    {&L::iteration_us, {"iteration_us", runs, 20, 20000, 0.5, "Host time that it adds to each iteration of the engine."}},
+    {&L::sequence_us, {"sequence_us", runs, 1, 300, 0.3, "The same for each sequence: log-probabilities and outputs."}},
+    {&L::eager_layer_us, {"eager_layer_us", runs, 100, 1500, 0.25, "Host time to launch a layer without graphs."}},
+    {&L::eager_sequence_us, {"eager_sequence_us", runs, 5, 300, 0.3, "Further host time for each sequence without graphs. Like the launches, it runs beside the GPU."}},
+    {&L::lora_launches, {"lora_launches", runs, 1, 6, 0.25, "Factor on `eager_layer_us` with LoRA adapters."}},
+    {&L::switch_s, {"switch_s", runs, 0.5, 40, 0.4, "Putting the engines to sleep and waking them, in each colocated step."}},
+    {&L::sync_s, {"sync_s", runs, 0.05, 15, 0.4, "Host time of a weight sync of any size."}},
+    {&L::tensor_us, {"tensor_us", runs, 20, 3000, 0.4, "Its host time for each tensor; every expert has its own."}},
+    {&L::load_ms_per_gb, {"load_ms_per_gb", runs, 1, 150, 0.4, "Converting and loading a GB of weights that arrive from other GPUs."}},
+    {&L::reshard_ms_per_gb, {"reshard_ms_per_gb", runs, 1, 200, 0.4, "The same between a trainer and an engine on one GPU."}},
+    {&L::copy_time, {"copy_time", runs, 1, 12, 0.3, "Time to move idle state to or from the host, over that at the line rate."}},
+    {&L::copy_ms, {"copy_ms", runs, 10, 3000, 0.4, "Further time of each such move, to collect garbage and empty the allocator."}},
+    {&L::call_ms, {"call_ms", runs, 5, 3000, 0.5, "Host time of each call from the driver to a role."}},
+    {&L::token_us, {"token_us", runs, 0.02, 5, 0.4, "The driver's time for each token: collecting, balancing and advantages."}},
+    {&L::reward_ms, {"reward_ms", runs, 0.02, 20, 0.5, "A rule-based reward for one response, unless `reward.time` says."}},
+    {&L::error, {"error", errors, 0.001, 1, 0, "Standard deviation of the log error in step time on this framework."}},
+  };
+  return table;
+}
+// clang-format on
+
+template <class Values>
+std::vector<ConstantInfo> infos_of() {
+  std::vector<ConstantInfo> infos;
+  for (const auto& constant : table_of(Values{})) infos.push_back(constant.info);
+  return infos;
+}
+
+template <class Values>
+Resolved<Values> resolve(const Profile& profile, std::string_view group,
+                         const std::vector<std::string>& names) {
+  Resolved<Values> values{};
+  values.lineage.push_back(fmt::format("{}.generic", group));
+  for (const std::string& name : names) {
+    if (name != "generic") values.lineage.push_back(fmt::format("{}.{}", group, name));
+  }
+  for (const auto& [member, info] : table_of(values))
+    values.*member = look_up(profile, values.lineage, info.name);
+  return values;
+}
+
+/// Without runs of its own, an entry is as uncertain as the first `general` entries of its lineage say,
+/// however well a nearer relative is known.
+template <class Values>
+Resolved<Values> with_evidence(Resolved<Values> values, const Profile& profile, int general) {
+  const Lineage& lineage = values.lineage;
+  const auto own = profile.find(lineage.back());
+  values.measured = std::ssize(lineage) > general && own != profile.end() && own->second.contains("error");
+  if (!values.measured)
+    values.error = look_up(profile, {lineage.begin(), lineage.begin() + general}, "error");
+  return values;
+}
+
+PoolConstants resolve_pool(const Profile& profile, const Pool& pool) {
+  const std::string scale_up = pool.gpu.nvlink ? "nvlink" : "pcie";
+  const NicKind nic = pool.nic.value_or(Nic{}).kind;
+  std::vector<std::string> network{std::string(name_of(nic))};
+  if (nic == NicKind::infiniband || nic == NicKind::roce) network.insert(network.begin(), "rdma");
+  // Each generation of EFA came with one of GPUs, and the first had no RDMA.
+  if (nic == NicKind::efa) network.push_back("efa-" + pool.gpu.architecture);
+  const Gpu& gpu = pool.gpu;
+  return {with_evidence(resolve<GpuConstants>(profile, "gpus",
+                                              {gpu.architecture, gpu.like.value_or("generic"), gpu.name}),
+                        profile, gpu.architecture == "generic" ? 1 : 2),
+          resolve<LinkConstants>(profile, "links", {scale_up, scale_up + "-" + pool.gpu.architecture}),
+          resolve<LinkConstants>(profile, "links", network)};
+}
+
+}  // namespace
+
+std::vector<ConstantInfo> constants_of_group(std::string_view group) {
+  if (group == "gpus") return infos_of<GpuConstants>();
+  if (group == "engines") return infos_of<EngineConstants>();
+  if (group == "rl") return infos_of<LoopConstants>();
+  return group == "links" ? infos_of<LinkConstants>() : infos_of<FrameworkConstants>();
+}
+
+double look_up(const Profile& profile, const Lineage& lineage, std::string_view name) {
+  for (const std::string& entry : boost::adaptors::reverse(lineage)) {
+    const auto values = profile.find(entry);
+    if (values == profile.end()) continue;
+    if (const auto value = values->second.find(name); value != values->second.end()) return value->second;
+  }
+  throw SimulationError(fmt::format("no profile gives {} for {}", name, lineage.back()));
+}
+
+Profile overlaid(Profile profile, const Profile& changes) {
+  for (const auto& [entry, values] : changes) {
+    auto& own = profile[entry];
+    for (const auto& [name, value] : values) own[name] = value;
+  }
+  return profile;
+}
+
+Constants resolve_constants(const Profile& profile, const Cluster& cluster,
+                            const std::vector<std::string>& frameworks) {
+  Constants constants{
+      .framework = with_evidence(resolve<FrameworkConstants>(profile, "frameworks", frameworks), profile, 1)};
+  for (const Pool& pool : cluster.pools) constants.pools.push_back(resolve_pool(profile, pool));
+  for (int pool = 0; pool < std::ssize(cluster.pools); ++pool) {
+    PoolConstants& own = constants.pools[pool];
+    const Gpu& gpu = cluster.pools[pool].gpu;
+    own.scale_up_shortfall =
+        std::max(1.0, gpu.nvlink.value_or(gpu.host_link) / cluster.pools[pool].scale_up_rate());
+    if (!cluster.sites.empty()) own.wan = resolve<LinkConstants>(profile, "links", {"ethernet", "wan"});
+    for (int other = 0; other < std::ssize(cluster.pools) && !own.tcp; ++other) {
+      if (cluster.transport(pool, other) != Transport::native)
+        own.tcp = resolve<LinkConstants>(profile, "links", {"ethernet"});
+    }
+  }
+  return constants;
+}
+
+Resolved<EngineConstants> resolve_engine(const Profile& profile, const std::string& name) {
+  return resolve<EngineConstants>(profile, "engines", {name});
+}
+
+Resolved<LoopConstants> resolve_loop(const Profile& profile, const std::vector<std::string>& names) {
+  Resolved<LoopConstants> values = resolve<LoopConstants>(profile, "rl", names);
+  values.measured =
+      std::any_of(values.lineage.begin() + 1, values.lineage.end(), [&](const std::string& entry) {
+        return profile.contains(entry) && profile.at(entry).contains("error");
+      });
+  return values;
+}
+
+void for_each_constant(Constants& constants,
+                       const std::function<void(const Lineage&, const ConstantInfo&, double&)>& visit) {
+  const auto visit_all = [&visit](auto& values) {
+    for (const auto& [member, info] : table_of(values)) visit(values.lineage, info, values.*member);
+  };
+  for (PoolConstants& pool : constants.pools) {
+    visit_all(pool.gpu);
+    visit_all(pool.scale_up);
+    visit_all(pool.network);
+    if (pool.tcp) visit_all(*pool.tcp);
+    if (pool.wan) visit_all(*pool.wan);
+  }
+  visit_all(constants.framework);
+  if (constants.engine) visit_all(*constants.engine);
+  if (constants.loop) visit_all(*constants.loop);
+}
+
+std::vector<Sensitivity> sensitivities(Constants& constants, Evidence evidence,
+                                       const std::function<double()>& predict) {
+  const auto moves = [evidence](const Lineage& /*lineage*/, const ConstantInfo& info) {
+    return info.evidence == evidence ||
+           (info.evidence == collectives_and_runs && (evidence == collectives || evidence == runs));
+  };
+  return std::move(sensitivities(constants, moves, 0.01, [&] { return std::vector{predict()}; }).front());
+}
+
+std::vector<std::vector<Sensitivity>> sensitivities(
+    Constants& constants, const std::function<bool(const Lineage&, const ConstantInfo&)>& moves, double nudge,
+    const std::function<std::vector<double>()>& predict) {
+  const std::vector<double> before = predict();
+  std::vector<std::vector<Sensitivity>> found(before.size());
+  for_each_constant(constants, [&](const Lineage& lineage, const ConstantInfo& info, double& value) {
+    if (!moves(lineage, info)) return;
+    const double original = std::exchange(value, value * std::exp(nudge));
+    const std::vector<double> after = predict();
+    value = original;
+    for (std::size_t index = 0; index < before.size(); ++index) {
+      const double elasticity = before[index] > 0 ? std::log(after[index] / before[index]) / nudge : 0;
+      if (std::abs(elasticity) > 1e-5) found[index].push_back({lineage, std::string(info.name), elasticity});
+    }
+  });
+  return found;
+}
+
+}  // namespace rehearse

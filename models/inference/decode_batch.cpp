@@ -1,0 +1,53 @@
+#include "models/inference/decode_batch.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace rehearse {
+namespace {
+
+constexpr std::int64_t kGap = -1;
+
+bool is_gap(const DecodeBatch::Running& running) { return running.ends_at == kGap; }
+
+}  // namespace
+
+void DecodeBatch::add(const Running& running) {
+  // Only once most entries are useless, so that each addition pays a constant share.
+  if (std::max(std::ssize(by_age_), std::ssize(endings_)) > 2L * size_) compact();
+  endings_.emplace_back(running.ends_at, by_age_.size());
+  std::ranges::push_heap(endings_, std::greater());
+  by_age_.push_back(running);
+  ++size_;
+}
+
+DecodeBatch::Running DecodeBatch::take(std::size_t place) {
+  const Running running = by_age_[place];
+  by_age_[place].ends_at = kGap;
+  --size_;
+  while (!by_age_.empty() && is_gap(by_age_.back())) by_age_.pop_back();
+  for (; !endings_.empty() && is_stale(endings_.front()); endings_.pop_back())
+    std::ranges::pop_heap(endings_, std::greater());
+  return running;
+}
+
+std::vector<DecodeBatch::Running> DecodeBatch::take_all() {
+  std::erase_if(by_age_, is_gap);
+  endings_.clear();
+  size_ = 0;
+  return std::exchange(by_age_, {});
+}
+
+bool DecodeBatch::is_stale(const Ending& ending) const {
+  const auto [ends_at, place] = ending;
+  return place >= by_age_.size() || by_age_[place].ends_at != ends_at;
+}
+
+void DecodeBatch::compact() {
+  std::erase_if(by_age_, is_gap);
+  endings_.clear();
+  for (const Running& running : by_age_) endings_.emplace_back(running.ends_at, endings_.size());
+  std::ranges::make_heap(endings_, std::greater());
+}
+
+}  // namespace rehearse

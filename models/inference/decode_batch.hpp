@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "models/inference/request.hpp"
+
+namespace rehearse {
+
+/// The sequences that a replica decodes. Gives up the first to end, or the newest, without scanning them all:
+/// a full cache preempts for almost every sequence that it admits.
+class DecodeBatch {
+ public:
+  struct Running {
+    std::int64_t ends_at = 0;  ///< An iteration.
+    Request request;
+  };
+
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+  [[nodiscard]] std::int64_t first_end() const { return endings_.front().first; }
+
+  void add(const Running& running);
+
+  /// Of those that end together, the oldest.
+  Running take_first_to_end() { return take(endings_.front().second); }
+  Running take_newest() { return take(by_age_.size() - 1); }
+
+  /// Oldest first.
+  std::vector<Running> take_all();
+
+ private:
+  using Ending = std::pair<std::int64_t, std::size_t>;  // An iteration, and a place in `by_age_`.
+
+  Running take(std::size_t place);
+  [[nodiscard]] bool is_stale(const Ending& ending) const;
+  void compact();
+
+  std::vector<Running> by_age_;  // With gaps, but never at the end.
+  std::vector<Ending> endings_;  // A heap with the earliest on top. Any other may be stale.
+  int size_ = 0;
+};
+
+}  // namespace rehearse

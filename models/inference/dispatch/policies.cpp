@@ -1,0 +1,33 @@
+#include "models/inference/dispatch/dispatch.hpp"
+
+namespace rehearse {
+
+// Groups are in order, so most stay whole. Where a release is too small to reach all replicas, the next one
+// starts further on.
+int dispatch_in_blocks(const DispatchView& view) {
+  const long first = view.released < view.replicas ? view.released_before : 0;
+  const long block =
+      view.released < view.replicas ? view.position : view.position * view.replicas / view.released;
+  return static_cast<int>((first + block) % view.replicas);
+}
+
+int dispatch_to_least_loaded(const DispatchView& view) { return view.least_loaded; }
+
+int dispatch_by_group(const DispatchView& view) { return view.sibling.value_or(view.least_loaded); }
+
+std::vector<DispatchPolicy> built_in_policies(std::type_identity<DispatchPolicy> /*kind*/) {
+  return {
+      {"static", "Equal blocks of the batch, fixed before generation starts.", dispatch_in_blocks, {false}},
+      {"least-loaded", "Each rollout goes to the replica with the fewest unfinished ones.",
+       dispatch_to_least_loaded},
+      {"group-affine", "The same for whole groups, which then share their prompt's KV cache.",
+       dispatch_by_group},
+      {"by-speed", "Each rollout goes to the replica on which it would end first.", dispatch_by_speed},
+      {"by-cost",
+       "By its prompt's expected length, to the cheapest replica that ends it in time (Melange).",
+       dispatch_by_cost,
+       {true, true}},
+  };
+}
+
+}  // namespace rehearse

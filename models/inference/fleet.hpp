@@ -1,0 +1,141 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "models/inference/dispatch/dispatch.hpp"
+#include "models/inference/handoffs.hpp"
+#include "models/inference/replica.hpp"
+#include "platforms/speeds.hpp"
+#include "sim/timeline.hpp"
+
+namespace rehearse {
+
+/// What a replica is doing.
+enum class ReplicaState : std::uint8_t {
+  idle,
+  busy,
+  waiting,  ///< Its sessions are all between two requests.
+  freed,    ///< Its sessions were moved to other replicas, which still have some.
+};
+
+/// The references must outlive the fleet.
+struct FleetPlan {
+  const ServedModel& model;
+  const std::vector<ReplicaPlan>& replicas;
+  const DispatchPolicy& dispatch;
+  bool sessions_pause =
+      false;  ///< They are in a batch only part of the time, so no number of them is too many.
+};
+
+/// Replicas that take requests, and which sessions each is responsible for. A session is the requests of one
+/// client in turn, such as a conversation. It starts halted.
+class Fleet {
+ public:
+  struct Hooks {
+    std::function<void(const Request&, int replica)> finished;
+    std::function<void(GpuRange, ReplicaState from, ReplicaState to)> changed;
+    std::function<Request(const Request&)> afresh;  ///< A request whose replica has died, as it starts again.
+  };
+
+  Fleet(const FleetPlan& plan, Transfers& transfers, Timeline& timeline, Hooks hooks);
+
+  /// Announces so many sessions, and brings back the replicas that were freed.
+  void release(long sessions);
+
+  [[nodiscard]] bool has_room() const;
+
+  /// A session counts as a replica's from `assign` to `unassign`. `longest` is the most tokens that the
+  /// client expects to wait for.
+  int assign(std::optional<int> sibling, int prompt_tokens, double expected_tokens, double longest);
+  void unassign(int replica);
+
+  /// It goes to another replica if this one has been freed.
+  void submit(int replica, Request request);
+
+  /// Frees replicas for as long as the others would average no more sessions than this.
+  void consolidate(int sessions);
+
+  /// Gives a replica's GPUs to another fleet, once its sessions have moved on. Another must stay open.
+  void lend(int replica, Engine::Callback done);
+
+  /// Takes them back, and moves half of the busiest replica's sessions there.
+  void take_back(int replica);
+
+  /// The replicas that have any of these GPUs die. Once that is detected, their requests start afresh on
+  /// others. After `absence`, which may be `kNever`, they are back.
+  void lose(GpuRange gpus, Seconds detection, Seconds absence);
+
+  void set_slowdown(int replica, double factor) { replicas_[replica].set_slowdown(factor); }
+  [[nodiscard]] int replicas() const { return view_.replicas; }
+  [[nodiscard]] GpuRange gpus_of(int replica) const { return members_[replica].gpus; }
+  [[nodiscard]] bool is_open(int replica) const { return !members_[replica].freed; }
+  [[nodiscard]] int open_replicas() const { return static_cast<int>(by_load_.size()); }
+  [[nodiscard]] int least_loaded() const { return by_load_.begin()->second; }
+  [[nodiscard]] long load() const { return load_; }
+
+  Action halt();
+  void resume();
+
+  /// While halted: forgets every session, or only what the caches hold of them.
+  void abort();
+  void drop_caches();
+
+  [[nodiscard]] const GenerationCounts& counts() const { return counts_; }
+  [[nodiscard]] double peak_kv_share() const;
+  [[nodiscard]] long migrations() const { return migrations_; }
+
+ private:
+  /// Replicas that take the same time for the same work.
+  struct Kind {
+    Kind(const Fleet& fleet, const ReplicaPlan& plan, const ServingSite& where);
+
+    ServingSite site;
+    IterationCosts costs;
+    ReplicaSpeed speed;
+  };
+  struct Member {
+    GpuRange gpus;
+    const Serving* serving = nullptr;
+    int track = 0;
+    int load = 0;
+    int most_load = 0;
+    bool freed = false;
+    bool lent = false;
+    std::optional<Seconds> down_until;
+    bool stranded = false;   // It is known to be down, but no other replica could take its requests.
+    bool evacuated = false;  // It is closed because it is down.
+    ReplicaState state = ReplicaState::idle;
+  };
+
+  void add_replicas(const ReplicaPlan& plan, const Speeds& speeds);
+  void add_replica(const ReplicaPlan& plan, GpuRange gpus, Kind& kind);
+  void add_load(int replica, int change);
+  void free(int replica, Engine::Callback done);
+  void reopen(int replica);
+  void close(int replica);
+  void report(int replica);
+  void evacuate(int replica);
+  void await_return(int replica);
+
+  FleetPlan plan_;
+  Transfers& transfers_;
+  Timeline& timeline_;
+  Hooks hooks_;
+  GenerationCounts counts_;
+  Handoffs handoffs_;
+  std::deque<Kind> kinds_;
+  std::deque<Replica> replicas_;  // Those that only prefill come last, and are not in the view.
+  std::vector<Member> members_;
+  std::set<std::pair<int, int>> by_load_;  // Of the replicas that are not freed.
+  long load_ = 0;
+  DispatchView view_;
+  bool halted_ = true;
+  long migrations_ = 0;
+};
+
+}  // namespace rehearse

@@ -1,0 +1,47 @@
+#include "models/inference/pace.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rehearse {
+namespace {
+
+Seconds arithmetic_sum(Seconds first, Seconds growth, double terms) {
+  return terms * (first + growth * (terms - 1) / 2);
+}
+
+}  // namespace
+
+Seconds Pace::time_of(int iterations) const {
+  const double count = iterations;
+  const Seconds first = matrices + traffic + attention;
+  double waiting = 0;  // Iterations in which the launches set the pace.
+  if (launches > first)
+    waiting = growth > Seconds() ? std::min(count, std::ceil((launches - first) / growth)) : count;
+  return waiting * launches + arithmetic_sum(first + waiting * growth, growth, count - waiting) +
+         count * host;
+}
+
+EngineTimes Pace::parts_of(int iterations) const {
+  EngineTimes parts;
+  parts[EngineWork::matrices] = iterations * matrices;
+  parts[EngineWork::traffic] = iterations * traffic;
+  parts[EngineWork::attention] = arithmetic_sum(attention, growth, iterations);
+  parts[EngineWork::host] = time_of(iterations) - parts.total();
+  return parts;
+}
+
+int Pace::iterations_covering(Seconds time, int most) const {
+  int least = 1;
+  while (least < most) {
+    const int middle = least + (most - least) / 2;
+    if (time_of(middle) >= time) {
+      most = middle;
+    } else {
+      least = middle + 1;
+    }
+  }
+  return least;
+}
+
+}  // namespace rehearse

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "models/scheduling/workload.hpp"
+
+namespace rehearse {
+
+/// What a job is expected to need. A guess is also a limit: a job that passes it is killed, and tried again
+/// with twice as much.
+struct Needs {
+  Seconds time;
+  Bytes memory;  ///< 0 if memory is not counted.
+  bool time_is_guess = false;
+};
+
+/// Estimates from requests, from the truth, or from finished jobs of the same group.
+class Estimator {
+ public:
+  /// Both must outlive this.
+  Estimator(const JobWorkload& work, const Estimates& settings) : work_(work), settings_(settings) {}
+
+  /// Whether the job must wait for its group's scouts. If there are too few, it becomes one.
+  bool holds(int job);
+
+  [[nodiscard]] Needs needs_of(int job) const;
+
+  /// Returns the jobs that need wait no longer.
+  std::vector<int> finished(int job, bool ran);
+
+ private:
+  struct Group {
+    int scouts = 0;
+    int finished = 0;
+    std::array<int, 2> latest{-1, -1};
+    Seconds longest;  // Of the scouts.
+    Bytes largest;
+    std::vector<int> held;
+  };
+
+  [[nodiscard]] bool uses(EstimateFrom estimate) const {
+    return settings_.time == estimate || settings_.memory == estimate;
+  }
+
+  template <class Amount>
+  [[nodiscard]] std::optional<Amount> guess(int job, EstimateFrom estimate, Amount Job::*need,
+                                            Amount Group::*most) const;
+
+  const JobWorkload& work_;
+  const Estimates& settings_;
+  std::unordered_map<int, Group> groups_;
+};
+
+}  // namespace rehearse

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "models/reliability/settings.hpp"
+
+namespace rehearse {
+
+/// A job with a model, on its GPUs.
+struct PlacedJob {
+  int model = 0;
+  std::vector<int> gpus;
+  std::vector<Fault> outages;  ///< That it went on through, by its own nodes and by the time in its steps.
+  double steps_done = 0;
+  double steps_left = 0;
+  Seconds replayed;       ///< A simulation beside others takes it up so long ago,
+  double steps_then = 0;  ///< when it had done so many steps.
+};
+
+/// How a job runs with the cluster to itself.
+struct SimulatedPace {
+  /// What its `reliability`, or the queue's checkpoints, make of its steps.
+  struct Saving {
+    double stretch = 1;  ///< Its whole run, over the time in its steps.
+    Seconds interval;
+    Bytes checkpoint;
+  };
+
+  Seconds step;
+  double steps = 1;               ///< That a listed job runs.
+  Seconds simulated;              ///< The length of the run that was simulated.
+  std::vector<Watts> above_idle;  ///< By pool.
+  std::vector<bool> expendable;   ///< By its nodes. Empty means none.
+  std::optional<Saving> saving;
+};
+
+/// After so much time, a job goes at this share of its pace alone.
+struct PaceChange {
+  Seconds after;
+  double share = 1;
+};
+
+/// Tells the scheduler how fast jobs with a model are. Simulations cannot nest, so it is served from above.
+class JobModels {
+ public:
+  virtual ~JobModels() = default;
+
+  /// On the first GPUs that it could have, in this pool and any other that it needs. Null if the layout is
+  /// invalid or does not fit.
+  virtual const SimulatedPace* alone(int model, int pool, int gpus) = 0;
+
+  /// The others are only for what `alone` accepts.
+  virtual SaveCost save_cost(int model, int pool, int gpus) = 0;
+  virtual const SimulatedPace& placed(const PlacedJob& job) = 0;
+
+  /// For each job, from now on. Its first change is at once, and its last one lasts.
+  virtual std::vector<std::vector<PaceChange>> together(const std::vector<PlacedJob>& jobs) = 0;
+};
+
+}  // namespace rehearse

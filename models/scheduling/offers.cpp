@@ -1,0 +1,131 @@
+// The part of `SchedulerState` that says where a job could run, and how long it would take.
+
+#include <algorithm>
+#include <cmath>
+
+#include "models/scheduling/scheduler_state.hpp"
+#include "sim/append.hpp"
+#include "sim/distributions.hpp"
+
+namespace rehearse {
+namespace {
+
+/// To save, and to restart, a job about which nothing is known. Together they are Lucid's 40 s for a
+/// preemption.
+constexpr Seconds kPlainCheckpoint{20};
+
+}  // namespace
+
+// Host memory comes with GPUs, so a job that needs more than their share of it leaves others unusable.
+int SchedulerState::gpus_to_book(int job, int gpus) const {
+  const JobKind& kind = shared.work.kind_of(job);
+  if (runs[job].needs.memory == Bytes() || kind.pools.empty()) return gpus + kind.spare_gpus;
+  const Pool& pool = shared.cluster.pools[kind.pools.front()];
+  const double for_memory = std::ceil(runs[job].needs.memory / pool.host.memory.value() * pool.gpus_per_node);
+  return std::max(gpus + kind.spare_gpus, static_cast<int>(std::min<double>(for_memory, pool.gpus())));
+}
+
+bool SchedulerState::lacks_memory(int job) const {
+  return runs[job].needs.memory > Bytes() && runs[job].needs.memory < shared.work.jobs[job].memory;
+}
+
+Demand SchedulerState::demand_of(int job, int gpus) const {
+  const JobKind& kind = shared.work.kind_of(job);
+  Demand demand{gpus_to_book(job, gpus), {}, kind.nodes, kind.shares};
+  for (const int pool : kind.pools) {
+    if (kind.model < 0 || shared.models.alone(kind.model, pool, gpus) != nullptr)
+      demand.pools.push_back(pool);
+  }
+  return demand;
+}
+
+// A job's duration is that on the first pool where its own size can run.
+double SchedulerState::speed_on(int job, int pool, int gpus) const {
+  const JobKind& kind = shared.work.kind_of(job);
+  if (kind.model < 0) return kind.speeds[pool];
+  const int own = shared.work.jobs[job].gpus;
+  return shared.models.alone(kind.model, demand_of(job, own).pools.front(), own)->step /
+         shared.models.alone(kind.model, pool, gpus)->step;
+}
+
+SaveCost SchedulerState::save_cost(int job, int pool, int gpus) const {
+  if (const int model = shared.work.kind_of(job).model; model >= 0)
+    return shared.models.save_cost(model, pool, gpus);
+  const Seconds save =
+      shared.reliability ? shared.reliability->checkpoint.save.value_or(kPlainCheckpoint) : kPlainCheckpoint;
+  return {save, Seconds(), save};
+}
+
+Seconds SchedulerState::restart_time(const SaveCost& save) const {
+  return shared.reliability ? shared.reliability->restart_time(save)
+                            : std::max(kPlainCheckpoint, save.reload);
+}
+
+Seconds SchedulerState::time_on(int job, int pool, int gpus) const {
+  const JobRun& run = runs[job];
+  const Seconds restart = run.interruption ? restart_time(save_cost(job, pool, gpus)) : Seconds();
+  return restart + std::max(Seconds(), run.needs.time - run.done) / speed_on(job, pool, gpus);
+}
+
+double SchedulerState::believed_speed(int job, int pool, int gpus) const {
+  if (placement.traits.belief == SpeedBelief::ranked) return shared.cluster.pools[pool].gpu.fp16.value();
+  RandomStream random(shared.cluster.seed, "predicted speed", {job, pool});
+  const double error = placement.traits.belief == SpeedBelief::predicted
+                           ? shared.recipe.speed_error * standard_normal(random)
+                           : 0;
+  return speed_on(job, pool, gpus) * std::exp(error);
+}
+
+Booking SchedulerState::choose_nodes(const Demand& demand, int pool) const {
+  Booking booking = placement.decide({capacity, neighbourhoods_, pool, demand.in_pool(pool, pool)});
+  for (int other = 0; other < std::ssize(demand.shares); ++other) {
+    if (other != pool && demand.shares[other] > 0)
+      append(booking, placement.decide({capacity, neighbourhoods_, other, demand.shares[other]}));
+  }
+  return booking;
+}
+
+// Without beliefs about speed, the first pool wins, unless another has a fuller node for a small job.
+Offer SchedulerState::place(int job, int gpus, const Demand& demand) const {
+  Offer best{Obstacle::capacity};
+  double best_score = 0;
+  for (const int pool : demand.pools) {
+    if (!capacity.fits(demand, pool)) continue;
+    Booking booking = demand.nodes.empty() ? choose_nodes(demand, pool) : capacity.on_its_nodes(demand, pool);
+    const double left =
+        placement.traits.packed ? capacity.free_on(booking.back().node) - booking.back().gpus : 0;
+    const double fullness = placement.traits.spreads ? left : -left;
+    const double score =
+        placement.traits.belief == SpeedBelief::none ? fullness : believed_speed(job, pool, gpus);
+    if (best.obstacle == Obstacle::none && score <= best_score) continue;
+    best = {Obstacle::none, pool, std::move(booking), now() + time_on(job, pool, gpus)};
+    best_score = score;
+  }
+  return best;
+}
+
+std::vector<int> SchedulerState::reserved_against(int job, Seconds until) const {
+  std::vector<int> nodes;
+  for (const auto& [start, duration, node_ids, users] : shared.recipe.reservations) {
+    const bool overlaps = (start < until || start <= now()) && now() < start + duration;
+    if (!overlaps || std::ranges::count(users, shared.work.names[shared.work.jobs[job].user]) > 0) continue;
+    nodes.insert(nodes.end(), node_ids.begin(), node_ids.end());
+    for (int node = 0; node_ids.empty() && node < shared.cluster.nodes(); ++node) nodes.push_back(node);
+  }
+  return nodes;
+}
+
+Offer SchedulerState::offer(int job, int gpus, std::optional<int> pool) const {
+  Demand demand = demand_of(job, gpus);
+  if (pool) demand.pools = {*pool};
+  if (!accounts.allows(job, demand.gpus)) return {Obstacle::rule};
+  Offer offer = place(job, gpus, demand);
+  if (offer.obstacle != Obstacle::none || shared.recipe.reservations.empty()) return offer;
+  const std::vector<int> reserved = reserved_against(job, offer.due);
+  for (const int node : reserved) capacity.close(node);
+  offer = place(job, gpus, demand);
+  for (const int node : reserved) capacity.open(node);
+  return offer.obstacle == Obstacle::none ? offer : Offer{Obstacle::rule};
+}
+
+}  // namespace rehearse

@@ -1,0 +1,44 @@
+#include "models/scheduling/orders.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rehearse {
+namespace {
+
+/// Slurm divides a priority by the highest of its kind.
+template <class Item>
+double normalised(const Item* own, const std::vector<Item>& all) {
+  if (own == nullptr || own->priority == 0) return 0;
+  return 1.0 * own->priority / std::ranges::max_element(all, {}, &Item::priority)->priority;
+}
+
+/// With Slurm's classic fair-share factor.
+double multifactor(const OrderView& job) {
+  const PriorityWeights& weights = job.recipe.weights;
+  return -(weights.age * std::min(1.0, (job.now - job.eligible) / weights.max_age) +
+           weights.fair_share * std::exp2(-job.accounts.overuse(job.user, job.now)) +
+           weights.size * job.cluster_share +
+           weights.partition * normalised(job.kind.partition, job.recipe.partitions) +
+           weights.qos * normalised(job.kind.qos, job.recipe.qos));
+}
+
+}  // namespace
+
+// clang-format off
+std::vector<OrderPolicy> built_in_policies(std::type_identity<OrderPolicy> /*kind*/) {
+  using V = const OrderView&;
+  return {
+    {"fifo", "first come, first served", [](V job) { return job.eligible.value(); }},
+    {"sjf", "the shortest estimate first", [](V job) { return job.estimate.value(); }},
+    {"multifactor", "Slurm's weighted sum of age, fair share, size, partition and QOS", multifactor, {true}},
+    {"srtf", "the shortest remaining estimate first, with preemption", [](V job) { return job.remaining.value(); }, {false, true}},
+    {"las", "Tiresias: jobs that have had less than service_gpu_hours first, with preemption",
+     [](V job) { return job.service / kHour < job.recipe.service_gpu_hours ? 0.0 : 1.0; }, {false, true}},
+    {"fair-share", "the user who has lately had least of their share first", [](V job) { return job.accounts.overuse(job.user, job.now); }, {true}},
+    {"edf", "the earliest deadline first", [](V job) { return job.deadline.value(); }},
+  };
+}
+// clang-format on
+
+}  // namespace rehearse

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "models/scheduling/accounts.hpp"
+#include "sim/policy.hpp"
+
+namespace rehearse {
+
+/// What an order may know of a job.
+struct OrderView {
+  const JobsRecipe& recipe;
+  const Accounts& accounts;
+  const JobKind& kind;
+  Seconds now;
+  Seconds eligible;
+  Seconds deadline;
+  Seconds estimate;
+  Seconds remaining;  ///< Of the estimate.
+  Seconds service;    ///< GPU time so far.
+  int user = 0;
+  double cluster_share = 0;
+};
+
+struct OrderTraits {
+  bool changes_while_waiting = false;
+  bool preempts = false;  ///< Unless the scenario says otherwise.
+};
+
+/// Ranks a job. The lowest goes first, and among equals the first submitted.
+using OrderPolicy = Policy<double(const OrderView&), OrderTraits>;
+
+std::vector<OrderPolicy> built_in_policies(std::type_identity<OrderPolicy> kind);
+
+}  // namespace rehearse

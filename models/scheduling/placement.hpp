@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "models/scheduling/capacity.hpp"
+#include "sim/policy.hpp"
+
+namespace rehearse {
+
+/// What a placement policy believes about a job's speed on each pool, by which it chooses among them.
+enum class SpeedBelief : std::uint8_t { none, exact, predicted, ranked };
+
+struct PlacementView {
+  const Capacity& capacity;
+  const std::vector<int>&
+      neighbourhoods;  ///< By node: its NVLink domain if that has several, else its leaf switch.
+  int pool = 0;
+  int gpus = 0;
+
+  [[nodiscard]] int per_node() const { return capacity.cluster().pools[pool].gpus_per_node; }
+};
+
+struct PlacementTraits {
+  bool packed = true;
+  SpeedBelief belief = SpeedBelief::none;
+  bool spreads = false;  ///< Among pools it prefers the emptier node, not the fuller.
+};
+
+/// Chooses the GPUs of a job that is known to fit.
+using PlacementPolicy = Policy<Booking(const PlacementView&), PlacementTraits>;
+
+std::vector<PlacementPolicy> built_in_policies(std::type_identity<PlacementPolicy> kind);
+
+}  // namespace rehearse

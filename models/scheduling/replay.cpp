@@ -1,0 +1,301 @@
+#include "models/scheduling/replay.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "models/reliability/node_health.hpp"
+#include "models/scheduling/backfill/backfill.hpp"
+#include "models/scheduling/contention.hpp"
+#include "models/scheduling/elastic.hpp"
+#include "models/scheduling/preemption.hpp"
+
+namespace rehearse {
+namespace {
+
+/// A job is given up after so many interruptions, and a cluster after so many faults in a row that found it
+/// empty.
+constexpr int kMostInterruptions = 10'000;
+constexpr int kMostIdleFaults = 1'000'000;
+
+/// Admits, starts and ends jobs, and schedules once after all that happens at an instant.
+class JobQueue {
+ public:
+  JobQueue(Engine& engine, const SharedCluster& shared)
+      : engine_(engine),
+        shared_(shared),
+        jobs_(shared.work.jobs),
+        state_(engine, shared,
+               {[this](int job, Seconds time) { return set_timer<&JobQueue::end>(time, job); },
+                [this](int job, int sign) {
+                  scheduler_->booked(QueueView(state_), job, sign);
+                  contention_.booked(job, sign);
+                }}),
+        empty_(state_.capacity),
+        estimator_(shared.work, shared.recipe.estimates),
+        contention_(engine, state_),
+        scheduler_(shared.recipe.scheduler
+                       ? make_scheduler_program(*shared.recipe.scheduler, shared.cluster)
+                       : policy_named<BackfillPolicy>(shared.recipe.backfill).decide(QueueView(state_))),
+        elastic_(std::ranges::any_of(shared.work.kinds,
+                                     [](const JobKind& kind) { return kind.elastic.has_value(); })),
+        awaited_(jobs_.size(), 1) {
+    for (const auto& [first, then] : shared.work.dependencies) ++awaited_[then];
+    for (const Reservation& reservation : shared.recipe.reservations)
+      engine.at(reservation.start + reservation.duration, [this] { note_change(); }, {EventKind::repair});
+    if (shared.reliability)
+      health_.emplace(engine, *shared.reliability, shared.cluster.nodes(), shared.cluster.seed,
+                      NodeHealth::Listener{[this](const Fault& fault) { fail(fault); },
+                                           [this](int node) { reopen(node); }});
+    await_arrival();
+    stop_if_over();
+  }
+
+  /// Once the engine has run.
+  ReplayOutcome outcome() && {
+    settle_leftovers();
+    outcome_.stays = std::move(contention_.longest_stays);
+    outcome_.runs = std::move(state_.runs);
+    outcome_.totals = std::move(state_.totals);
+    return std::move(outcome_);
+  }
+
+ private:
+  /// Every event calls this before it changes anything.
+  void note_change() {
+    if (std::exchange(schedule_is_due_, true)) return;
+    outcome_.load.extend(engine_.now(), static_cast<double>(state_.queue.size()), state_.booked,
+                         fragmented_gpus());
+    engine_.at(engine_.now(), [this] { schedule(); }, {EventKind::decision});
+  }
+
+  template <void (JobQueue::*Handler)(int)>
+  Timer set_timer(Seconds time, int job) {
+    const auto handle = [this, job] {
+      note_change();
+      (this->*Handler)(job);
+    };
+    return engine_.at(time, handle, {EventKind::work, job});
+  }
+
+  void await_arrival() {
+    if (arrived_ == std::ssize(jobs_)) return;
+    const auto arrive = [this] {
+      note_change();
+      while (arrived_ < std::ssize(jobs_) && jobs_[arrived_].submit <= engine_.now())
+        clear_one_wait(arrived_++);
+      await_arrival();
+    };
+    engine_.at(jobs_[arrived_].submit, arrive, {EventKind::arrival});
+  }
+
+  /// Faults never end, so they alone do not keep the queue going.
+  void stop_if_over() {
+    const bool only_faults = health_ && health_->expects_fault() && engine_.pending_timers() == 1;
+    if ((live_ == 0 && arrived_ == std::ssize(jobs_)) || only_faults || idle_faults_ > kMostIdleFaults)
+      engine_.stop();
+  }
+
+  [[nodiscard]] int fragmented_gpus() const {
+    if (state_.queue.empty()) return 0;
+    const int wanted = state_.queue.front().gpus;
+    return wanted <= state_.capacity.free() && wanted > state_.capacity.largest_fit() ? state_.capacity.free()
+                                                                                      : 0;
+  }
+
+  [[nodiscard]] const char* flaw_of(int job) const {
+    const Job& own = jobs_[job];
+    const JobKind& kind = shared_.work.kind_of(job);
+    const Seconds limit =
+        std::min(kind.partition != nullptr ? kind.partition->max_time.value_or(kNever) : kNever,
+                 kind.qos != nullptr ? kind.qos->max_time.value_or(kNever) : kNever);
+    if ((own.requested > Seconds() ? own.requested : own.duration) > limit)
+      return "longer than its partition or QOS allows";
+    if (kind.partition != nullptr && own.gpus > kind.partition->max_job_gpus.value_or(own.gpus))
+      return "larger than its partition allows";
+    if (kind.pools.empty()) return "its constraints leave no pool";
+    if (!empty_.fits(
+            {own.gpus + kind.spare_gpus, {kind.pools.begin(), kind.pools.end()}, kind.nodes, kind.shares}))
+      return "larger than any pool that it may use";
+    if (state_.demand_of(job, own.gpus).pools.empty()) return "its model does not fit in GPU memory";
+    return state_.accounts.could_allow(job, own.gpus) ? nullptr : "larger than its quota or its QOS allows";
+  }
+
+  /// Of its submission, and of the jobs that it depends on.
+  void clear_one_wait(int job) {
+    if (--awaited_[job] > 0) return;
+    JobRun& run = state_.runs[job];
+    run.eligible = run.queued_at = state_.now();
+    if (const char* flaw = flaw_of(job)) {
+      run.stage = JobStage::rejected;
+      outcome_.rejected[flaw].push_back(job);
+      return;
+    }
+    ++live_;
+    if (!estimator_.holds(job)) admit(job);
+  }
+
+  void admit(int job) {
+    state_.runs[job].needs = estimator_.needs_of(job);
+    enqueue(job);
+  }
+
+  void enqueue(int job) {
+    state_.runs[job].gpus = least_gpus(state_, job);
+    if (!state_.accounts.has_limits() || state_.accounts.could_allow(job, state_.demand_of(job).gpus))
+      return state_.enqueue(job);
+    outcome_.rejected["its memory books more GPUs than its quota or its QOS allows"].push_back(job);
+    retire(job, JobStage::rejected);
+  }
+
+  void requeue(int job) {
+    state_.runs[job].queued_at = state_.now();
+    if (state_.runs[job].interruptions < kMostInterruptions) return enqueue(job);
+    outcome_.abandoned.push_back(job);
+    retire(job, JobStage::abandoned);
+  }
+
+  void retire(int job, JobStage stage) {
+    state_.runs[job].stage = stage;
+    --live_;
+    for (const int held : estimator_.finished(job, stage == JobStage::done)) admit(held);
+    if (stage != JobStage::done) return;
+    for (const auto& [first, then] :
+         std::ranges::equal_range(shared_.work.dependencies, job, {}, &std::pair<int, int>::first))
+      clear_one_wait(then);
+  }
+
+  void end(int job) {
+    if (state_.is_complete(job)) {
+      state_.vacate(job);
+      return retire(job, JobStage::done);
+    }
+    Needs& needs = state_.runs[job].needs;
+    const bool out_of_memory =
+        state_.lacks_memory(job) && (!needs.time_is_guess || needs.time >= jobs_[job].duration / 2);
+    state_.interrupt(job, Interruption::estimate, false);
+    state_.vacate(job);
+    if (out_of_memory) needs.memory *= 2;
+    if (!out_of_memory) needs.time *= 2;
+    requeue(job);
+  }
+
+  void vacate_and_requeue(int job) {
+    state_.vacate(job);
+    requeue(job);
+  }
+
+  void reopen(int node) {
+    note_change();
+    state_.capacity.open(node);
+  }
+
+  void fail(const Fault& fault) {
+    note_change();
+    idle_faults_ = state_.running.empty() && live_ > 0 ? idle_faults_ + 1 : 0;
+    const auto is_struck = [&fault](const NodeShare& share) {
+      return share.node >= fault.node && share.node < fault.node + fault.nodes;
+    };
+    for (const auto& [due, job] : state_.running) {
+      const JobRun& run = state_.runs[job];
+      if (run.stage == JobStage::running && std::ranges::any_of(run.booking, is_struck) &&
+          !contention_.absorbs(job, fault))
+        set_timer<&JobQueue::vacate_and_requeue>(state_.interrupt(job, Interruption::failure, false), job);
+    }
+    for (int node = fault.node;
+         shared_.reliability->policy() == Recovery::wait && node < fault.node + fault.nodes; ++node) {
+      if (health_->take_down(node, *fault.repair)) state_.capacity.close(node);
+    }
+  }
+
+  /// For the first job that waits for GPUs. It then starts at once, so that no other takes what was freed.
+  bool make_room() {
+    const auto first = std::ranges::find_if(state_.queue, [this](const Waiting& entry) {
+      return state_.offer(entry.job).obstacle != Obstacle::rule;
+    });
+    if (first == state_.queue.end()) return false;
+    const int job = first->job;
+    const bool waits = !state_.capacity.fits(state_.demand_of(job));
+    if (waits && !(elastic_ && shrink_for(state_, job)) && preempt_by(state_) != PreemptBy::none) {
+      for (const int victim : victims_for(state_, job)) {
+        set_timer<&JobQueue::requeue>(
+            state_.interrupt(victim, Interruption::preemption, shared_.recipe.preemption.saves), victim);
+        state_.vacate(victim);
+      }
+    }
+    Offer offer = state_.offer(job);
+    if (offer.obstacle != Obstacle::none || (!waits && shared_.recipe.scheduler)) return false;
+    state_.start(first - state_.queue.begin(), std::move(offer));
+    state_.tidy_queue();
+    return true;
+  }
+
+  void schedule() {
+    const bool ages = state_.order.traits.changes_while_waiting;
+    if (ages && state_.now() >= ranked_at_ + shared_.recipe.period) {
+      state_.rerank();
+      ranked_at_ = state_.now();
+    }
+    const bool preempts = preempt_by(state_) != PreemptBy::none;
+    for (bool more = preempts || elastic_; more;) more = make_room();
+    Seconds wake = scheduler_->schedule(
+        QueueView(state_), [this](std::size_t place, Offer offer) { state_.start(place, std::move(offer)); });
+    state_.tidy_queue();
+    if (elastic_ && state_.queue.empty()) grow_jobs(state_);
+    contention_.update();
+    outcome_.longest_queue = std::max(outcome_.longest_queue, state_.queue.size());
+    if ((ages || preempts) && !state_.queue.empty() && !state_.running.empty())
+      wake = std::min(wake, state_.now() + shared_.recipe.period);
+    engine_.cancel(wake_);
+    wake_ = engine_.at(wake, [this] { note_change(); }, {EventKind::repair});
+    schedule_is_due_ = false;
+    stop_if_over();
+  }
+
+  void settle_leftovers() {
+    if (!state_.queue.empty() && shared_.recipe.scheduler)
+      refuse(
+          "jobs.scheduler",
+          fmt::format(
+              "the program leaves {} jobs waiting on an empty cluster; start them, or answer with wake_in_s",
+              state_.queue.size()));
+    for (int job = 0; job < std::ssize(jobs_); ++job) {
+      JobRun& run = state_.runs[job];
+      if (run.stage != JobStage::unborn && run.stage != JobStage::queued) continue;
+      const bool depends = awaited_[job] > 0 && job < arrived_;
+      run.stage = depends ? JobStage::rejected : JobStage::abandoned;
+      (depends ? outcome_.rejected["it depends on a job that never finishes"] : outcome_.abandoned)
+          .push_back(job);
+    }
+  }
+
+  Engine& engine_;
+  const SharedCluster& shared_;
+  const std::vector<Job>& jobs_;
+  SchedulerState state_;
+  const Capacity empty_;
+  Estimator estimator_;
+  Contention contention_;
+  std::unique_ptr<JobScheduler> scheduler_;
+  bool elastic_;
+  std::optional<NodeHealth> health_;
+  std::vector<int> awaited_;
+  int arrived_ = 0;
+  int live_ = 0;
+  int idle_faults_ = 0;
+  bool schedule_is_due_ = false;
+  Timer wake_;
+  Seconds ranked_at_;
+  ReplayOutcome outcome_;
+};
+
+}  // namespace
+
+ReplayOutcome replay(const SharedCluster& shared) {
+  Engine engine;
+  JobQueue queue(engine, shared);
+  engine.run();
+  return std::move(queue).outcome();
+}
+
+}  // namespace rehearse

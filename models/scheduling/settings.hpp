@@ -1,0 +1,222 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/process/program.hpp"
+#include "sim/values/enum_names.hpp"
+#include "sim/values/node.hpp"
+#include "sim/values/time_notation.hpp"
+
+// The workload and the policies of a shared cluster. scenarios/keys/jobs_keys.cpp explains each member.
+
+namespace rehearse {
+
+enum class SizeUnit : std::uint8_t { gpus, nodes, cpus };
+enum class EstimateFrom : std::uint8_t { requested, exact, scout, learned };
+enum class PreemptBy : std::uint8_t { none, qos, priority, order };
+enum class Dispatcher : std::uint8_t { central, hierarchical };
+
+inline const auto& names_of(SizeUnit /*unused*/) {
+  static constexpr auto kNames = std::to_array<std::string_view>({"gpus", "nodes", "cpus"});
+  return kNames;
+}
+inline const auto& names_of(EstimateFrom /*unused*/) {
+  static constexpr auto kNames = std::to_array<std::string_view>({"requested", "exact", "scout", "learned"});
+  return kNames;
+}
+inline const auto& names_of(PreemptBy /*unused*/) {
+  static constexpr auto kNames = std::to_array<std::string_view>({"none", "qos", "priority", "order"});
+  return kNames;
+}
+inline const auto& names_of(Dispatcher /*unused*/) {
+  static constexpr auto kNames = std::to_array<std::string_view>({"central", "hierarchical"});
+  return kNames;
+}
+
+/// A field of a job, and the heading under which a trace has it.
+struct ColumnName {
+  std::string field;
+  std::string heading;
+};
+
+struct TraceSource {
+  std::string file;
+  std::vector<ColumnName> columns;
+  std::optional<SizeUnit> size;
+  std::optional<Seconds> time_unit;
+  std::optional<DateOrder> date_order;
+  std::optional<ClockFormat> clock_format;
+};
+
+struct Lifetimes {
+  Seconds mean = kHour;
+  double sigma = 0;
+};
+
+struct SizeShare {
+  int gpus = 1;
+  double share = 1;
+};
+
+struct Arrivals {
+  int count = 1000;
+  double load = 0.8;
+  std::optional<int> of_gpus;
+  double burstiness = 1;
+  std::vector<SizeShare> sizes;
+  Lifetimes duration{kHour, 1.5};
+  double overestimate = 1;
+  int users = 20;
+};
+
+struct Ensemble {
+  int tasks = 1;
+  Lifetimes duration;
+  int gpus_per_task = 1;
+  int tasks_per_gpu = 1;
+  Dispatcher dispatcher = Dispatcher::central;
+  Seconds dispatch_time = kMillisecond;
+  std::optional<int> depth;
+};
+
+struct PoolSpeed {
+  std::string pool;
+  double speed = 1;
+};
+
+struct Elasticity {
+  int min_gpus = 1;
+  int max_gpus = 1;
+};
+
+/// What a listed job and a class of jobs can both say.
+struct JobTraits {
+  std::string name;
+  std::optional<std::string> qos;
+  std::optional<int> priority;
+  std::vector<std::string> pools;
+  std::vector<PoolSpeed> speeds;
+  std::optional<Elasticity> elastic;
+  std::optional<Node> model;  // These three are read as a scenario of their own.
+  std::optional<Node> training;
+  std::optional<Node> rl;
+
+  [[nodiscard]] bool is_modelled() const { return training || rl; }
+};
+
+struct ListedJob : JobTraits {
+  Seconds submit;
+  std::optional<int> gpus;
+  std::vector<int> node_ids;
+  std::optional<double> steps;
+  std::optional<Seconds> duration;
+  std::optional<Ensemble> ensemble;
+  std::optional<Seconds> time_limit;
+  std::optional<Seconds> deadline;
+  std::optional<std::string> user;
+  std::optional<std::string> partition;
+  std::vector<std::string> after;
+  std::optional<Node> reliability;  // Of its own scenario.
+
+  // These follow from the above.
+  std::vector<int> gpus_by_pool;  ///< Empty if the scheduler chooses its pool.
+  int spare_nodes = 0;
+};
+
+struct JobFilter {
+  std::optional<int> min_gpus;
+  std::optional<int> max_gpus;
+  std::optional<std::string> user;
+  std::optional<std::string> partition;
+  std::optional<std::string> label;
+};
+
+struct JobClass : JobTraits {
+  JobFilter match;
+  std::optional<double> deadline_factor;
+};
+
+struct Partition {
+  std::string name;
+  std::vector<std::string> pools;
+  std::optional<Seconds> max_time;
+  std::optional<int> max_job_gpus;
+  int priority = 0;
+};
+
+struct Qos {
+  std::string name;
+  int priority = 0;
+  std::optional<int> max_gpus;
+  std::optional<int> max_gpus_per_user;
+  std::optional<int> max_jobs_per_user;
+  std::optional<Seconds> max_time;
+  bool preemptible = true;
+};
+
+struct UserShare {
+  std::string name;
+  double share = 1;
+  std::optional<int> quota_gpus;
+};
+
+struct Reservation {
+  Seconds start;
+  Seconds duration;
+  std::vector<int> node_ids;
+  std::vector<std::string> users;
+};
+
+struct PriorityWeights {
+  double age = 1000;
+  double fair_share = 10000;
+  double size = 1000;
+  double partition = 1000;
+  double qos = 10000;
+  Seconds max_age = 7 * kDay;
+};
+
+struct Preemption {
+  std::optional<PreemptBy> by;
+  bool saves = true;
+  Seconds exempt;
+};
+
+struct Estimates {
+  EstimateFrom time = EstimateFrom::requested;
+  std::optional<EstimateFrom> memory;
+  double margin = 1.5;
+  int scouts = 2;
+};
+
+struct JobsRecipe {
+  std::optional<TraceSource> trace;
+  std::optional<Arrivals> generate;
+  double load_factor = 1;
+  std::vector<ListedJob> list;
+  std::vector<JobClass> classes;
+  std::vector<PoolSpeed> speeds;
+
+  std::string order = "fifo";
+  std::string backfill = "none";
+  std::string placement = "best-fit";
+  std::optional<Command> scheduler;
+  std::optional<int> backfill_depth;
+  PriorityWeights weights;
+  Seconds half_life = 7 * kDay;
+  double service_gpu_hours = 5;
+  Seconds period = kMinute;
+  double speed_error = 0.3;
+  Preemption preemption;
+  Estimates estimates;
+
+  std::vector<Partition> partitions;
+  std::vector<Qos> qos;
+  std::vector<UserShare> users;
+  std::vector<Reservation> reservations;
+};
+
+}  // namespace rehearse

@@ -1,0 +1,79 @@
+#include "scenarios/jobs/job_scenario.hpp"
+
+#include <algorithm>
+
+#include "scenarios/document.hpp"
+#include "sim/append.hpp"
+
+namespace rehearse {
+namespace {
+
+Node document_of(const JobScenario& own, bool inherits_reliability) {
+  const JobTraits& job = own.job;
+  Node document = own.queue;
+  document.erase("jobs");
+  if (!inherits_reliability) document.erase("reliability");
+  if (own.reliability) document.put("reliability", *own.reliability);
+  if (job.model) document.put("model", *job.model);
+  document.put(job.training ? "training" : "rl", job.training ? *job.training : *job.rl);
+  return document;
+}
+
+/// The job's scenario calls its keys `training.tp`, where the user's has more in front.
+template <class Work>
+auto under_key(const JobScenario& own, const Work& work) {
+  try {
+    return work();
+  } catch (InputError& error) {
+    Place place = error.place();
+    const std::string block = place.key.substr(0, place.key.find('.'));
+    if (block == "training" || block == "rl" || place.key == "model" ||
+        (block == "reliability" && own.reliability))
+      place.key = own.key + "." + place.key;
+    error.move_to(place);
+    throw;
+  }
+}
+
+}  // namespace
+
+Blocks JobScenario::blocks() const {
+  return under_key(*this, [&] { return read_unplanned(document_of(*this, false), catalogue).blocks; });
+}
+
+Scenario JobScenario::on(const Grant& grant, bool resized) const {
+  Node document = document_of(*this, grant.queue_draws_faults);
+  if (Node* training = document.find("training"); training != nullptr && resized) {
+    const Recipe recipe = blocks().training.value();
+    const long replicas = std::max(1L, std::ssize(grant.gpus) / (1L * recipe.tp * recipe.pp * recipe.cp));
+    const long round = replicas * recipe.micro_batch;
+    const long batch = (recipe.global_batch + round - 1) / round * round;
+    for (const char* size : {"dp", "gpus"}) training->erase(size);
+    put_number(*training, "global_batch", static_cast<double>(batch));
+  }
+  return under_key(*this, [&] { return Scenario(std::move(document), catalogue, grant); });
+}
+
+std::vector<int> first_gpus(const Cluster& cluster, const std::vector<int>& by_pool,
+                            const std::vector<int>& nodes) {
+  std::vector<int> gpus;
+  std::vector<int> named(by_pool.size());
+  for (const int node : nodes) ++named[cluster.pool_of_node(node)];
+  for (const int node : nodes) {
+    const int pool = cluster.pool_of_node(node);
+    const int first =
+        cluster.first_gpu(pool) + (node - cluster.first_node(pool)) * cluster.pools[pool].gpus_per_node;
+    append(gpus, GpuRange{first, by_pool[pool] / named[pool]}.numbers());
+  }
+  for (int pool = 0; nodes.empty() && pool < std::ssize(by_pool); ++pool)
+    append(gpus, GpuRange{cluster.first_gpu(pool), by_pool[pool]}.numbers());
+  return gpus;
+}
+
+std::vector<int> all_in(const Cluster& cluster, int pool, int gpus) {
+  std::vector<int> by_pool(cluster.pools.size());
+  by_pool[pool] = gpus;
+  return by_pool;
+}
+
+}  // namespace rehearse

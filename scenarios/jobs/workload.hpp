@@ -1,0 +1,25 @@
+#pragma once
+
+#include "models/scheduling/job.hpp"
+#include "platforms/gpu_range.hpp"
+#include "scenarios/scenario.hpp"
+
+namespace rehearse {
+
+/// A queue of jobs. What has a model is simulated in other processes.
+struct QueueWorkload : Workload {
+  [[nodiscard]] const Cluster& cluster() const override { return shared_cluster; }
+  [[nodiscard]] std::vector<int> gpus() const override {
+    return GpuRange{0, shared_cluster.gpus()}.numbers();
+  }
+  [[nodiscard]] const Constants* constants() const override { return nullptr; }
+  void settle(const Scenario& scenario, std::optional<Reliability>& reliability, Notes& notes) const override;
+  [[nodiscard]] Node resolved(const Scenario& scenario) const override;
+  [[nodiscard]] Result simulate(const Scenario& scenario, const SimulationOptions& options) const override;
+
+  Cluster shared_cluster;
+  JobsRecipe recipe;  ///< Each listed job has its `gpus`, and with a model its `steps`.
+  std::shared_ptr<const JobTrace> trace = std::make_shared<JobTrace>();
+};
+
+}  // namespace rehearse

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "models/reliability/bill.hpp"
+#include "sim/values/result.hpp"
+
+namespace rehearse {
+
+/// Adds the parts of the bill's cost and energy, and its notes. People see the energy only if it is
+/// `relevant`.
+void add_bill(const Bill& bill, bool relevant, Result& result);
+
+}  // namespace rehearse

@@ -1,0 +1,154 @@
+#include "scenarios/training/reader.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "models/training/allocation/allocation.hpp"
+#include "models/training/listed_layout.hpp"
+#include "platforms/cluster_checks.hpp"
+#include "scenarios/files/text_file.hpp"
+#include "scenarios/keys/keys.hpp"
+#include "scenarios/readers/length_file.hpp"
+
+namespace rehearse {
+namespace {
+
+void note_hardware_limits(const Recipe& recipe, const Gpu& gpu, Notes& notes) {
+  if (recipe.precision == Precision::bf16 && !gpu.bf16) {
+    notes.push_back(fmt::format("{} has no bf16; it is simulated as fp16.", gpu.name));
+  }
+  const bool before_ampere = gpu.architecture == "volta" || gpu.architecture == "turing";
+  const bool before_hopper = before_ampere || gpu.architecture == "ampere" || gpu.architecture == "ada";
+  if ((recipe.attention != AttentionKernel::unfused && before_ampere) ||
+      (recipe.attention == AttentionKernel::flash3 && before_hopper)) {
+    notes.push_back(fmt::format("{} may not run {} attention; a fused kernel of like speed is assumed.",
+                                gpu.name, name_of(recipe.attention)));
+  }
+}
+
+void note_assumptions(const TrainingJob& job, const StepPlan& plan, Notes& notes) {
+  const Recipe& recipe = job.recipe;
+  if (job.model.note) notes.push_back(*job.model.note);
+  for (const int index : pools_of(job.cluster, plan.layout.gpus)) {
+    const Pool& pool = job.cluster.pools[index];
+    note_hardware_limits(recipe, pool.gpu, notes);
+    if (recipe.offload.any() && !(recipe.offload.to == Storage::host ? pool.host.memory : pool.host.nvme)) {
+      notes.push_back(fmt::format(
+          "Pool '{}' does not say how much its hosts can store; what is offloaded is assumed to fit.",
+          pool.name));
+    }
+  }
+  if (job.model.learned_positions > 0 && recipe.seq_len > job.model.learned_positions) {
+    notes.push_back(
+        fmt::format("seq_len is beyond the model's {} learned positions, which would have to be extended.",
+                    job.model.learned_positions));
+  }
+  if (job.model.expert_node_limit && recipe.ep > 1 && recipe.dispatch != Dispatch::deepep)
+    notes.emplace_back("The model's expert_node_limit saves traffic only under dispatch: deepep.");
+  if (recipe.tp > job.model.key_heads())
+    notes.emplace_back("There are fewer key-value heads than tensor-parallel ranks, so they are copied.");
+  if (recipe.schedule == "1f1b" && recipe.virtual_stages > 1 && plan.batch.micro_batches() % recipe.pp != 0) {
+    notes.push_back(fmt::format(
+        "The {} micro-batches are not a multiple of pp; some frameworks refuse that under interleaving.",
+        plan.batch.micro_batches()));
+  }
+  const bool by_chance =
+      job.cluster.fabric.routing == Routing::ecmp ||
+      std::ranges::any_of(job.cluster.slow, [](const Slowdown& entry) { return entry.share.has_value(); });
+  if (recipe.jitter == 0 && !recipe.lengths && !by_chance && job.seed != TrainingJob().seed) {
+    notes.emplace_back("seed has no effect, because nothing in this scenario is random.");
+  }
+}
+
+void note_techniques(const TrainingJob& job, const Layout& layout, Notes& notes) {
+  const Recipe& recipe = job.recipe;
+  if (recipe.local_steps)
+    notes.emplace_back("The effect of local steps and of compression on convergence is not modelled.");
+  if (recipe.backup_replicas > 0)
+    notes.emplace_back(
+        "The sequences of the slowest replicas are lost, and do not count as throughput. The effect on "
+        "convergence is not modelled.");
+  const int idle = job.cluster.gpus() - static_cast<int>(layout.gpus.size());
+  if (idle > 0 && (recipe.allocation || !recipe.stages.empty()))
+    notes.push_back(fmt::format("{} of the cluster's {} GPUs are left idle, and are not counted in costs.",
+                                idle, job.cluster.gpus()));
+  note_use(job.cluster, layout.gpus, notes);
+}
+
+/// Keys that `stages` replaces may stay only if they agree with it.
+void check_beside_stages(const Recipe& recipe, const Node& written) {
+  const auto refuse_if = [&written](bool contradicts, const std::string& key) {
+    if (contradicts && written.find(key) != nullptr)
+      refuse("training." + key, "stages already decides this; remove one of the two");
+  };
+  for (const char* key : {"stage_layers", "gpus", "first_gpu", "allocation"}) refuse_if(true, key);
+  refuse_if(recipe.pp != std::ssize(recipe.stages), "pp");
+  bool tp_used = false;
+  for (const ListedStage& stage : recipe.stages) {
+    for (const ListedReplicas& entry : stage.replicas) {
+      tp_used = tp_used || entry.tp.value_or(recipe.tp) == recipe.tp;
+      refuse_if(entry.pool && entry.pool != recipe.pool, "pool");
+    }
+  }
+  refuse_if(!tp_used, "tp");
+}
+
+void check_replicas(const Recipe& recipe, const Layout& layout) {
+  for (const StageLayout& stage : layout.by_stage) {
+    if (recipe.stages.empty() || !recipe.dp || stage.replicas() == recipe.dp) continue;
+    refuse("training.dp",
+           fmt::format("got {}, but a stage has {} replicas; remove this", *recipe.dp, stage.replicas()));
+  }
+}
+
+}  // namespace
+
+void load_lengths(const Node& training, Recipe& recipe, Notes& notes) {
+  if (!recipe.lengths) return;
+  Lengths& lengths = *recipe.lengths;
+  notes.emplace_back("The step is one random draw of lengths; other seeds show how steps vary.");
+  if (!lengths.file) return;
+  const Node& file = *training.find("lengths")->find("file");
+  lengths.file = absolute_path_named_by(file);
+  lengths.observed = read_lengths(path_named_by(file), lengths.column, file.place);
+  const auto cut =
+      std::ranges::count_if(lengths.observed, [&](int length) { return length > recipe.seq_len; });
+  if (cut > 0)
+    notes.push_back(
+        fmt::format("{} of the file's {} lengths are cut to seq_len.", cut, lengths.observed.size()));
+}
+
+void settle_stages(const Node& training, Recipe& recipe) {
+  if (allocation_of(recipe).traits.balancing != Balancing::none && !recipe.stage_layers.empty())
+    refuse("training.stage_layers",
+           fmt::format("allocation: {} decides this; remove one of the two", *recipe.allocation));
+  if (recipe.stages.empty()) return;
+  check_beside_stages(recipe, training);
+  adopt_stages(recipe.stages, recipe);
+}
+
+std::shared_ptr<const Workload> plan_training(Unplanned& read, const Node& document,
+                                              const Catalogue& /*catalogue*/) {
+  const Blocks& blocks = read.blocks;
+  TrainingJob job{blocks.model, blocks.cluster, *blocks.training, std::move(read.constants), blocks.seed};
+  const Node& written = *document.find("training");
+  Notes& notes = read.notes;
+  load_lengths(written, job.recipe, notes);
+  settle_stages(written, job.recipe);
+  const int stages = job.recipe.pp;
+  if (job.recipe.allocation) allocate(job);
+  if (job.recipe.pp != stages)
+    notes.push_back(
+        fmt::format("There are {} RDMA domains, so the allocation has raised pp to that.", job.recipe.pp));
+  StepPlan plan(job);
+  check_replicas(job.recipe, plan.layout);
+  if (read.steps) job.recipe.tokens = *read.steps * plan.batch.tokens;
+  job.recipe.dp = plan.layout.replicas * plan.layout.cp / job.recipe.cp;
+  note_assumptions(job, plan, notes);
+  note_techniques(job, plan.layout, notes);
+  note_moot_keys("training", written, training_keys().write(Recipe()), moot_keys(job), notes);
+  return std::make_shared<TrainingWorkload>(std::move(job), std::move(plan));
+}
+
+}  // namespace rehearse

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "models/training/channels.hpp"
+#include "scenarios/catalogue.hpp"
+#include "scenarios/keys/keys.hpp"
+#include "sim/values/result.hpp"
+
+namespace rehearse {
+
+class Scenario;
+
+struct SimulationOptions {
+  Folding folding = Folding::on;
+  bool timeline = false;
+  bool advice = true;    ///< Adds the busiest links and, if it does not fit, changes that would.
+  bool per_job = false;  ///< Adds the table `per_job` to a replay of jobs.
+};
+
+/// What a queue decides for a job that has a scenario of its own.
+struct Grant {
+  std::vector<int> gpus;  ///< By their numbers in the whole cluster.
+  std::optional<double> steps;
+  std::vector<Fault> outages;  ///< Those that the queue's faults have caused, by the job's nodes and clock.
+  bool queue_draws_faults = false;  ///< The job's `reliability` is the queue's.
+};
+
+/// A scenario's keys, before its layout has to be valid.
+struct Unplanned {
+  Blocks blocks;
+  Constants constants;
+  Profile profile;  ///< What its own profiles give.
+  Notes notes;
+  std::optional<double> steps;  ///< That a queue runs it for.
+};
+
+/// The work of a scenario, once it is read and laid out. Each function gets the scenario that holds it.
+class Workload {
+ public:
+  virtual ~Workload() = default;
+
+  [[nodiscard]] virtual const Cluster& cluster() const = 0;
+
+  /// Those that have work.
+  [[nodiscard]] virtual std::vector<int> gpus() const = 0;
+
+  /// Null if its parts each have their own.
+  [[nodiscard]] virtual const Constants* constants() const = 0;
+
+  /// Loads what the block `reliability` names, if there is one, and refuses what this work cannot do with it.
+  virtual void settle(const Scenario& scenario, std::optional<Reliability>& reliability,
+                      Notes& notes) const = 0;
+
+  /// The scenario's document, with every name and default spelled out.
+  [[nodiscard]] virtual Node resolved(const Scenario& scenario) const = 0;
+
+  /// It may use up this process.
+  [[nodiscard]] virtual Result simulate(const Scenario& scenario, const SimulationOptions& options) const = 0;
+};
+
+struct WorkloadKind {
+  std::string block;  ///< A scenario has one of these.
+  bool has_model = true;
+
+  /// Loads the files that the block names, lays the work out, and adds to the notes what was assumed.
+  std::shared_ptr<const Workload> (*plan)(Unplanned& read, const Node& document, const Catalogue& catalogue);
+
+  /// Adds those that only this kind has. `frameworks` are the ancestors of its framework, and then that.
+  void (*add_constants)(const Profile& profile, std::vector<std::string> frameworks,
+                        Unplanned& read) = nullptr;
+};
+
+/// The table is in workloads.cpp, above the folders of the kinds.
+std::span<const WorkloadKind> workload_kinds();
+
+}  // namespace rehearse

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "sim/process/child_process.hpp"
+#include "sim/units.hpp"
+
+// SimGrid's clock, settings and callbacks outlive its engine, so each simulation gets a process of its own.
+namespace rehearse {
+
+/// Runs `work` in a forked child and returns its bytes. An `InputError` there is thrown again here; any
+/// other exception, or a crash, becomes a `SimulationError`. Call it only while this process has one thread.
+std::string run_isolated(const std::function<std::string()>& work);
+
+/// For isolated work: it fails as timed out if it is still running after so much time on the wall clock.
+void end_process_after(Seconds time);
+
+/// The same by processor time, which a busy machine or a slow disk does not use up.
+void end_process_after_computing(Seconds time);
+
+/// A forked child that answers one request after another, and keeps its state between them. Errors come back
+/// as from `run_isolated`.
+class ChildServer {
+ public:
+  using Handler = std::function<std::string(const std::string& request)>;
+
+  explicit ChildServer(const Handler& handler);
+
+  std::string call(const std::string& request);
+  [[nodiscard]] bool is_alive() const { return process_.is_alive(); }
+
+ private:
+  ChildProcess process_;
+};
+
+/// `run_isolated` for programs with threads: workers, forked up front, fork a child for each request.
+class WorkerPool {
+ public:
+  using Handler = ChildServer::Handler;
+
+  /// Create it before any thread starts. The handler sees this process as it is now.
+  WorkerPool(int size, Handler handler);
+
+  /// Safe from any thread; waits for a free worker. If the worker or its child dies, the request is tried
+  /// again, and only a third death is thrown.
+  std::string call(const std::string& request);
+  [[nodiscard]] int size() const { return static_cast<int>(workers_.size()); }
+
+ private:
+  [[nodiscard]] std::unique_ptr<ChildServer> new_worker() const;
+  std::string call_on(std::unique_ptr<ChildServer>& worker, const std::string& request);
+
+  Handler handler_;
+  std::vector<std::unique_ptr<ChildServer>> workers_;
+  std::vector<std::unique_ptr<ChildServer>*> idle_;
+  std::mutex mutex_;
+  std::condition_variable freed_;
+};
+
+}  // namespace rehearse

@@ -1,0 +1,165 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/units.hpp"
+#include "sim/values/enum_names.hpp"
+#include "sim/values/errors.hpp"
+
+// What a simulation reports. The terminal, JSON and HDF5 are generic over these types.
+namespace rehearse {
+
+enum class Unit : std::uint8_t {
+  count,
+  share,
+  seconds,
+  gib,
+  tokens_per_s,
+  tflops,
+  gpu_hours,
+  usd,
+  flops,
+  gpu_seconds,
+  ratio,
+  kwh,
+  kw,
+  kg
+};
+
+inline const auto& names_of(Unit /*unused*/) {
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"count", "share", "seconds", "gib", "tokens_per_s", "tflops", "gpu_hours", "usd", "flops",
+       "gpu_seconds", "ratio", "kwh", "kw", "kg"});
+  return kNames;
+}
+
+/// As stored in result files.
+std::string_view symbol_of(Unit unit);
+
+struct MetricInfo {
+  std::string name;   ///< For programs; it ends in its unit.
+  std::string label;  ///< For people.
+  Unit unit = Unit::count;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(name, label, unit);
+  }
+};
+
+struct Metric {
+  MetricInfo info;
+  double value = 0;
+  bool minor = false;  ///< It says nothing in this run, or little to people, so only programs get it.
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(info, value, minor);
+  }
+};
+
+/// Parts in one unit, such as where a step's time goes.
+struct Split {
+  MetricInfo info;
+  std::vector<Metric> parts;
+  bool minor = false;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(info, parts, minor);
+  }
+};
+
+struct Result;
+
+struct Table {
+  std::string name;
+  std::string label;
+  std::vector<MetricInfo> columns;
+  std::vector<std::vector<double>> rows;
+  std::vector<std::string> row_names;  ///< One for each row, or none.
+  bool minor = false;
+  std::vector<Result> results;  ///< One for each row, or none. That of a row which has none is empty.
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(name, label, columns, rows, row_names, minor, results);
+  }
+};
+
+/// Things that happen one after another in one place, such as on a GPU.
+struct Track {
+  struct Interval {
+    std::string name;
+    Seconds start;
+    Seconds end;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+      archive(name, start, end);
+    }
+  };
+
+  std::string group;
+  std::string name;
+  std::vector<Interval> intervals;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(group, name, intervals);
+  }
+};
+
+/// Why valid input is infeasible.
+struct Misfit {
+  enum class Cause : std::uint8_t { memory, cannot_finish, no_option };
+
+  Cause cause = Cause::memory;
+  std::string reason;  ///< With what would mend it.
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(cause, reason);
+  }
+};
+
+inline Misfit out_of_memory(std::string reason) { return {Misfit::Cause::memory, std::move(reason)}; }
+inline Misfit dead_end(const std::string& reason) {
+  return {Misfit::Cause::cannot_finish, "The run cannot finish: " + reason};
+}
+inline Misfit no_option(std::string reason) { return {Misfit::Cause::no_option, std::move(reason)}; }
+
+inline bool is_dead_end(const std::optional<Misfit>& misfit) {
+  return misfit && misfit->cause == Misfit::Cause::cannot_finish;
+}
+
+struct Result {
+  std::string title;
+  std::optional<Misfit> misfit;
+
+  std::vector<std::string> findings;  ///< Conclusions, in sentences.
+  std::vector<Metric> metrics;
+  std::vector<Split> splits;
+  std::vector<Table> tables;
+  std::vector<Track> timeline;  ///< Only when asked for.
+  Notes notes;
+
+  [[nodiscard]] bool fits() const { return !misfit; }
+  /// Empty if it fits.
+  [[nodiscard]] std::string misfit_reason() const { return misfit ? misfit->reason : ""; }
+
+  /// A metric, or a part such as `breakdown_s.compute`. Throws `std::out_of_range` if there is none.
+  [[nodiscard]] double operator[](std::string_view name) const;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(title, misfit, findings, metrics, splits, tables, timeline, notes);
+  }
+};
+
+}  // namespace rehearse
