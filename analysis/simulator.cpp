@@ -19,13 +19,14 @@ struct SimulationRequest {
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(document, settings, options.folding, options.timeline, options.advice);
+    archive(document, settings, options.folding, options.timeline, options.advice, options.estimates);
   }
 };
 
-// The catalogue is read before the fork, so that no simulation has to.
-WorkerPool::Handler handler_with(std::optional<Seconds> timeout) {
-  return [&catalogue = Catalogue::standard(), timeout](const std::string& packed) {
+// The catalogue is read and the keys are declared before the fork, so that no simulation has to.
+WorkerPool::Handler handler_with(std::optional<Seconds> timeout, const Catalogue& catalogue) {
+  static_cast<void>(scenario_keys());
+  return [&catalogue, timeout](const std::string& packed) {
     if (timeout) end_process_after(*timeout);
     auto [document, settings, options] = unpack<SimulationRequest>(packed);
     return pack(simulate_here(Scenario(with_settings(std::move(document), settings), catalogue), options));
@@ -35,11 +36,6 @@ WorkerPool::Handler handler_with(std::optional<Seconds> timeout) {
 }  // namespace
 
 int worker_count(int jobs) { return jobs > 0 ? jobs : tbb::info::default_concurrency(); }
-
-WorkerPool start_workers(int jobs, const WorkerPool::Handler& handler) {
-  static_cast<void>(scenario_keys());  // Declared once here, and not again in every simulation's process.
-  return {worker_count(jobs), handler};
-}
 
 void with_threads(int count, const std::function<void()>& work) {
   const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, count);
@@ -54,8 +50,8 @@ Point Simulated::point() const {
   return result ? point_of(*result) : Point{.status = status, .reason = reason};
 }
 
-Simulator::Simulator(int jobs, std::optional<Seconds> timeout)
-    : workers_(start_workers(jobs, handler_with(timeout))) {}
+Simulator::Simulator(int jobs, std::optional<Seconds> timeout, const Catalogue& catalogue)
+    : workers_(worker_count(jobs), handler_with(timeout, catalogue)) {}
 
 Simulated Simulator::simulate(const Node& document, const std::vector<std::string>& settings,
                               SimulationOptions options) {
@@ -63,7 +59,7 @@ Simulated Simulator::simulate(const Node& document, const std::vector<std::strin
     auto result = unpack<Result>(workers_.call(pack(SimulationRequest{document, settings, options})));
     return {result.fits() ? Status::ok : Status::does_not_fit, result.misfit_reason(), std::move(result)};
   } catch (const InputError& error) {
-    return {Status::invalid, error.what()};
+    return {Status::invalid, error.what(), std::nullopt, error.cause()};
   } catch (const SimulationError& error) {
     return {Status::error, error.what()};
   }

@@ -15,6 +15,7 @@ struct Simulated {
   Status status = Status::ok;
   std::string reason;
   std::optional<Result> result;
+  InputError::Cause cause = InputError::Cause::other;  ///< Of one that is invalid.
 
   [[nodiscard]] Point point() const;
 };
@@ -23,7 +24,8 @@ struct Simulated {
 class Simulator {
  public:
   /// Forks the workers, so create it before any thread. 0 jobs means one for each core.
-  explicit Simulator(int jobs, std::optional<Seconds> timeout = std::nullopt);
+  explicit Simulator(int jobs, std::optional<Seconds> timeout = std::nullopt,
+                     const Catalogue& catalogue = Catalogue::standard());
 
   /// Safe from any thread.
   Simulated simulate(const Node& document, const std::vector<std::string>& settings,
@@ -40,9 +42,6 @@ class Simulator {
 
 /// 0 means one for each core.
 int worker_count(int jobs);
-
-/// So many workers for handlers that read scenarios.
-WorkerPool start_workers(int jobs, const WorkerPool::Handler& handler);
 
 /// Runs `work` with TBB limited to, and allowed, so many threads.
 void with_threads(int count, const std::function<void()>& work);

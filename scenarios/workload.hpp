@@ -15,8 +15,9 @@ class Scenario;
 struct SimulationOptions {
   Folding folding = Folding::on;
   bool timeline = false;
-  bool advice = true;    ///< Adds the busiest links and, if it does not fit, changes that would.
-  bool per_job = false;  ///< Adds the table `per_job` to a replay of jobs.
+  bool advice = true;               ///< Adds the busiest links and, if it does not fit, changes that would.
+  bool per_job = false;             ///< Adds the table `per_job` to a replay of jobs.
+  std::optional<Detail> estimates;  ///< Adds those to the result of steps, in place of the whole run.
 };
 
 /// What a queue decides for a job that has a scenario of its own.

@@ -168,10 +168,8 @@ Advice answer_cluster_size(const PlanContext& given, const Node& block) {
   Advice advice{{.title = fmt::format("The cheapest capacity for the queue\nwith a {} wait of {} at most",
                                       request.statistic, readable(request.wait))}};
   Result& result = advice.result;
-  std::vector<HardwareOffer> offers = read_offers(context, {"available", "min_term"}, result.notes);
-  for (HardwareOffer& offer : offers)
-    offer.usd_per_gpu_hour *= offer.busy_share;  // Here all hours are paid for.
-  std::erase_if(result.notes, [](const std::string& note) { return note.starts_with("Bought, "); });
+  const std::vector<HardwareOffer> offers =
+      read_offers(context, {"available", "min_term"}, result.notes, PaidHours::all);
   if (std::set(request.growth.begin(), request.growth.end()).size() < request.growth.size())
     refuse("cluster_size.growth", "has a value twice; give each once");
   std::vector<Sizing> sizings;

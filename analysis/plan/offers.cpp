@@ -88,19 +88,22 @@ std::pair<Terms, HardwareOffer> read_offer(const PlanContext& context, Node writ
   return {terms, std::move(offer)};
 }
 
-void add_priced(const Terms& terms, HardwareOffer offer, std::vector<HardwareOffer>& offers, Notes& notes) {
+void add_priced(const Terms& terms, HardwareOffer offer, PaidHours hours, std::vector<HardwareOffer>& offers,
+                Notes& notes) {
   const std::optional<double> rent = offer.pool.usd_per_gpu_hour;
   if (const std::optional<Ownership>& purchase = terms.purchase) {
     HardwareOffer& bought = offers.emplace_back(offer);
     bought.name += " (bought)";
     bought.usd_per_gpu = purchase->usd_per_gpu;
     bought.busy_share = purchase->busy_share;
-    bought.usd_per_gpu_hour = purchase->usd_per_hour_of_life() / purchase->busy_share;
+    bought.usd_per_gpu_hour =
+        purchase->usd_per_hour_of_life() / (hours == PaidHours::used ? purchase->busy_share : 1);
     if (rent) bought.break_even = purchase->usd_per_hour_of_life() / *rent;
-    notes.push_back(
-        fmt::format("Bought, {} costs {:.2f} USD for a GPU-hour, if work keeps it busy for {:.0f}% of {:g} "
-                    "years. The plan counts only the hours that it uses.",
-                    offer.name, bought.usd_per_gpu_hour, 100 * purchase->busy_share, purchase->life / kYear));
+    if (hours == PaidHours::used)
+      notes.push_back(fmt::format(
+          "Bought, {} costs {:.2f} USD for a GPU-hour, if work keeps it busy for {:.0f}% of {:g} "
+          "years. The plan counts only the hours that it uses.",
+          offer.name, bought.usd_per_gpu_hour, 100 * purchase->busy_share, purchase->life / kYear));
     if (!rent) return;
   }
   const std::optional<HourlyPrice> price = price_of(offer.pool);
@@ -151,7 +154,7 @@ Node with_pools(Node scenario, std::vector<Node> pools, const std::optional<Node
 }
 
 std::vector<HardwareOffer> read_offers(const PlanContext& context, const std::vector<std::string>& unused,
-                                       Notes& notes) {
+                                       Notes& notes, PaidHours hours) {
   const Node* list = context.plan.find("offers") != nullptr ? context.plan.find("offers")
                                                             : find_path(context.scenario, "cluster.pools");
   if (list == nullptr)
@@ -167,7 +170,7 @@ std::vector<HardwareOffer> read_offers(const PlanContext& context, const std::ve
       if (written.find(key) != nullptr)
         notes.push_back(fmt::format("offers.{}.{} has no effect on this question.", offer.name, key));
     }
-    add_priced(terms, std::move(offer), offers, notes);
+    add_priced(terms, std::move(offer), hours, offers, notes);
   }
   return offers;
 }

@@ -5,6 +5,10 @@
 
 namespace rehearse {
 
+/// Of bought GPUs, the hours that a plan counts: those that it uses, each with its share of the idle ones, or
+/// all.
+enum class PaidHours : std::uint8_t { used, all };
+
 struct PlanContext;
 
 /// Hardware at one price. An offer that can be rented or bought gives two of these.
@@ -37,7 +41,7 @@ std::vector<KeyInfo> offer_keys();
 
 /// Notes placeholders and assumptions, and the keys among `unused` that an offer has.
 std::vector<HardwareOffer> read_offers(const PlanContext& context, const std::vector<std::string>& unused,
-                                       Notes& notes);
+                                       Notes& notes, PaidHours hours = PaidHours::used);
 
 /// Gives the scenario these pools and this fabric. Its storage and its facility stay.
 Node with_pools(Node scenario, std::vector<Node> pools, const std::optional<Node>& fabric);

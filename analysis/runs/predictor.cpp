@@ -1,50 +1,44 @@
 #include "analysis/runs/predictor.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <mutex>
 
-#include "analysis/simulator.hpp"
 #include "scenarios/document.hpp"
 #include "scenarios/profile_file.hpp"
-#include "sim/process/packing.hpp"
+#include "sim/append.hpp"
 
 namespace rehearse {
 namespace {
 
-struct PredictionRequest {
-  Node document;
-  Profile profile;
-  Detail detail = Detail::values;
-  std::optional<MemoryReading> reading;
-
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(document, profile, detail, reading);
-  }
-};
-
-// A table may give an engine too little memory for us, and still gets a time: that with the most it could
-// have.
-Prediction predict_rl_row(Node document, const Catalogue& catalogue, Detail detail) {
-  try {
-    return predict_rl(Scenario(document, catalogue), detail);
-  } catch (const InputError& error) {
-    if (error.cause() != InputError::Cause::too_little_memory ||
-        find_path(document, "rl.rollout.gpu_mem_util") == nullptr)
-      throw;
-    document.find("rl")->find("rollout")->erase("gpu_mem_util");
-    Prediction prediction = predict_rl(Scenario(std::move(document), catalogue), detail);
-    prediction.status = Status::does_not_fit;
-    prediction.notes.insert(prediction.notes.begin(), error.what());
-    return prediction;
-  }
+/// A figure of unknown kind is compared with reserved memory, which lies between the other two.
+std::string estimate_of(MemoryReading reading) {
+  return fmt::format("{}_gib",
+                     name_of(reading == MemoryReading::unknown ? MemoryReading::reserved : reading));
 }
 
-Prediction predict_here(PredictionRequest request, const Catalogue& catalogue) {
-  if (!request.profile.empty()) add_profile(request.document, write_profile(request.profile));
-  if (request.document.find("rl") != nullptr)
-    return predict_rl_row(std::move(request.document), catalogue, request.detail);
-  return predict_training(Scenario(std::move(request.document), catalogue), request.detail, request.reading);
+Prediction prediction_of(const Run& run, Simulated simulated) {
+  if (!simulated.result) return {.status = simulated.status, .notes = {simulated.reason}};
+  Result& result = *simulated.result;
+  std::map<std::string, Estimate>& estimates = result.estimates;
+  Prediction prediction{.status = simulated.status,
+                        .notes = result.notes,
+                        .step_s = estimates.at("step_s"),
+                        .low = Seconds(result["step_low_s"]),
+                        .high = Seconds(result["step_high_s"]),
+                        .difficulty = estimates.try_emplace("difficulty", Estimate{1}).first->second.value,
+                        .allocated = result["peak_memory_gib"] * kGiB,
+                        .fullness = estimates.at("fullness"),
+                        .gpu = result.lineages["gpu"],
+                        .framework = result.lineages["framework"]};
+  if (run.measured.memory) prediction.reading_gib = estimates.at(estimate_of(run.measured.reading));
+  for (const char* stage : kStageColumns) {
+    if (estimates.contains(stage)) prediction.stages_s.push_back(estimates.at(stage));
+  }
+  if (result.misfit) prediction.notes.insert(prediction.notes.begin(), result.misfit->reason);
+  append(prediction.notes, run.notes);
+  return prediction;
 }
 
 /// Lengths that had to be guessed can be wrong by a factor of three.
@@ -55,30 +49,30 @@ void widen_for_guessed_lengths(const Run& run, Prediction& prediction) {
   prediction.high = prediction.high * kFactor;
 }
 
-Prediction predict_on(WorkerPool& workers, const Run& run, const Profile& profile, Detail detail) {
+// A table may give an engine too little memory for us, and still gets a time: that with the most it could
+// have.
+Prediction predict_on(Simulator& simulator, const Run& run, const Profile& profile, Detail detail) {
   if (run.error) return {.status = Status::invalid, .notes = {*run.error}};
-  try {
-    const PredictionRequest request{run.document, profile, detail,
-                                    run.measured.memory ? std::optional(run.measured.reading) : std::nullopt};
-    auto prediction = unpack<Prediction>(workers.call(pack(request)));
-    prediction.notes.insert(prediction.notes.end(), run.notes.begin(), run.notes.end());
-    widen_for_guessed_lengths(run, prediction);
-    return prediction;
-  } catch (const InputError& error) {
-    return {.status = Status::invalid, .notes = {error.what()}};
-  } catch (const SimulationError& error) {
-    return {.status = Status::error, .notes = {error.what()}};
+  Node document = run.document;
+  if (!profile.empty()) add_profile(document, write_profile(profile));
+  const SimulationOptions options{.advice = false, .estimates = detail};
+  const Simulated first = simulator.simulate(document, {}, options);
+  const bool retries = first.cause == InputError::Cause::too_little_memory &&
+                       find_path(document, "rl.rollout.gpu_mem_util") != nullptr;
+  Prediction prediction = prediction_of(
+      run, retries ? simulator.simulate(document, {"rl.rollout.gpu_mem_util=null"}, options) : first);
+  if (retries && prediction.simulated()) {
+    prediction.status = Status::does_not_fit;
+    prediction.notes.insert(prediction.notes.begin(), first.reason);
   }
+  widen_for_guessed_lengths(run, prediction);
+  return prediction;
 }
 
 }  // namespace
 
 Predictor::Predictor(const Catalogue& catalogue, int jobs, ProgressReport report)
-    : workers_(start_workers(jobs,
-                             [&catalogue](const std::string& request) {
-                               return pack(predict_here(unpack<PredictionRequest>(request), catalogue));
-                             })),
-      report_(std::move(report)) {}
+    : simulator_(jobs, std::nullopt, catalogue), report_(std::move(report)) {}
 
 std::vector<Prediction> Predictor::predict(const std::vector<const Run*>& runs, const Profile& profile,
                                            Detail detail) {
@@ -87,8 +81,8 @@ std::vector<Prediction> Predictor::predict(const std::vector<const Run*>& runs, 
   report_(progress_);
   std::vector<Prediction> predictions(runs.size());
   std::mutex reporting;
-  for_each_on_threads(workers_.size(), runs.size(), [&](std::size_t index) {
-    predictions[index] = predict_on(workers_, *runs[index], profile, detail);
+  simulator_.for_each(runs.size(), [&](std::size_t index) {
+    predictions[index] = predict_on(simulator_, *runs[index], profile, detail);
     const std::scoped_lock lock(reporting);
     ++progress_.done;
     report_(progress_);

@@ -6,7 +6,7 @@
 
 #include "analysis/progress.hpp"
 #include "analysis/runs/prediction.hpp"
-#include "sim/process/isolation.hpp"
+#include "analysis/simulator.hpp"
 
 namespace rehearse {
 
@@ -26,7 +26,7 @@ class Predictor {
   void forgo(std::size_t runs) { progress_.all -= std::min(runs, progress_.all - progress_.done); }
 
  private:
-  WorkerPool workers_;
+  Simulator simulator_;
   ProgressReport report_;
   Progress progress_;
 };

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "platforms/cluster.hpp"
+#include "sim/values/estimate.hpp"
 
 // What datasheets do not say. constants.cpp explains each constant; profiles hold their values.
 namespace rehearse {
@@ -72,9 +73,6 @@ struct ConstantInfo {
   std::string_view help;
 };
 
-/// Profile entries from the most general to the most specific: `gpus.generic`, `gpus.hopper`, `gpus.h20`.
-using Lineage = std::vector<std::string>;
-
 /// Values of constants by entry, then by name. An entry inherits what it leaves out along its lineage.
 using Profile = std::map<std::string, std::map<std::string, double, std::less<>>>;
 
@@ -126,19 +124,6 @@ Resolved<EngineConstants> resolve_engine(const Profile& profile, const std::stri
 
 /// `names` are the RL framework's ancestors, itself, and its release if that is given.
 Resolved<LoopConstants> resolve_loop(const Profile& profile, const std::vector<std::string>& names);
-
-/// How a prediction moves with a constant: d ln(prediction) / d ln(constant). For a sum of times, that is the
-/// share of the time which the constant scales.
-struct Sensitivity {
-  Lineage lineage;
-  std::string name;
-  double elasticity = 0;
-
-  template <class Archive>
-  void serialize(Archive& archive) {
-    archive(lineage, name, elasticity);
-  }
-};
 
 /// Nudges, one at a time, the constants that `evidence` may move, and watches `predict`, which must read
 /// `constants`. Those that change nothing are left out.

@@ -221,12 +221,4 @@ const RlOutcome& RlLoop::outcome() const {
       queue_.chosen().size(), rollouts_.groups_in_progress(), queue_.allowance()));
 }
 
-RlOutcome run_alone(const RlJob& job, const RlPlan& plan, Folding folding, bool with_timeline) {
-  ClusterState cluster;
-  RlLoop loop(cluster, job, plan, folding, with_timeline);
-  loop.start([] {}, [] {});
-  cluster.engine.run();
-  return loop.outcome();
-}
-
 }  // namespace rehearse

@@ -75,7 +75,4 @@ class RlLoop {
   Engine::Callback done_;
 };
 
-/// Runs a job on an engine of its own, so this process can then never simulate again.
-RlOutcome run_alone(const RlJob& job, const RlPlan& plan, Folding folding, bool with_timeline);
-
 }  // namespace rehearse

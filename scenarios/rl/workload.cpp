@@ -7,6 +7,7 @@
 #include "models/rl/sharing/sharing.hpp"
 #include "models/training/listed_layout.hpp"
 #include "scenarios/results/network_tables.hpp"
+#include "scenarios/rl/estimates.hpp"
 #include "scenarios/rl/result.hpp"
 #include "scenarios/rl/shared_result.hpp"
 #include "scenarios/whole_run/reader.hpp"
@@ -34,7 +35,9 @@ void add_draws(const Cluster& cluster, const std::vector<PoolDraw>& own, double 
 class PipelinesRun : public StepRun {
  public:
   PipelinesRun(const RlWorkload& work, ClusterState& cluster, const RunOptions& options)
-      : pipelines_(pipelines_of(work)), cluster_(cluster), options_(options) {}
+      : pipelines_(pipelines_of(work)), cluster_(cluster), options_(options) {
+    if (options.estimates) moves_ = stage_sensitivities(work.job, work.plan, *options.estimates);
+  }
 
   void start(const Engine::Callback& step_ended, Engine::Callback done) override {
     runs_.emplace_back(cluster_, pipelines_, options_.reliability, options_.folding, options_.timeline)
@@ -62,14 +65,17 @@ class PipelinesRun : public StepRun {
   [[nodiscard]] Result result(const Scenario& scenario, const SimulationOptions& /*options*/) const override {
     const SharedOutcome shared = runs_.back().outcome();
     const auto& [name, job, plan] = pipelines_.front();
-    return pipelines_.size() > 1 ? shared_result(pipelines_, shared, scenario.notes())
-                                 : rl_result(job, plan, shared.outcomes.front(), scenario.notes());
+    if (pipelines_.size() > 1) return shared_result(pipelines_, shared, scenario.notes());
+    Result result = rl_result(job, plan, shared.outcomes.front(), scenario.notes());
+    if (options_.estimates) add_estimates(job, shared.outcomes.front(), moves_, result);
+    return result;
   }
 
  private:
   std::vector<RlPipeline> pipelines_;
   ClusterState& cluster_;
   RunOptions options_;
+  StageSensitivities moves_;
   std::deque<RlRun> runs_;  // Those that have ended may still have timers.
 };
 

@@ -27,7 +27,7 @@ void note_hardware_limits(const Recipe& recipe, const Gpu& gpu, Notes& notes) {
   }
 }
 
-void note_assumptions(const TrainingJob& job, const StepPlan& plan, Notes& notes) {
+void note_assumptions(const TrainingJob& job, const StepPlan& plan, bool may_fail, Notes& notes) {
   const Recipe& recipe = job.recipe;
   if (job.model.note) notes.push_back(*job.model.note);
   for (const int index : pools_of(job.cluster, plan.layout.gpus)) {
@@ -54,7 +54,7 @@ void note_assumptions(const TrainingJob& job, const StepPlan& plan, Notes& notes
         plan.batch.micro_batches()));
   }
   const bool by_chance =
-      job.cluster.fabric.routing == Routing::ecmp ||
+      may_fail || job.cluster.fabric.routing == Routing::ecmp ||
       std::ranges::any_of(job.cluster.slow, [](const Slowdown& entry) { return entry.share.has_value(); });
   if (recipe.jitter == 0 && !recipe.lengths && !by_chance && job.seed != TrainingJob().seed) {
     notes.emplace_back("seed has no effect, because nothing in this scenario is random.");
@@ -145,7 +145,7 @@ std::shared_ptr<const Workload> plan_training(Unplanned& read, const Node& docum
   check_replicas(job.recipe, plan.layout);
   if (read.steps) job.recipe.tokens = *read.steps * plan.batch.tokens;
   job.recipe.dp = plan.layout.replicas * plan.layout.cp / job.recipe.cp;
-  note_assumptions(job, plan, notes);
+  note_assumptions(job, plan, blocks.reliability.has_value(), notes);
   note_techniques(job, plan.layout, notes);
   note_moot_keys("training", written, training_keys().write(Recipe()), moot_keys(job), notes);
   return std::make_shared<TrainingWorkload>(std::move(job), std::move(plan));

@@ -6,6 +6,7 @@
 #include "models/training/memory.hpp"
 #include "models/training/step_power.hpp"
 #include "scenarios/results/network_tables.hpp"
+#include "scenarios/training/estimates.hpp"
 #include "scenarios/training/fit_advice.hpp"
 #include "scenarios/training/result.hpp"
 #include "scenarios/whole_run/reader.hpp"
@@ -41,6 +42,7 @@ class TrainingRun : public StepRun {
 
   [[nodiscard]] Result result(const Scenario& scenario, const SimulationOptions& options) const override {
     Result result = training_result(scenario, step_, options.advice);
+    if (options.estimates) add_estimates(work_.job, work_.plan, step_, *options.estimates, result);
     if (options.timeline) result.timeline = step_.timing().timeline();
     if (result.misfit && options.advice && !work_.cluster().is_view())
       result.misfit->reason += "\n" + advise_on_fit(scenario);

@@ -163,7 +163,6 @@ void settle_whole_run(const Scenario& scenario, bool whole_run, std::optional<Re
   if (!settings) return;
   if (!whole_run) refuse("reliability", "needs a whole run; add training.tokens, such as 2e12");
   if (settings->spot) settle_spot(scenario, *settings->spot);
-  std::erase_if(notes, [](const std::string& note) { return note.starts_with("seed has no effect"); });
 }
 
 }  // namespace rehearse

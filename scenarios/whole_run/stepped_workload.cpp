@@ -144,16 +144,19 @@ Sampled simulate_alone(const Scenario& scenario, const SimulationOptions& option
   const auto& work = scenario.as<SteppedWorkload>();
   const std::optional<Reliability>& reliability = scenario.reliability();
   const auto read = [&](const StepRun& run) {
-    Sampled sampled = work.steps() || work.cluster().is_view() ? run.sampled() : Sampled();
+    Sampled sampled =
+        (work.steps() && !options.estimates) || work.cluster().is_view() ? run.sampled() : Sampled();
     sampled.result = run.result(scenario, options);
     return sampled;
   };
   const auto run_steps = [&] {
     return with_own_cluster(
-        work, {options.folding, options.timeline, false, reliability ? &*reliability : nullptr}, read);
+        work,
+        {options.folding, options.timeline, false, reliability ? &*reliability : nullptr, options.estimates},
+        read);
   };
   Sampled sampled = reliability ? isolated(run_steps) : run_steps();
-  complete_run(scenario, options.folding, sampled);
+  if (!options.estimates) complete_run(scenario, options.folding, sampled);
   return sampled;
 }
 

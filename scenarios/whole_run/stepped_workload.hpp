@@ -11,6 +11,7 @@ struct RunOptions {
   bool timeline = false;
   bool every_step = false;  ///< Also those that a result can do without, since a neighbour would feel them.
   const Reliability* reliability = nullptr;  ///< For the nodes that the work goes on without.
+  std::optional<Detail> estimates;
 };
 
 /// The steps that stand for a workload, on a cluster that others may be using too.

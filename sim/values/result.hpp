@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,7 @@
 #include "sim/units.hpp"
 #include "sim/values/enum_names.hpp"
 #include "sim/values/errors.hpp"
+#include "sim/values/estimate.hpp"
 
 // What a simulation reports. The terminal, JSON and HDF5 are generic over these types.
 namespace rehearse {
@@ -149,6 +151,10 @@ struct Result {
   std::vector<Track> timeline;  ///< Only when asked for.
   Notes notes;
 
+  /// Only when asked for: what can be compared with measurements, and the profile's entries behind that.
+  std::map<std::string, Estimate> estimates;
+  std::map<std::string, Lineage> lineages;
+
   [[nodiscard]] bool fits() const { return !misfit; }
   /// Empty if it fits.
   [[nodiscard]] std::string misfit_reason() const { return misfit ? misfit->reason : ""; }
@@ -158,7 +164,7 @@ struct Result {
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(title, misfit, findings, metrics, splits, tables, timeline, notes);
+    archive(title, misfit, findings, metrics, splits, tables, timeline, notes, estimates, lineages);
   }
 };
 

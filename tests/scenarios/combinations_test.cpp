@@ -37,6 +37,19 @@ TEST_CASE("colocated pipelines that keep unfinished episodes do not wait for eac
         2 * 2 * 32 * 8);
 }
 
+TEST_CASE("pipelines whose syncs cross one uplink slow each other") {
+  const auto added_seconds = [](int nodes_per_leaf) {
+    const Settings relayed = asynchronous(
+        {"weight_sync=relay", "response_tokens=100", "prompts_per_step=4",
+         fmt::format("cluster.fabric={{nodes_per_leaf: {}, oversubscription: 400}}", nodes_per_leaf)});
+    return run_rl(with(relayed, {"pipelines=[{name: a}, {name: b}]"}))["phases_s.weight_sync"] -
+           run_rl(relayed)["phases_s.weight_sync"];
+  };
+  // The weights are 15 GB, and an uplink moves 1 GB/s. Under one leaf, only the trainer's node is shared.
+  CHECK(added_seconds(1) == near(15, 0.1));
+  CHECK(added_seconds(2) < 1.5);
+}
+
 TEST_CASE("pipelines go on through a generator's fault, and stop for the trainer's") {
   const Settings pipelines =
       with(kRolesInTwoPools, {"pipelines=[{name: a}, {name: b}]", "sharing.policy=rebalance"});

@@ -1,14 +1,15 @@
+#include "scenarios/rl/estimates.hpp"
+
 #include <algorithm>
 
-#include "analysis/runs/prediction.hpp"
 #include "models/rl/loop.hpp"
-#include "scenarios/rl/result.hpp"
-#include "scenarios/rl/workload.hpp"
-#include "sim/process/isolation.hpp"
-#include "sim/process/packing.hpp"
+#include "sim/process/isolated.hpp"
 
 namespace rehearse {
 namespace {
+
+constexpr auto kTimeNames =
+    std::to_array<const char*>({"gen_s", "old_logprob_s", "ref_s", "critic_s", "update_s", "step_s"});
 
 /// The stages, and then the step. As in verl's logs, colocated generation includes the switch and the sync.
 std::vector<double> times_of(const RlRecipe& recipe, const RlOutcome& outcome) {
@@ -24,6 +25,14 @@ std::vector<double> times_of(const RlRecipe& recipe, const RlOutcome& outcome) {
           step.time.value()};
 }
 
+RlOutcome run_alone(const RlJob& job, const RlPlan& plan) {
+  ClusterState cluster;
+  RlLoop loop(cluster, job, plan, Folding::on, false);
+  loop.start([] {}, [] {});
+  cluster.engine.run();
+  return loop.outcome();
+}
+
 /// Each constant costs a simulation, so of the trainer's and the hardware's only the largest are tried.
 bool moves_with_rl_runs(const Lineage& lineage, const ConstantInfo& info, Detail detail) {
   constexpr auto kOfTrainers = std::to_array<std::string_view>(
@@ -34,10 +43,12 @@ bool moves_with_rl_runs(const Lineage& lineage, const ConstantInfo& info, Detail
   return detail == Detail::sensitivities && std::ranges::count(kOfSites, info.name) > 0;
 }
 
+}  // namespace
+
 // A few steps show how times move. The nudge is large, so that the order of events cannot drown it.
-std::vector<std::vector<Sensitivity>> sensitivities_of(const RlWorkload& planned, Detail detail) {
+StageSensitivities stage_sensitivities(RlJob job, const RlPlan& plan, Detail detail) {
   constexpr double kNudge = 0.15;
-  RlJob job = planned.job;
+  if (detail == Detail::values) return StageSensitivities(kTimeNames.size());
   const int period = job.recipe.period();
   job.recipe.steps = std::min(job.recipe.steps, period == 1 ? 1 : 2 * period);
   return sensitivities(
@@ -45,30 +56,18 @@ std::vector<std::vector<Sensitivity>> sensitivities_of(const RlWorkload& planned
       [detail](const Lineage& lineage, const ConstantInfo& info) {
         return moves_with_rl_runs(lineage, info, detail);
       },
-      kNudge,
-      [&] {
-        return unpack<std::vector<double>>(run_isolated(
-            [&] { return pack(times_of(job.recipe, run_alone(job, planned.plan, Folding::on, false))); }));
-      });
+      kNudge, [&] { return isolated([&] { return times_of(job.recipe, run_alone(job, plan)); }); });
 }
 
-}  // namespace
-
-Prediction predict_rl(const Scenario& scenario, Detail detail) {
-  const auto& [job, plan] = scenario.as<RlWorkload>();
-  std::vector<std::vector<Sensitivity>> moves(kStageColumns.size() + 1);
-  if (detail != Detail::values) moves = sensitivities_of(scenario.as<RlWorkload>(), detail);
-  const RlOutcome outcome = run_alone(job, plan, Folding::on, false);
-  Prediction prediction = prediction_of(rl_result(job, plan, outcome, scenario.notes()));
+void add_estimates(const RlJob& job, const RlOutcome& outcome, StageSensitivities moves, Result& result) {
   const std::vector<double> times = times_of(job.recipe, outcome);
-  for (std::size_t stage = 0; stage < kStageColumns.size(); ++stage)
-    prediction.stages_s.push_back({times[stage], std::move(moves[stage])});
-  prediction.step_s.sensitivities = std::move(moves.back());
-  prediction.fullness.value = outcome.memory.tightest().fullness();
-  prediction.reading_gib.value = prediction.allocated / kGiB;
-  prediction.framework = job.constants.loop.value().lineage;
-  if (job.recipe.framework_version) prediction.framework.pop_back();
-  return prediction;
+  for (std::size_t at = 0; at < times.size(); ++at)
+    result.estimates[kTimeNames.at(at)] = {times[at], std::move(moves[at])};
+  result.estimates["fullness"] = {outcome.memory.tightest().fullness()};
+  for (const char* name : {"allocated_gib", "reserved_gib", "device_gib"})
+    result.estimates[name] = {result["peak_memory_gib"]};
+  Lineage& framework = result.lineages["framework"] = job.constants.loop.value().lineage;
+  if (job.recipe.framework_version) framework.pop_back();
 }
 
 }  // namespace rehearse
