@@ -47,6 +47,10 @@ void abandon_slowest(const TrainingJob& job, StepPlan& plan) {
       kept = {kept.tokens + done.tokens, kept.pairs + done.pairs};
     }
   }
+  if (kept.tokens == 0)
+    refuse(
+        "training.backup_replicas",
+        "the replicas that are left behind have the whole batch; lower micro_batch, or raise global_batch");
   plan.batch.tokens *= kept.tokens / all.tokens;
   plan.batch.pairs *= kept.pairs / all.pairs;
 }

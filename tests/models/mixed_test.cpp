@@ -192,6 +192,12 @@ TEST_CASE("averaging by bandwidth is even among equals, and makes one very fast 
   CHECK(sync_by("bandwidth") < 0.8 * sync_by("equal"));
 }
 
+TEST_CASE("backup replicas may not take the whole batch with them") {
+  CHECK(refusal([] {
+          small({"lengths={mean: 900, packing: by-count}", "micro_batch=64", "backup_replicas=1"});
+        }) == Containing{"have the whole batch"});
+}
+
 TEST_CASE("backup replicas and gradient coding do not wait for a straggler, each at its price") {
   const Settings plain{"recompute=full", "global_batch=128"};
   const Settings slow = with(plain, {"cluster.slow=[{node: 1, index: 0, speed: 0.2}]"});
