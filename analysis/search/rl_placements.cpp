@@ -20,7 +20,7 @@ class PlacementLister {
   [[nodiscard]] std::vector<Settings> list() const {
     const bool colocated = recipe_.colocated() && !recipe_.allocation;
     const bool given = freedom_.written("placement") || freedom_.written("train.gpus") ||
-                       freedom_.written("rollout.gpus") || names_two_pools();
+                       freedom_.written("rollout.gpus") || names_two_pools() || has_stages();
     const bool either = !recipe_.allocation && (freedom_.named("placement") || !given);
     if (colocated && !either)
       freedom_.refuse_named({"train.gpus", "rollout.gpus"},
@@ -44,9 +44,11 @@ class PlacementLister {
     if (freedom_.written(key)) settings.push_back(fmt::format("rl.{}=null", key));
   }
 
+  [[nodiscard]] bool has_stages() const { return !recipe_.train.stages.empty(); }
+
   [[nodiscard]] bool chooses_pools() const {
     return blocks_.cluster.pools.size() > 1 && !recipe_.train.pool && !recipe_.rollout.front().pool &&
-           !recipe_.gpus;
+           !recipe_.gpus && !has_stages();
   }
 
   [[nodiscard]] bool names_two_pools() const {
@@ -113,7 +115,7 @@ class PlacementLister {
     const bool named = freedom_.named("train.gpus") || freedom_.named("rollout.gpus");
     const bool given = freedom_.written("train.gpus") || freedom_.written("rollout.gpus");
     if ((given && !named) || recipe_.allocation) return {{}};
-    if (recipe_.rollout.size() > 1 || recipe_.train.pool != recipe_.rollout.front().pool)
+    if (recipe_.rollout.size() > 1 || has_stages() || recipe_.train.pool != recipe_.rollout.front().pool)
       return splits_of_given_pools();
     if (chooses_pools()) return splits_by_pool();
     const GpuRange all = select_gpus(blocks_.cluster, {.pool = recipe_.train.pool}, "rl.train");

@@ -45,7 +45,8 @@ class RlSearch {
         freedom_(freedom),
         simulator_(simulator) {
     for (const std::string& key : trainer_keys()) {
-      if (freedom.is_free("train." + key) && (key != "ep" || blocks_.model.experts > 0))
+      const bool by_stages = !recipe_.train.stages.empty() && key != "zero" && key != "recompute";
+      if (freedom.is_free("train." + key) && !by_stages && (key != "ep" || blocks_.model.experts > 0))
         trainer_keys_.push_back(key);
     }
     if (recipe_.steps > kMostStepsOfATrial) shortening_ = {fmt::format("rl.steps={}", kMostStepsOfATrial)};
@@ -112,8 +113,22 @@ class RlSearch {
                                                                                            trainer_keys_);
   }
 
+  /// Its stages fix its degrees, which leaves few enough settings to try them all.
+  [[nodiscard]] std::vector<Settings> staged_trainers() const {
+    std::vector<Settings> trainers;
+    for (const Recompute recompute : {Recompute::none, Recompute::full}) {
+      for (const int zero : {1, 3}) {
+        Settings own = Candidate{.recompute = recompute, .schedule = "1f1b", .zero = zero}.settings(
+            "rl.train.", trainer_keys_);
+        if (std::ranges::count(trainers, own) == 0) trainers.push_back(std::move(own));
+      }
+    }
+    return trainers;
+  }
+
   /// The trainer as plain training on full passes, for as many tokens as a mini-batch has.
   [[nodiscard]] std::vector<Settings> fast_trainers(const RlWorkload& rl) const {
+    if (!recipe_.train.stages.empty()) return staged_trainers();
     const RolePlan& role = rl.plan.trainer();
     LayoutSpace space{role.job, trainer_keys_};
     Recipe& passes = space.job.recipe;
@@ -244,6 +259,9 @@ SearchOutcome search_rl(const SearchRequest& request, const Unplanned& scenario,
                          "rl.rollout is a list; sweep a key of one item, such as rl.rollout.0.tp");
   if (scenario.blocks.model.experts == 0)
     freedom.refuse_named({"rollout.ep", "train.ep"}, "the model has no experts");
+  if (!recipe.train.stages.empty())
+    freedom.refuse_named({"train.gpus", "train.tp", "train.pp", "train.cp", "train.ep"},
+                         "rl.train.stages lays the trainer out; remove that");
   if (recipe.allocation)
     freedom.refuse_named({"placement", "train.gpus", "rollout.gpus"},
                          "rl.allocation places the roles; remove that");

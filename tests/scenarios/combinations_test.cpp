@@ -158,6 +158,18 @@ TEST_CASE("an RL trainer's stages may lie in several pools") {
   CHECK(refusal([&] { staged("nowhere"); }) == Containing{"rl.train.stages.1.replicas.0.pool"});
 }
 
+TEST_CASE_FIXTURE(Scratch, "a search keeps an RL trainer's stages") {
+  write("s.yaml", kSmallRl);
+  const std::string search =
+      "rehearse search s.yaml --set rl.placement=disaggregated --set 'rl.train.stages=[{replicas: [{count: "
+      "4}]}, {replicas: [{count: 4}]}]' ";
+  const Outcome found = run(search + "--free train.zero,train.recompute");
+  CHECK(found.exit_code == 0);
+  CHECK(found.out == Containing{"The fastest of 4 layouts"});
+  CHECK(found.out == Containing{"tp 1, pp 2, dp 4"});
+  CHECK(run(search + "--free train.tp").err == Containing{"rl.train.stages lays the trainer out"});
+}
+
 TEST_CASE("rollouts return over the WAN") {
   const auto egress = [](const char* site) {
     return run_rl(with(kRolesInTwoPools,
