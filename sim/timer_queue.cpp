@@ -42,7 +42,11 @@ TimerQueue::Callback TimerQueue::remove(Timer timer) {
 }
 
 void TimerQueue::cancel(Timer timer) {
-  if (is_pending(timer)) remove(timer);
+  if (!is_pending(timer)) return;
+  remove(timer);
+  if (heap_.size() <= 2 * size()) return;
+  std::erase_if(heap_, [this](const Entry& entry) { return !is_pending(entry.timer); });
+  std::ranges::make_heap(heap_, kLater);
 }
 
 void TimerQueue::clear() {

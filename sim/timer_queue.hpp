@@ -54,7 +54,7 @@ class TimerQueue {
   [[nodiscard]] bool is_pending(Timer timer) const;
   Callback remove(Timer timer);
 
-  std::vector<Entry> heap_;  // A cancelled timer stays until it would be the first.
+  std::vector<Entry> heap_;  // Cancelled timers stay until one would be the first, or they are most.
   std::vector<Slot> slots_;
   std::vector<std::uint32_t> free_slots_;
   std::uint64_t added_ = 0;

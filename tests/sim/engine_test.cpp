@@ -155,6 +155,20 @@ TEST_CASE("timers of one instant fire by their kind and subject, and a cancelled
   CHECK(fired == "abcde");
 }
 
+TEST_CASE("timers keep their order when most of the others are cancelled") {
+  Engine engine;
+  std::vector<int> fired;
+  std::vector<Timer> unwanted;
+  for (int index = 0; index < 100; ++index) {
+    const int minute = index * 37 % 100;
+    const Timer timer = engine.at(minute * kMinute, [&fired, minute] { fired.push_back(minute); });
+    if (minute % 20 != 0) unwanted.push_back(timer);
+  }
+  for (const Timer timer : unwanted) engine.cancel(timer);
+  engine.run();
+  CHECK(fired == std::vector{0, 20, 40, 60, 80});
+}
+
 TEST_CASE("a flow of three streams takes three shares") {
   const std::vector<double> ends = end_times({kRate}, {{0, 1e9, {{0, 3}}}, {0, 1e9, {{0}}}});
   CHECK(ends[0] == near(80e-3));
