@@ -116,9 +116,14 @@ std::vector<int> pools_of(const Cluster& cluster, const std::vector<int>& gpus) 
 }
 
 std::vector<int> nodes_of(const Cluster& cluster, const std::vector<int>& gpus) {
-  std::set<int> nodes;
-  for (const int gpu : gpus) nodes.insert(nodes.end(), cluster.node_of(gpu));
-  return {nodes.begin(), nodes.end()};
+  std::vector<int> nodes;
+  for (const int gpu : gpus) {
+    const int node = cluster.node_of(gpu);
+    if (nodes.empty() || nodes.back() != node) nodes.push_back(node);
+  }
+  std::ranges::sort(nodes);
+  nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
+  return nodes;
 }
 
 }  // namespace rehearse
