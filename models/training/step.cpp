@@ -45,12 +45,6 @@ void TrainingStep::start_round(ClusterState& cluster, const Engine::Callback& st
   (local->overlap ? together : in_order)({sync, in_order(std::vector(local->steps, step))})(std::move(done));
 }
 
-void TrainingStep::run_alone() {
-  own_cluster_ = std::make_unique<ClusterState>();
-  start(*own_cluster_, [] {});
-  own_cluster_->engine.run();
-}
-
 std::optional<Round> TrainingStep::round() const {
   const std::optional<LocalSteps>& local = job_.recipe.local_steps;
   if (!local) return std::nullopt;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "models/training/memory.hpp"
@@ -21,9 +20,6 @@ class TrainingStep {
 
   /// One step or, under local steps, the sync and all the steps of a round.
   void start_round(ClusterState& cluster, const Engine::Callback& step_ended, Engine::Callback done);
-
-  /// `start`s it at time zero, with a cluster to itself.
-  void run_alone();
 
   /// Throws `SimulationError` if the step has not ended.
   [[nodiscard]] StepTiming timing() const;
@@ -48,7 +44,6 @@ class TrainingStep {
   Channels channels_;
   StepGraph graph_;
   std::optional<StepGraph> outer_graph_;
-  std::unique_ptr<ClusterState> own_cluster_;
   std::optional<std::vector<RouteId>> routes_;
   std::optional<Executor> executor_;
   std::optional<Executor> sync_executor_;

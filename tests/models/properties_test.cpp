@@ -39,9 +39,11 @@ TEST_CASE(
   CHECK(rc::check([] {
     const Scenario scenario = small(any_training_settings());
     const auto [breakdown, path, overlaps] = isolated([&] {
+      ClusterState cluster;
       TrainingStep step(scenario.as<TrainingWorkload>().job, scenario.as<TrainingWorkload>().plan,
                         Folding::on);
-      step.run_alone();
+      step.start(cluster, [] {});
+      cluster.engine.run();
       const StepTiming timing = step.timing();
       Seconds critical;
       for (const CriticalTask& task : timing.critical_path()) critical += task.time;
@@ -64,9 +66,11 @@ TEST_CASE("the critical path's sensitivities foretell what GPUs that are 1% slow
   CHECK(rc::check([&] {
     const Scenario scenario = small(any_training_settings());
     const auto [before, sensitivities] = isolated([&] {
+      ClusterState cluster;
       TrainingStep step(scenario.as<TrainingWorkload>().job, scenario.as<TrainingWorkload>().plan,
                         Folding::on);
-      step.run_alone();
+      step.start(cluster, [] {});
+      cluster.engine.run();
       return std::pair(step.timing().step(), step.step_sensitivities());
     });
     TrainingJob slower = scenario.as<TrainingWorkload>().job;
@@ -75,8 +79,10 @@ TEST_CASE("the critical path's sensitivities foretell what GPUs that are 1% slow
       foretold += constant.name == "sustained" ? -0.01 * constant.elasticity : 0;
     slower.constants.pools.front().gpu.sustained *= std::exp(-0.01);
     const Seconds after = isolated([&] {
+      ClusterState cluster;
       TrainingStep step(slower, scenario.as<TrainingWorkload>().plan, Folding::on);
-      step.run_alone();
+      step.start(cluster, [] {});
+      cluster.engine.run();
       return step.timing().step();
     });
     misses.push_back(std::abs(std::log(after / before) - foretold));
