@@ -26,11 +26,10 @@ std::optional<Result> simulate_change(const Scenario& scenario, const Change& ch
 }
 
 Table losses_of(const Scenario& scenario, const Result& result, std::optional<Seconds> measured) {
-  const TrainingJob& job = scenario.as<TrainingWorkload>().job;
+  const auto& [job, plan] = scenario.as<TrainingWorkload>();
   const double ideal = result["mfu"] * result["step_s"];
   const double ideal_attention =
-      ideal * (3 * forward_flops(job.model, 0, scenario.as<TrainingWorkload>().plan.batch.pairs) /
-               model_flops(job, scenario.as<TrainingWorkload>().plan.batch));
+      ideal * (3 * forward_flops(job.model, 0, plan.batch.pairs) / model_flops(job, plan.batch));
   Table table{"losses",
               "From peak FLOP/s down to this run",
               {{"time_s", "adds", Unit::seconds}, {"mfu_after", "MFU left", Unit::share}},
@@ -42,7 +41,7 @@ Table losses_of(const Scenario& scenario, const Result& result, std::optional<Se
     table.row_names.push_back(name);
     table.rows.push_back({seconds, ideal / total});
   };
-  const ComputeShares shares = compute_shares(job, scenario.as<TrainingWorkload>().plan);
+  const ComputeShares shares = compute_shares(job, plan);
   const double compute = result["breakdown_s.compute"];
   add("the model's work at the 16-bit peak", ideal);
   add("GEMMs at their real rate", compute * shares.matrices - (ideal - ideal_attention));
@@ -129,11 +128,10 @@ std::string verdict_on(const Scenario& scenario, const Result& result, Seconds m
 
   // In widths of the 80% range; two of them are exceeded once in 200 runs.
   const double distance = std::log(measured.value() / step) / std::log(result["step_high_s"] / step);
-  const Gpu& gpu = scenario.as<TrainingWorkload>()
-                       .job.cluster.pools[scenario.as<TrainingWorkload>().plan.layout.worker(0, 0).pool]
-                       .gpu;
+  const auto& [job, plan] = scenario.as<TrainingWorkload>();
+  const Gpu& gpu = job.cluster.pools[plan.layout.worker(0, 0).pool].gpu;
   if (result["mfu"] * step / measured.value() >
-      gpu.peak(scenario.as<TrainingWorkload>().job.recipe.precision).value_or(gpu.fp16) / gpu.fp16) {
+      gpu.peak(job.recipe.precision).value_or(gpu.fp16) / gpu.fp16) {
     return gap +
            ", which is beyond the GPUs' peak. Check its unit, and the scenario's batch, model and GPUs.";
   }

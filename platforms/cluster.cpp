@@ -40,6 +40,11 @@ int Cluster::first_node(int pool) const {
   return node;
 }
 
+int Cluster::first_gpu_of_node(int node) const {
+  const int pool = pool_of_node(node);
+  return first_gpu(pool) + (node - first_node(pool)) * pools[pool].gpus_per_node;
+}
+
 int Cluster::pool_of(int gpu) const {
   int pool = 0;
   while (gpu >= pools[pool].gpus()) gpu -= pools[pool++].gpus();

@@ -176,6 +176,7 @@ struct Cluster {
   [[nodiscard]] int first_node(int pool) const;
   [[nodiscard]] int node_of(int gpu) const;
   [[nodiscard]] int first_gpu(int pool) const;
+  [[nodiscard]] int first_gpu_of_node(int node) const;  ///< Not for a view.
   [[nodiscard]] int pool_of(int gpu) const;
   [[nodiscard]] int pool_of_node(int node) const;
   [[nodiscard]] const Pool& pool_with(int gpu) const { return pools[pool_of(gpu)]; }

@@ -30,6 +30,9 @@ struct GpuRanges {
   [[nodiscard]] int count() const { return shared_with({0, kMostGpus}); }
   [[nodiscard]] int shared_with(const GpuRange& other) const;
   [[nodiscard]] bool overlaps(const GpuRange& other) const { return shared_with(other) > 0; }
+  [[nodiscard]] bool overlaps(const GpuRanges& other) const {
+    return std::ranges::any_of(other.parts, [this](GpuRange part) { return overlaps(part); });
+  }
   [[nodiscard]] std::vector<int> numbers() const;
 };
 

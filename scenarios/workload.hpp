@@ -46,6 +46,7 @@ class Workload {
 
   /// Those that have work.
   [[nodiscard]] virtual std::vector<int> gpus() const = 0;
+  [[nodiscard]] int node_count() const { return static_cast<int>(nodes_of(cluster(), gpus()).size()); }
 
   /// Null if its parts each have their own.
   [[nodiscard]] virtual const Constants* constants() const = 0;

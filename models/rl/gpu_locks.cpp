@@ -22,10 +22,7 @@ Action GpuLocks::holding(const GpuRanges& gpus, Action action) {
 // What starts may change the list, so the search begins again.
 void GpuLocks::grant() {
   for (auto claim = claims_.begin(); claim != claims_.end(); ++claim) {
-    const auto blocks = [&claim](const Claim& earlier) {
-      return std::ranges::any_of(claim->gpus.parts,
-                                 [&](GpuRange part) { return earlier.gpus.overlaps(part); });
-    };
+    const auto blocks = [&claim](const Claim& earlier) { return earlier.gpus.overlaps(claim->gpus); };
     if (!claim->start || std::any_of(claims_.begin(), claim, blocks)) continue;
     std::exchange(claim->start, nullptr)();
     return grant();

@@ -107,9 +107,7 @@ std::vector<RolePlan> plan_roles(const RlJob& job, const RoleGpus& gpus) {
   const auto add = [&](RoleKind kind, const std::optional<RoleRecipe>& own) {
     const auto placed = gpus.find(fmt::format("rl.{}", name_of(kind)));
     const GpuRanges& ranges = placed != gpus.end() ? placed->second : gpus.at("rl.train");
-    const auto overlaps = [&](const auto& other) {
-      return std::ranges::any_of(ranges.parts, [&](GpuRange part) { return other.second.overlaps(part); });
-    };
+    const auto overlaps = [&](const auto& other) { return other.second.overlaps(ranges); };
     const RoleRecipe& written = own ? *own : recipe.train;
     RolePlan& role =
         roles.emplace_back(as_role(fmt::format("rl.{}", name_of(kind)), written.model.has_value(),

@@ -44,8 +44,7 @@ void Contention::move_in(int job) {
   for (auto [node, count] : run.booking) {
     const int pool = cluster.pool_of_node(node);
     if (wanted[pool] == 0) continue;
-    int gpu = cluster.first_gpu(pool) + (node - cluster.first_node(pool)) * cluster.pools[pool].gpus_per_node;
-    for (; count > 0 && wanted[pool] > 0; ++gpu) {
+    for (int gpu = cluster.first_gpu_of_node(node); count > 0 && wanted[pool] > 0; ++gpu) {
       if (taken_[gpu]) continue;
       taken_[tenant.placed.gpus.emplace_back(gpu)] = true;
       --count;

@@ -191,6 +191,12 @@ struct Recipe {
   /// The slowest so many replicas are not waited for.
   [[nodiscard]] int spare_replicas() const { return backup_replicas + gradient_coding; }
 
+  /// The batch, grown until so many replicas each have the same number of micro-batches.
+  [[nodiscard]] long batch_for(long replicas) const {
+    const long round = replicas * micro_batch;
+    return (global_batch + round - 1) / round * round;
+  }
+
   /// With spare replicas, a reduction cannot start before it is known which of them take part.
   [[nodiscard]] bool overlaps_reduction() const { return dp_overlap && spare_replicas() == 0; }
   [[nodiscard]] bool dispatches_when_ready() const { return pass_order == PassOrder::ready && pp > 1; }

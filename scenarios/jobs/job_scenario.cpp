@@ -46,10 +46,8 @@ Scenario JobScenario::on(const Grant& grant, bool resized) const {
   if (Node* training = document.find("training"); training != nullptr && resized) {
     const Recipe recipe = blocks().training.value();
     const long replicas = std::max(1L, std::ssize(grant.gpus) / (1L * recipe.tp * recipe.pp * recipe.cp));
-    const long round = replicas * recipe.micro_batch;
-    const long batch = (recipe.global_batch + round - 1) / round * round;
     for (const char* size : {"dp", "gpus"}) training->erase(size);
-    put_number(*training, "global_batch", static_cast<double>(batch));
+    put_number(*training, "global_batch", static_cast<double>(recipe.batch_for(replicas)));
   }
   return under_key(*this, [&] { return Scenario(std::move(document), catalogue, grant); });
 }
@@ -61,9 +59,7 @@ std::vector<int> first_gpus(const Cluster& cluster, const std::vector<int>& by_p
   for (const int node : nodes) ++named[cluster.pool_of_node(node)];
   for (const int node : nodes) {
     const int pool = cluster.pool_of_node(node);
-    const int first =
-        cluster.first_gpu(pool) + (node - cluster.first_node(pool)) * cluster.pools[pool].gpus_per_node;
-    append(gpus, GpuRange{first, by_pool[pool] / named[pool]}.numbers());
+    append(gpus, GpuRange{cluster.first_gpu_of_node(node), by_pool[pool] / named[pool]}.numbers());
   }
   for (int pool = 0; nodes.empty() && pool < std::ssize(by_pool); ++pool)
     append(gpus, GpuRange{cluster.first_gpu(pool), by_pool[pool]}.numbers());

@@ -15,6 +15,11 @@ namespace {
 /// What all simulations of listed neighbours may spend beyond their first few steps.
 constexpr std::uint64_t kEventsOfReplay = 4'000'000;
 
+/// Whether a job of this size is a listed one that says which pools it has.
+bool is_pinned(const ListedJob* job, int gpus) {
+  return job != nullptr && !job->gpus_by_pool.empty() && job->gpus == gpus;
+}
+
 SimulatedPace pace_of(const Scenario& scenario, const Sampled& sampled, const ListedJob* listed) {
   const auto& work = scenario.as<SteppedWorkload>();
   const bool runs_as_simulated = listed != nullptr && listed->steps == work.steps();
@@ -50,9 +55,8 @@ const JobTraits& SimulatedModels::traits_of(int model) const {
 PlacedJob SimulatedModels::compactly(int model, int pool, int gpus) const {
   const Cluster& cluster = scenario_.cluster();
   const ListedJob* job = listed(model);
-  const bool is_pinned = job != nullptr && !job->gpus_by_pool.empty() && job->gpus == gpus;
-  return {model, is_pinned ? first_gpus(cluster, job->gpus_by_pool, job->node_ids)
-                           : first_gpus(cluster, all_in(cluster, pool, gpus))};
+  return {model, is_pinned(job, gpus) ? first_gpus(cluster, job->gpus_by_pool, job->node_ids)
+                                      : first_gpus(cluster, all_in(cluster, pool, gpus))};
 }
 
 Scenario SimulatedModels::scenario_of(const PlacedJob& job) const {
@@ -125,8 +129,7 @@ const SimulatedPace* SimulatedModels::alone(int model, int pool, int gpus) {
   const auto [known, is_new] = by_size_.try_emplace({model, pool, gpus});
   const ListedJob* own = listed(model);
   const Pool& where = scenario_.cluster().pools[pool];
-  const bool is_pinned = own != nullptr && !own->gpus_by_pool.empty() && own->gpus == gpus;
-  if (!is_new || (is_pinned ? own->gpus_by_pool[pool] : gpus) > where.gpus()) return known->second;
+  if (!is_new || (is_pinned(own, gpus) ? own->gpus_by_pool[pool] : gpus) > where.gpus()) return known->second;
   const PlacedJob job = compactly(model, pool, gpus);
   const auto note = [&](const std::string& reason) {
     obstacles_.insert(

@@ -107,8 +107,7 @@ std::unique_ptr<SteppedWorkload> TrainingWorkload::shrunk_to(const Cluster& view
   }
   const int replica_gpus = static_cast<int>(plan.layout.gpus.size()) / *job.recipe.dp;
   for (int dp = view.gpus() / replica_gpus; !found && dp > 0; --dp) {
-    const int round = dp * recipe.micro_batch;
-    recipe.global_batch = (job.recipe.global_batch + round - 1) / round * round;
+    recipe.global_batch = static_cast<int>(job.recipe.batch_for(dp));
     recipe.dp = dp;
     recipe.gpus = dp * replica_gpus;
     found = if_it_fits(smaller);

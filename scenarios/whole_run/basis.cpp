@@ -14,7 +14,7 @@ Condition condition_of(const Cluster& cluster, int nodes, const Sampled& sampled
 }
 
 RunBasis basis_of(const Scenario& scenario, const Sampled& sampled) {
-  const auto nodes = static_cast<int>(nodes_of(scenario.cluster(), scenario.workload().gpus()).size());
+  const int nodes = scenario.workload().node_count();
   RunBasis basis{
       .campaign = {sampled.steps, sampled.step, condition_of(scenario.cluster(), nodes, sampled, {})},
       .draws = sampled.draws,

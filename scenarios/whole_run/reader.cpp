@@ -156,8 +156,7 @@ void settle_reliability(Reliability& settings, const Node& written, int nodes, b
 void settle_whole_run(const Scenario& scenario, bool whole_run, std::optional<Reliability>& settings,
                       Notes& notes) {
   if (settings)
-    settle_reliability(*settings, *scenario.document().find("reliability"),
-                       static_cast<int>(nodes_of(scenario.cluster(), scenario.workload().gpus()).size()),
+    settle_reliability(*settings, *scenario.document().find("reliability"), scenario.workload().node_count(),
                        false, notes);
   note_moot_cluster(scenario, whole_run, notes);
   if (!settings) return;

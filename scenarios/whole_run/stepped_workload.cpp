@@ -71,7 +71,7 @@ class Shrinker {
     const auto [known, is_new] = by_size_.try_emplace(size);
     if (Sampled sampled = is_new ? without_faults(smaller, folding_) : Sampled(); sampled.fits) {
       sampled.step = std::max(sampled.step, whole_step_);
-      known->second = condition_of(view, static_cast<int>(nodes_of(view, smaller.gpus()).size()), sampled,
+      known->second = condition_of(view, smaller.node_count(), sampled,
                                    save_cost(scenario_, smaller, *scenario_.reliability(), folding_));
     }
     return known->second ? &*known->second : nullptr;
@@ -121,7 +121,7 @@ SaveCost save_cost(const Scenario& scenario, const SteppedWorkload& saver, const
                    Folding folding) {
   const Checkpointing& settings = reliability.checkpoint;
   if (settings.save && reliability.restart) return {*settings.save};
-  const auto nodes = static_cast<double>(nodes_of(scenario.cluster(), scenario.workload().gpus()).size());
+  const int nodes = scenario.workload().node_count();
   SaveCost all;
   for (SavedModel& model : saver.saved_models()) {
     std::optional<Bandwidth>& write = model.job.cluster.storage.write;
