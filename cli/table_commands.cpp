@@ -58,12 +58,12 @@ std::string report_of(const Calibration& calibration) {
                           fmt::format("{:.1f}%", 100 * errors.after)});
   }
   if (benchmarks.size() > 1) text += "Benchmarks\n" + aligned(benchmarks, "  ") + "\n";
-  if (!calibration.before.empty())
-    text += "Runs before calibration\n" + aligned(calibration.before.listing(), "  ") + "\n";
+  for (const Listing& listing : calibration.before.listings())
+    text += "Runs before calibration\n" + aligned(listing, "  ") + "\n";
   for (const CrossValidation& validation : calibration.after) {
-    text += fmt::format("Runs after calibration, cross-validated: each {} left out of the fit\n{}\n",
-                        validation.column.empty() ? "run" : validation.column,
-                        aligned(validation.accuracy.listing(), "  "));
+    for (const Listing& listing : validation.accuracy.listings())
+      text += fmt::format("Runs after calibration, cross-validated: each {} left out of the fit\n{}\n",
+                          validation.column.empty() ? "run" : validation.column, aligned(listing, "  "));
   }
   return text + "Constants that the data determine\n" + aligned(calibration.moves, "  ");
 }
@@ -95,7 +95,7 @@ ExitCode predict_command(const Arguments& arguments) {
   print_each("note", note_unused_columns(table));
   print_row_notes(predictions);
   const AccuracyReport accuracy = accuracy_of(addresses_of(runs), predictions);
-  if (!accuracy.empty()) std::cerr << '\n' << aligned(accuracy.listing());
+  for (const Listing& listing : accuracy.listings()) std::cerr << '\n' << aligned(listing);
   return failed > 0 ? ExitCode::internal_error : ExitCode::done;
 }
 

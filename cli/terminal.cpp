@@ -31,6 +31,8 @@ std::string with_unit(double value, Unit unit) {
       return readable(value * kGiB);
     case Unit::kwh:
       return value < 1e4 ? readable(value) + " kWh" : readable(value / 1e3) + " MWh";
+    case Unit::joules:
+      return value < 1e6 ? readable(value / 1e3) + " kJ" : readable(value / 1e6) + " MJ";
     case Unit::kw:
       return value < 1e3 ? readable(value) + " kW" : readable(value / 1e3) + " MW";
     default:

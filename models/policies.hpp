@@ -8,4 +8,6 @@
 #include "models/scheduling/backfill/backfill.hpp"
 #include "models/scheduling/orders.hpp"
 #include "models/scheduling/placement.hpp"
+#include "models/serving/admission.hpp"
+#include "models/serving/scaling/scaling.hpp"
 #include "models/training/allocation/allocation.hpp"

@@ -8,6 +8,15 @@
 
 namespace rehearse {
 
+std::vector<GpuRange> ranges_by_node(const Cluster& cluster, const std::vector<int>& gpus) {
+  std::vector<GpuRange> nodes;
+  for (const int gpu : gpus) {
+    if (nodes.empty() || cluster.node_of(nodes.back().first) != cluster.node_of(gpu)) nodes.push_back({gpu});
+    nodes.back().count = gpu + 1 - nodes.back().first;
+  }
+  return nodes;
+}
+
 GpuRange range_of_pool(const Cluster& cluster, int pool) {
   return {cluster.first_gpu(pool), cluster.pools[pool].gpus()};
 }

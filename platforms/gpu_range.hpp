@@ -38,6 +38,9 @@ struct GpuRanges {
 
 GpuRanges ranges_of(std::vector<int> gpus);
 
+/// For each node that has some of these GPUs, which are in order: from the first of them to the last.
+std::vector<GpuRange> ranges_by_node(const Cluster& cluster, const std::vector<int>& gpus);
+
 GpuRange range_of_pool(const Cluster& cluster, int pool);
 
 /// The parts of a range, each in one pool.

@@ -29,9 +29,10 @@ Table changes_of(const Scenario& scenario, const Result& result, const std::vect
                  double least_gain, const std::vector<MetricInfo>& columns, Notes& notes) {
   std::vector<std::pair<std::vector<double>, std::string>> gains;
   std::vector<std::string> too_large;
+  const std::string& time = columns.front().name;
   for (const Change& change : changes) {
     const std::optional<Result> changed = simulate_change(scenario, change);
-    const double gain = changed ? 1 - (*changed)["step_s"] / result["step_s"] : 0;
+    const double gain = changed && changed->has(time) ? 1 - (*changed)[time] / result[time] : 0;
     if (gain < least_gain) continue;
     if (!changed->fits()) {
       too_large.push_back(change.settings.front());

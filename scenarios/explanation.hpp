@@ -12,8 +12,8 @@ Result simulate_beside(const Scenario& scenario, std::optional<Seconds> measured
 /// Empty if the changed scenario is invalid.
 std::optional<Result> simulate_change(const Scenario& scenario, const Change& change);
 
-/// Those that fit and shorten the step by `least_gain` or more, the best first, with the metrics of
-/// `columns`.
+/// Those that fit and shorten the first of `columns` by `least_gain` or more, the best first, with the
+/// metrics of all.
 Table changes_of(const Scenario& scenario, const Result& result, const std::vector<Change>& changes,
                  double least_gain, const std::vector<MetricInfo>& columns, Notes& notes);
 

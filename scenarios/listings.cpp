@@ -9,6 +9,8 @@
 #include "models/scheduling/backfill/backfill.hpp"
 #include "models/scheduling/orders.hpp"
 #include "models/scheduling/placement.hpp"
+#include "models/serving/admission.hpp"
+#include "models/serving/scaling/scaling.hpp"
 #include "models/training/allocation/allocation.hpp"
 #include "models/training/schedules/schedule.hpp"
 #include "scenarios/document.hpp"
@@ -99,7 +101,9 @@ Listing policy_listing() {
   add(schedule_kinds(), "training.schedule");
   add(policies<AllocationPolicy>(), "training.allocation");
   add(policies<RlAllocationPolicy>(), "rl.allocation");
-  add(policies<DispatchPolicy>(), "rl.dispatch");
+  add(policies<DispatchPolicy>(), "rl.dispatch, serving.routing");
+  add(policies<AdmissionPolicy>(), "serving.admission");
+  add(policies<ScalingPolicy>(), "serving.autoscaling");
   add(policies<BudgetPolicyKind>(), "rl.budget.policy");
   add(policies<OrderPolicy>(), "jobs.order");
   add(policies<BackfillPolicy>(), "jobs.backfill");

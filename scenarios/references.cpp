@@ -112,6 +112,15 @@ Profile take_profiles(Node& document) {
   return all;
 }
 
+/// Those of roles, pipelines, replicas and drafters.
+void expand_inner_models(Node& node, const Catalogue& catalogue) {
+  for (Node& child : node.children) {
+    if (const Node* model = child.is_block() ? child.find("model") : nullptr)
+      child.put("model", expand_model(*model, catalogue));
+    expand_inner_models(child, catalogue);
+  }
+}
+
 void expand_blocks(Expansion& expansion, const Catalogue& catalogue) {
   Node& document = expansion.document;
   if (const Node* model = document.find("model")) document.put("model", expand_model(*model, catalogue));
@@ -124,13 +133,9 @@ void expand_blocks(Expansion& expansion, const Catalogue& catalogue) {
     expansion.rl_frameworks = apply_rl_framework(*rl, expansion.profile, catalogue);
     expansion.frameworks = apply_framework(*rl->find("train"), expansion.profile, catalogue);
     inherit_from_trainer(*rl);
-    const auto expand_own_model = [&catalogue](Node& block) {
-      if (const Node* model = block.is_block() ? block.find("model") : nullptr)
-        block.put("model", expand_model(*model, catalogue));
-    };
-    std::ranges::for_each(rl->children, expand_own_model);
-    if (Node* pipelines = rl->find("pipelines")) std::ranges::for_each(pipelines->children, expand_own_model);
+    expand_inner_models(*rl, catalogue);
   }
+  if (Node* serving = document.find("serving")) expand_inner_models(*serving, catalogue);
   Node* cluster = document.find("cluster");
   Node* pools = cluster != nullptr ? cluster->find("pools") : nullptr;
   if (pools == nullptr || !pools->is_list()) return;

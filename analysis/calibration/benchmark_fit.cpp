@@ -5,7 +5,7 @@
 #include <map>
 
 #include "analysis/statistics.hpp"
-#include "models/inference/iteration_costs.hpp"
+#include "models/inference/steady_state.hpp"
 
 namespace rehearse {
 namespace {
@@ -17,7 +17,7 @@ class System {
     constants = resolve_constants(profile, cluster_, {});
     if (std::holds_alternative<CollectiveCall>(series.points.front().call)) span_ = span_of(series);
     if (const auto* call = std::get_if<DecodeCall>(&series.points.front().call)) {
-      constants.engine = resolve_engine(profile, call->serving.engine);
+      add_engine(profile, call->serving.engine, constants);
       site_ = site_of(Topology(cluster_), call->serving, {0, cluster_.gpus()});
     }
   }
@@ -54,16 +54,9 @@ class System {
   Constants constants;
 
  private:
-  // Each request that ends lets a prompt in, so some iterations prefill one, or all prefill several.
   [[nodiscard]] Seconds time_between_tokens(const DecodeCall& call) const {
     IterationCosts costs(call.model, call.serving, cluster_, site_, constants);
-    const double arrivals = call.batch / call.output_tokens;
-    const double prompts = std::max(1.0, arrivals);
-    Iteration iteration{static_cast<int>(std::lround(call.batch)), call.batch * call.model.typical_context};
-    const Seconds decoding = costs.pace_of(iteration).time_of(1);
-    iteration.prefill_tokens = static_cast<int>(std::min(1e9, prompts * call.prompt_tokens));
-    iteration.prefill_pairs = prompts * call.prompt_tokens * call.prompt_tokens / 2;
-    return decoding + std::min(1.0, arrivals) * (costs.pace_of(iteration).time_of(1) - decoding);
+    return time_per_token(costs, call.batch, {call.prompt_tokens, call.output_tokens}, true);
   }
 
   Cluster cluster_;

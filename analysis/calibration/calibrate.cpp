@@ -9,6 +9,8 @@
 #include "analysis/runs/logged_runs.hpp"
 #include "scenarios/files/text_file.hpp"
 #include "scenarios/importers/run_table.hpp"
+#include "scenarios/importers/serving/serving.hpp"
+#include "scenarios/serving/estimates.hpp"
 #include "sim/append.hpp"
 #include "sim/values/quantity_text.hpp"
 
@@ -19,6 +21,7 @@ struct Measurements {
   std::vector<BenchmarkSeries> benchmarks;
   std::vector<Run> runs;
   bool has_nccl_log = false;
+  std::string commands;  // The last that launch a server. They stand for the benchmarks' outputs that follow.
 };
 
 Reach reach_of(const CalibrationRequest& request) {
@@ -43,6 +46,11 @@ void read_file(const std::string& file, const CalibrationRequest& request, const
   }
   if (std::vector<Run> steps = read_logged_runs(file, text, request.settings, notes); !steps.empty())
     return append(measured.runs, std::move(steps));
+  if (serving::is_benchmark_output(text))
+    return measured.runs.push_back(
+        read_benchmark_run(file, text, measured.commands, request.settings, notes));
+  if (serving::is_command(text.substr(0, kMegabyte)) && !file.ends_with(".csv"))
+    return void(measured.commands = text);
   std::vector<std::string> landmarks = run_table_landmarks();
   landmarks.insert(landmarks.end(), {kBenchmarkLandmark, kDecodeLandmark});
   DataTable table(text, file, landmarks);
@@ -56,7 +64,9 @@ void read_file(const std::string& file, const CalibrationRequest& request, const
 void check_options_apply(const CalibrationRequest& request, const Measurements& measured) {
   if (!request.settings.empty() &&
       std::ranges::none_of(measured.runs, [](const Run& run) { return run.from_log; }))
-    throw InputError({.file = "--set"}, "changes the scenarios of verl logs, and there is none; remove it");
+    throw InputError(
+        {.file = "--set"},
+        "changes the scenarios of verl logs and of benchmarks' outputs, and there is none; remove it");
   if (request.nic && !measured.has_nccl_log)
     throw InputError({.file = "--nic"},
                      "describes the nodes of nccl-tests logs, and there is none; remove it");
@@ -96,10 +106,17 @@ std::string held_out_csv(const std::vector<const Run*>& runs, const std::vector<
   for (std::size_t index = 0; index < runs.size(); ++index) {
     const Prediction& prediction = predictions[index];
     const auto number = [](double value) { return fmt::format("{:.6g}", value); };
-    text += csv_line({column, runs[index]->cell("id"), std::to_string(runs[index]->document.place.line),
-                      number(prediction.step_s.value), number(prediction.low.value()),
-                      number(prediction.high.value()), number(prediction.reading_gib.value),
-                      number(prediction.fullness.value)});
+    std::vector<std::string> cells{column,
+                                   runs[index]->cell("id"),
+                                   std::to_string(runs[index]->document.place.line),
+                                   number(prediction.step_s.value),
+                                   number(prediction.low.value()),
+                                   number(prediction.high.value()),
+                                   number(prediction.reading_gib.value),
+                                   number(prediction.fullness.value)};
+    for (const char* name : kServingMeasures)
+      cells.push_back(prediction.serving.contains(name) ? number(prediction.serving.at(name).value) : "");
+    text += csv_line(cells);
   }
   return text;
 }
@@ -112,7 +129,7 @@ void warn_of_outliers(const std::vector<const Run*>& runs, const std::vector<Pre
   for (std::size_t index = 0; index < runs.size() && named < kMostNamed; ++index) {
     const Seconds predicted(held_out[index].step_s.value);
     const Seconds measured = runs[index]->measured.step.value_or(predicted);
-    if (measured < 2 * predicted && predicted < 2 * measured) continue;
+    if (!runs[index]->measured.step || (measured < 2 * predicted && predicted < 2 * measured)) continue;
     const Place& place = runs[index]->document.place;
     warnings.push_back(
         fmt::format("{}:{}: measured {}, but the other runs imply {}; check the row, and the unit of step_s",
@@ -132,7 +149,7 @@ void check_hold_out(const CalibrationRequest& request, const std::vector<const R
   }
 }
 
-/// Runs of training, or runs of RL.
+/// Runs of one kind.
 void fit_runs(const CalibrationRequest& request, const std::vector<const Run*>& runs, Predictor& predictor,
               const Profile& base, Calibration& calibration) {
   if (runs.empty()) return;
@@ -159,7 +176,9 @@ void fit_runs(const CalibrationRequest& request, const std::vector<const Run*>& 
 std::string held_out_predictions(const Calibration& calibration) {
   std::string text =
       "held_out,id,line,predicted_step_s,predicted_low_s,predicted_high_s,predicted_reading_gib,predicted_"
-      "fullness\n";
+      "fullness";
+  for (const char* name : kServingMeasures) text += fmt::format(",predicted_{}", name);
+  text += '\n';
   for (const CrossValidation& validation : calibration.after) text += validation.predictions_csv;
   return text;
 }
@@ -184,7 +203,7 @@ Calibration calibrate(const CalibrationRequest& request, const ProgressReport& r
     throw InputError(
         {.file = request.files.front()},
         fmt::format("there is nothing to fit; give valid runs with step_s, peak_mem_gib or oom, a verl log "
-                    "with steps, or an nccl-tests log{}",
+                    "with steps, a serving benchmark's output, or an nccl-tests log{}",
                     causes.empty() ? "" : " (" + causes.front() + ")"));
   }
 
@@ -198,9 +217,10 @@ Calibration calibrate(const CalibrationRequest& request, const ProgressReport& r
       calibration.notes.push_back(fmt::format(
           "No fit suits the {} benchmarks better than their constants do, so those stay.", errors.kind));
   }
-  for (const bool rl : {false, true}) {
+  // RL runs on what the other two have fitted.
+  for (const RunKind kind : {RunKind::training, RunKind::serving, RunKind::rl}) {
     std::vector<const Run*> alike = runs;
-    std::erase_if(alike, [rl](const Run* run) { return run->is_rl() != rl; });
+    std::erase_if(alike, [kind](const Run* run) { return run->kind() != kind; });
     fit_runs(request, alike, predictor, catalogue.profile(), calibration);
   }
   review_constants(calibration, request.profile, benchmarks.changes);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/runs/serving_accuracy.hpp"
+
 namespace rehearse {
 namespace {
 
@@ -34,10 +36,25 @@ std::vector<Observation> of_rl_run(const Run& run, const Prediction& prediction,
   return all;
 }
 
+/// The time to the first token is mostly a queue's, which is far noisier than the other two.
+std::vector<Observation> of_serving_run(const Run& run, const Prediction& prediction, Reach reach) {
+  const double noise = reach == Reach::ancestors ? 0.08 : 0.03;
+  std::vector<Observation> all;
+  for (const ServingFigure figure : kServingFigures) {
+    const std::optional<std::string> name = measure_of(run, figure);
+    if (!name || !prediction.serving.contains(*name)) continue;
+    all.push_back(observation_of(run, name->c_str(), prediction.serving.at(*name),
+                                 run.measured.serving.at(*name),
+                                 figure == ServingFigure::ttft ? 2.5 * noise : noise));
+  }
+  return all;
+}
+
 }  // namespace
 
 std::vector<Observation> observations_of(const Run& run, const Prediction& prediction,
                                          const Prediction& first, Reach reach) {
+  if (run.kind() == RunKind::serving) return of_serving_run(run, prediction, reach);
   if (run.is_rl()) return of_rl_run(run, prediction, reach);
   const Measurement& measured = run.measured;
   std::vector<Observation> all;

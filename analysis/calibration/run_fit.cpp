@@ -5,6 +5,7 @@
 #include <map>
 
 #include "analysis/calibration/observations.hpp"
+#include "analysis/runs/serving_accuracy.hpp"
 #include "models/training/uncertainty.hpp"
 
 namespace rehearse {
@@ -16,16 +17,18 @@ constexpr double kLeastError = 0.01;
 // are worth fewer independent runs than where they serve that site alone. RL's sites differ most.
 constexpr double kRunsInASource = 7;
 constexpr double kRlRunsInAGroup = 2;
+constexpr double kServingRunsInASource = 12;
 constexpr double kRunsOfAUser = 20;
 
 // Steps of one log, or runs at one site, say little about other settings and other sites.
-constexpr double kLeastRlErrorAtASite = 0.06;
+constexpr double kLeastErrorAtASite = 0.06;
 constexpr double kLeastRlError = 0.15;
 
 /// RL runs say too little about the training frameworks from which their trainers descend.
-FitRules rules_for(const Profile& start, Reach reach, bool rl) {
+FitRules rules_for(const Profile& start, Reach reach, RunKind kind) {
   if (reach == Reach::own_entries) return {start, reach, kRunsOfAUser};
-  if (!rl) return {start, reach, kRunsInASource};
+  if (kind != RunKind::rl)
+    return {start, reach, kind == RunKind::serving ? kServingRunsInASource : kRunsInASource};
   FitRules rules{start, reach, kRlRunsInAGroup};
   for (const auto& [entry, values] : start) {
     if (entry.starts_with("frameworks.") && values.contains("error")) rules.frozen.insert(entry);
@@ -67,9 +70,11 @@ class ErrorSample {
  public:
   void add(const Run& run, const Prediction& prediction, const std::string& trial) {
     if (!run.measured.step || !prediction.simulated()) return;
-    const double residual = std::log(prediction.step_s.value / run.measured.step->value());
-    by_source_[run.source() + trial].push_back(std::abs(residual) / prediction.difficulty);
+    add(run.source() + trial,
+        std::log(prediction.step_s.value / run.measured.step->value()) / prediction.difficulty);
   }
+
+  void add(const std::string& source, double residual) { by_source_[source].push_back(std::abs(residual)); }
 
   /// The deviation at which the range holds 80% of them, with sources weighted equally. Few runs cannot show
   /// it.
@@ -101,22 +106,30 @@ RunFit::RunFit(Predictor& predictor, std::vector<const Run*> runs, const Profile
       runs_(std::move(runs)),
       changes_(std::move(changes)),
       start_(overlaid(base, changes_)),
-      rules_(rules_for(start_, reach, runs_.front()->is_rl())) {
-  std::size_t passes = 0;
-  fitted_ = fit(rules_, [&](const Profile& trial) {
-    ++passes;
-    return observe(trial);
-  });
-  predictor_.forgo((kMostObservingPasses - passes) * runs_.size());
-  runs_.front()->is_rl() ? fit_rl_errors() : fit_errors();
+      rules_(rules_for(start_, reach, runs_.front()->kind())) {
+  fitted_ = fit(rules_, [this](const Profile& trial) { return observe(trial); });
+  predictor_.forgo((kMostObservingPasses - passes_) * runs_.size());
+  const RunKind kind = runs_.front()->kind();
+  if (kind == RunKind::training) fit_errors();
+  if (kind == RunKind::rl) fit_rl_errors();
+  if (kind == RunKind::serving) fit_serving_errors();
 }
 
 std::size_t RunFit::most_passes(Reach reach) { return kMostObservingPasses + error_columns(reach).size(); }
 
 std::vector<Observation> RunFit::observe(const Profile& changes) {
-  latest_ = predictor_.predict(
-      runs_, overlaid(changes_, changes),
-      rules_.reach == Reach::ancestors ? Detail::shared_sensitivities : Detail::sensitivities);
+  // Each sensitivity of a serving run costs a simulation, and they change slowly.
+  constexpr int kPassesForSensitivities = 4;
+  const bool reuses = runs_.front()->kind() == RunKind::serving && passes_ % kPassesForSensitivities != 0;
+  const Detail detail =
+      rules_.reach == Reach::ancestors ? Detail::shared_sensitivities : Detail::sensitivities;
+  std::vector<Prediction> before = std::exchange(
+      latest_, predictor_.predict(runs_, overlaid(changes_, changes), reuses ? Detail::values : detail));
+  for (std::size_t index = 0; reuses && index < runs_.size(); ++index) {
+    for (auto& [name, estimate] : latest_[index].serving)
+      estimate.sensitivities = std::move(before[index].serving[name].sensitivities);
+  }
+  ++passes_;
   if (first_.empty()) first_ = latest_;
   run_of_.clear();
   std::vector<Observation> all;
@@ -160,13 +173,33 @@ void RunFit::fit_rl_errors() {
     samples[latest_[index].framework.back()].add(*runs_[index], held_out[index], "");
   for (const auto& [entry, sample] : samples) {
     if (const std::optional<double> error = sample.deviation())
-      rl_errors_[entry]["error"] = std::max(*error, shared ? kLeastRlError : kLeastRlErrorAtASite);
+      own_errors_[entry]["error"] = std::max(*error, shared ? kLeastRlError : kLeastErrorAtASite);
+  }
+}
+
+// Too few sources have each engine for it to have errors of its own. Where a source gives no time per token,
+// its throughput stands in.
+void RunFit::fit_serving_errors() {
+  const std::vector<Prediction> held_out = cross_validate(rules_.reach == Reach::ancestors ? "source" : "");
+  std::map<std::string, ErrorSample> samples;
+  for (std::size_t index = 0; index < runs_.size(); ++index) {
+    const auto ratio = [&](ServingFigure figure) { return ratio_of(*runs_[index], held_out[index], figure); };
+    const std::optional<double> speed =
+        ratio(ServingFigure::tpot) ? ratio(ServingFigure::tpot) : ratio(ServingFigure::throughput);
+    if (speed) samples["error"].add(runs_[index]->source(), std::log(*speed));
+    if (const std::optional<double> ttft = ratio(ServingFigure::ttft))
+      samples["ttft_error"].add(runs_[index]->source(), std::log(*ttft));
+  }
+  for (const auto& [name, sample] : samples) {
+    const std::optional<double> error = sample.deviation();
+    for (std::size_t index = 0; error && index < runs_.size(); ++index)
+      own_errors_[latest_[index].framework.back()][name] = std::max(*error, kLeastErrorAtASite);
   }
 }
 
 /// Only an entry with measured runs has an error of its own, which is how results know that it has them.
 Profile RunFit::profile_of(const Profile& fitted, const std::vector<bool>& used) const {
-  Profile profile = overlaid(overlaid(changes_, fitted), rl_errors_);
+  Profile profile = overlaid(overlaid(changes_, fitted), own_errors_);
   if (unknown_error_) profile["frameworks.generic"]["error"] = *unknown_error_;
   for (std::size_t index = 0; known_error_ && index < runs_.size(); ++index) {
     if (!used[index] || !runs_[index]->measured.step) continue;

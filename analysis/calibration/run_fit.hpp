@@ -8,7 +8,7 @@
 
 namespace rehearse {
 
-/// Fits the constants of time and memory to runs of training or to runs of RL, and the error that they leave.
+/// Fits the constants of time and memory to runs of one kind, and the error that they leave.
 class RunFit {
  public:
   /// The constants start at the predictor's catalogue, `base`, with `changes` on top. All runs must be valid.
@@ -34,6 +34,7 @@ class RunFit {
   [[nodiscard]] Profile profile_of(const Profile& fitted, const std::vector<bool>& used) const;
   void fit_errors();
   void fit_rl_errors();
+  void fit_serving_errors();
 
   Predictor& predictor_;
   std::vector<const Run*> runs_;
@@ -46,7 +47,8 @@ class RunFit {
   Linearisation fitted_;
   std::optional<double> known_error_;
   std::optional<double> unknown_error_;
-  Profile rl_errors_;
+  Profile own_errors_;  // Of RL frameworks, or of engines.
+  std::size_t passes_ = 0;
 };
 
 }  // namespace rehearse

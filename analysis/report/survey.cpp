@@ -24,6 +24,9 @@ MetricInfo step_time() { return {"step_s", "Step time", Unit::seconds}; }
 TradeOff trade_off_of(const RankedResults& file) {
   const Ranking& ranking = file.ranking();
   const auto fair = [&](const char* name) { return column_named(file, ranking.fair_name(name)); };
+  if (const MetricInfo* latency = fair("e2e_mean_s"))
+    return {*latency,
+            fair("million_tokens_usd") != nullptr ? *fair("million_tokens_usd") : *fair("gpu_hours")};
   const MetricInfo steps = fair("step_s") != nullptr ? *fair("step_s") : step_time();
   const MetricInfo* duration = fair("mean_jct_s") != nullptr ? fair("mean_jct_s") : fair("duration_s");
   const MetricInfo whole_run = duration != nullptr ? *duration : steps;

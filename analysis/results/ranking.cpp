@@ -63,6 +63,9 @@ void Ranking::Spread::include(double work) {
 }
 
 void Ranking::include(const Point& point) {
+  any_serving_ = any_serving_ || point.find("requests") != nullptr;
+  all_have_targets_ = all_have_targets_ && point.find("missed_share") != nullptr;
+  any_refuse_ = any_refuse_ || point.value("requests_refused") + point.value("requests_too_long") > 0;
   steps_.include(step_work_of(point));
   runs_.include(run_work_of(point));
   (is_rl(point) ? any_rl_ : any_training_) = true;
@@ -107,12 +110,14 @@ std::string Ranking::fair_name(const std::string& name) const {
 
 std::string Ranking::plain_metric() const {
   if (any_jobs_) return "mean_jct_s";
+  if (any_serving_) return all_have_targets_ ? "missed_share" : "e2e_mean_s";
   if (any_interrupted_ && all_whole_runs_) return "duration_p50_s";
   return any_pipelines_ && all_whole_runs_ ? "duration_s" : "step_s";
 }
 
 std::optional<std::string> Ranking::caveat() const {
   if (any_rl_ && any_training_) return "Some train and some run RL, so a shorter time is not a faster one.";
+  if (any_refuse_) return "Some refuse requests, and latencies are only of the others.";
   if (jobs_.most > jobs_.least)
     return "They finish different numbers of jobs, so shorter waits may only mean less work.";
   if (any_jobs_ && all_reject_)

@@ -53,6 +53,9 @@ class Ranking {
   bool any_rl_ = false;
   bool any_pipelines_ = false;  // They have no step in common.
   bool any_jobs_ = false;
+  bool any_serving_ = false;
+  bool all_have_targets_ = true;
+  bool any_refuse_ = false;
   bool all_reject_ = true;
   bool any_interrupted_ = false;
   bool all_whole_runs_ = true;

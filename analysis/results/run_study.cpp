@@ -52,10 +52,26 @@ Table results_of_rows(const Table& table) {
   return all;
 }
 
+std::string describe_service(const Point& point) {
+  const auto time = [&point](const char* name) { return readable(Seconds(point.value(name))); };
+  std::string text = fmt::format("gives a first token in {}", time("ttft_mean_s"));
+  if (point.find("tpot_mean_s") != nullptr)
+    text += fmt::format(" and each later one in {} (80% range {} to {})", time("tpot_mean_s"),
+                        time("tpot_low_s"), time("tpot_high_s"));
+  text += ", on average";
+  if (point.find("missed_share") != nullptr)
+    text +=
+        fmt::format(", with {:.1f}% of the requests within their targets", 100 * point.value("attainment"));
+  return text;
+}
+
 std::vector<std::string> answer_of(const Result& result) {
   const Point point = point_of(result);
-  if (point.find("step_s") == nullptr)
-    return {result.misfit ? result.misfit->reason : fmt::format("The cluster {}.", describe_headline(point))};
+  if (point.find("step_s") == nullptr) {
+    if (result.misfit) return {result.misfit->reason};
+    return {
+        fmt::format("The {} {}.", result.has("requests") ? "service" : "cluster", describe_headline(point))};
+  }
   const std::string step = step_with_range(point);
   if (result.misfit) {
     const char* flaw =
@@ -79,6 +95,7 @@ std::string step_with_range(const Point& point) {
 
 std::string describe_headline(const Point& point) {
   const auto time = [&point](const char* name) { return readable(Seconds(point.find(name)->value)); };
+  if (point.find("requests") != nullptr) return describe_service(point);
   if (point.find("mean_jct_s") != nullptr)
     return fmt::format("completes a job in {} on average, of which {} is waiting", time("mean_jct_s"),
                        time("mean_wait_s"));

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 
+#include "analysis/runs/serving_accuracy.hpp"
 #include "analysis/statistics.hpp"
 
 namespace rehearse {
@@ -99,17 +100,19 @@ AccuracyReport accuracy_of(const std::vector<const Run*>& runs, const std::vecto
   std::vector<Compared> unsound;
   for (std::size_t index = 0; index < runs.size(); ++index) {
     const Run& run = *runs[index];
-    if (!predictions[index].simulated() || !run.measured.any()) continue;
+    if (!predictions[index].simulated() || !run.measured.any() || run.kind() == RunKind::serving) continue;
     (run.is_sound() ? by_source[run.source()] : unsound).push_back({&run, &predictions[index]});
   }
-  AccuracyReport report{.mean = {"mean of sources"}, .unsound = accuracy_of("tier C, apart", unsound)};
+  AccuracyReport report{.mean = {"mean of sources"},
+                        .unsound = accuracy_of("tier C, apart", unsound),
+                        .serving = serving_accuracy(runs, predictions)};
   for (const auto& [source, rows] : by_source)
     report.mean.runs += report.sources.emplace_back(accuracy_of(source, rows)).runs;
   for (const auto figure : kFigures) report.mean.*figure = mean_of_known(report.sources, figure);
   return report;
 }
 
-Listing AccuracyReport::listing() const {
+std::vector<Listing> AccuracyReport::listings() const {
   Listing rows{
       {"source", "runs", "mean error", "bias", "in range", "pick slower by", "memory error", "fit right"}};
   const auto add = [&rows](const Accuracy& accuracy) {
@@ -121,7 +124,10 @@ Listing AccuracyReport::listing() const {
   std::ranges::for_each(sources, add);
   if (sources.size() > 1) add(mean);
   if (unsound.runs > 0) add(unsound);
-  return rows;
+  std::vector<Listing> all;
+  if (rows.size() > 1) all.push_back(std::move(rows));
+  if (!serving.empty()) all.push_back(serving);
+  return all;
 }
 
 }  // namespace rehearse

@@ -27,8 +27,10 @@ struct AccuracyReport {
   Accuracy mean;                  ///< With the sources weighted equally.
   Accuracy unsound;               ///< Tier C.
 
-  [[nodiscard]] bool empty() const { return mean.runs + unsound.runs == 0; }
-  [[nodiscard]] Listing listing() const;
+  Listing serving;  ///< Of those runs, which are not among the others.
+
+  /// None if nothing was measured.
+  [[nodiscard]] std::vector<Listing> listings() const;
 };
 
 AccuracyReport accuracy_of(const std::vector<const Run*>& runs, const std::vector<Prediction>& predictions);

@@ -11,7 +11,9 @@
 
 #include "analysis/statistics.hpp"
 #include "scenarios/document.hpp"
+#include "scenarios/files/text_file.hpp"
 #include "scenarios/importers/import.hpp"
+#include "scenarios/importers/serving/serving.hpp"
 #include "scenarios/importers/verl/logged_steps.hpp"
 
 namespace rehearse {
@@ -119,6 +121,17 @@ std::vector<Run> read_logged_runs(const std::string& file, const std::string& te
     runs.back().measured.scatter = scatter;
   }
   return runs;
+}
+
+Run read_benchmark_run(const std::string& file, const std::string& text, const std::string& commands,
+                       const std::vector<std::string>& settings, Notes& notes) {
+  Run run{.measured = {.serving = serving::measurements_in(as_typed(text), file)}, .from_log = true};
+  const bool has_own = commands.empty() || serving::is_command(text);
+  const Import imported = import_text(has_own ? text : commands + "\n" + text, file, settings);
+  notes.push_back(
+      fmt::format("{}, read as by import:\n{}", file, boost::trim_right_copy(remarks(imported, "  "))));
+  run.document = imported.document;
+  return run;
 }
 
 }  // namespace rehearse

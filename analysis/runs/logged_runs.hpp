@@ -12,4 +12,8 @@ namespace rehearse {
 std::vector<Run> read_logged_runs(const std::string& file, const std::string& text,
                                   const std::vector<std::string>& settings, Notes& notes);
 
+/// The output of a serving benchmark, which `commands` may have launched.
+Run read_benchmark_run(const std::string& file, const std::string& text, const std::string& commands,
+                       const std::vector<std::string>& settings, Notes& notes);
+
 }  // namespace rehearse

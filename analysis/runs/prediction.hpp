@@ -12,8 +12,9 @@ struct Prediction {
   Status status = Status::ok;
   Notes notes;  ///< First the reason, if the status is not `ok`.
   Estimate step_s;
-  std::vector<Estimate> stages_s;  ///< Of an RL step, by `Stage`.
-  Seconds low;
+  std::vector<Estimate> stages_s;           ///< Of an RL step, by `Stage`.
+  std::map<std::string, Estimate> serving;  ///< In place of a step: latencies and throughput, by their names.
+  Seconds low;                              ///< Of the step, or of the time per token.
   Seconds high;
   double difficulty = 1;
   Bytes allocated;

@@ -5,13 +5,41 @@
 #include <algorithm>
 
 #include "scenarios/importers/run_table.hpp"
+#include "scenarios/serving/estimates.hpp"
 
 namespace rehearse {
 namespace {
 
 using Cells = std::vector<std::string>;
 
-Cells cells_of(const Prediction& prediction, bool rl) {
+Cells added_columns(RunKind kind) {
+  Cells added;
+  if (kind == RunKind::serving) {
+    for (const char* name : kServingMeasures) added.push_back(fmt::format("predicted_{}", name));
+    added.insert(added.end(), {"predicted_tpot_low_s", "predicted_tpot_high_s"});
+  } else {
+    added = {"predicted_step_s", "predicted_low_s", "predicted_high_s", "predicted_peak_mem_gib",
+             "predicted_oom"};
+  }
+  added.emplace_back("status");
+  if (kind == RunKind::rl) added.insert(added.end(), {"predicted_gen_s", "predicted_update_s"});
+  added.emplace_back("predicted_notes");
+  return added;
+}
+
+Cells cells_of_serving(const Prediction& prediction) {
+  const auto number = [](double value) { return value > 0 ? fmt::format("{:.6g}", value) : ""; };
+  Cells cells;
+  for (const char* name : kServingMeasures)
+    cells.push_back(number(prediction.serving.contains(name) ? prediction.serving.at(name).value : 0));
+  cells.insert(cells.end(), {number(prediction.low.value()), number(prediction.high.value()),
+                             std::string(name_of(prediction.status)),
+                             fmt::format("{}", fmt::join(prediction.notes, " "))});
+  return cells;
+}
+
+Cells cells_of(const Prediction& prediction, RunKind kind) {
+  if (kind == RunKind::serving) return cells_of_serving(prediction);
   const auto number = [&](double value) {
     return prediction.simulated() ? fmt::format("{:.6g}", value) : "";
   };
@@ -25,17 +53,15 @@ Cells cells_of(const Prediction& prediction, bool rl) {
   const auto stage = [&](Stage which) {
     return prediction.simulated() ? number(prediction.stages_s[static_cast<std::size_t>(which)].value) : "";
   };
-  if (rl) cells.insert(cells.end() - 1, {stage(Stage::generation), stage(Stage::update)});
+  if (kind == RunKind::rl) cells.insert(cells.end() - 1, {stage(Stage::generation), stage(Stage::update)});
   return cells;
 }
 
 }  // namespace
 
 std::string with_predictions(const DataTable& table, const std::vector<Prediction>& predictions) {
-  const bool rl = is_rl_table(table);
-  Cells added{"predicted_step_s", "predicted_low_s", "predicted_high_s", "predicted_peak_mem_gib",
-              "predicted_oom",    "status",          "predicted_notes"};
-  if (rl) added.insert(added.end() - 1, {"predicted_gen_s", "predicted_update_s"});
+  const RunKind kind = kind_of_table(table);
+  const Cells added = added_columns(kind);
   const bool repeated = table.has(added.front());
   const auto line = [&](const Cells& own, const Cells& appended) {
     Cells cells;
@@ -53,7 +79,7 @@ std::string with_predictions(const DataTable& table, const std::vector<Predictio
   }
   std::string text = line(header, added);
   for (std::size_t row = 0; row < predictions.size(); ++row)
-    text += line(table.plain_cells(table.rows()[row]), cells_of(predictions[row], rl));
+    text += line(table.plain_cells(table.rows()[row]), cells_of(predictions[row], kind));
   return text;
 }
 

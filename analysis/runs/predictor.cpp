@@ -22,8 +22,22 @@ Prediction prediction_of(const Run& run, Simulated simulated) {
   if (!simulated.result) return {.status = simulated.status, .notes = {simulated.reason}};
   Result& result = *simulated.result;
   std::map<std::string, Estimate>& estimates = result.estimates;
+  Notes notes = result.misfit ? Notes{result.misfit->reason} : Notes();
+  append(notes, result.notes);
+  append(notes, run.notes);
+  if (run.kind() == RunKind::serving) {
+    const auto end_of_range = [&result](const char* name) {
+      return Seconds(result.has(name) ? result[name] : 0);
+    };
+    return {.status = simulated.status,
+            .notes = notes,
+            .serving = estimates,
+            .low = end_of_range("tpot_low_s"),
+            .high = end_of_range("tpot_high_s"),
+            .framework = result.lineages["framework"]};
+  }
   Prediction prediction{.status = simulated.status,
-                        .notes = result.notes,
+                        .notes = notes,
                         .step_s = estimates.at("step_s"),
                         .low = Seconds(result["step_low_s"]),
                         .high = Seconds(result["step_high_s"]),
@@ -36,8 +50,6 @@ Prediction prediction_of(const Run& run, Simulated simulated) {
   for (const char* stage : kStageColumns) {
     if (estimates.contains(stage)) prediction.stages_s.push_back(estimates.at(stage));
   }
-  if (result.misfit) prediction.notes.insert(prediction.notes.begin(), result.misfit->reason);
-  append(prediction.notes, run.notes);
   return prediction;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "scenarios/importers/run_table.hpp"
+#include "scenarios/serving/estimates.hpp"
 #include "sim/values/codecs.hpp"
 
 namespace rehearse {
@@ -18,8 +19,14 @@ Measurement measurement_of(const DataTable& table, const DataTable::Row& row, No
     }
   };
   Measurement measured;
+  const RunKind kind = kind_of_table(table);
+  if (kind == RunKind::serving) {
+    for (const char* name : kServingMeasures)
+      read(name, [&](const Node& cell) { measured.serving[name] = codec::Number{1e-9, 1e12}.read(cell); });
+    return measured;
+  }
   read("step_s", [&](const Node& cell) { measured.step = Seconds(codec::Number{1e-6, 1e9}.read(cell)); });
-  for (std::size_t stage = 0; is_rl_table(table) && stage < kStageColumns.size(); ++stage) {
+  for (std::size_t stage = 0; kind == RunKind::rl && stage < kStageColumns.size(); ++stage) {
     read(kStageColumns[stage], [&](const Node& cell) {
       const Seconds time(codec::Number{0, 1e9}.read(cell));
       if (time > Seconds()) measured.stages[static_cast<Stage>(stage)] = time;

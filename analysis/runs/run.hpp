@@ -9,6 +9,7 @@
 
 #include "scenarios/catalogue.hpp"
 #include "scenarios/files/data_table.hpp"
+#include "scenarios/importers/run_fields.hpp"
 
 namespace rehearse {
 
@@ -34,8 +35,11 @@ struct Measurement {
   std::optional<Bytes> memory;
   MemoryReading reading = MemoryReading::allocated;
   std::optional<bool> out_of_memory;
+  std::map<std::string, double> serving;  ///< By the names of a serving result.
 
-  [[nodiscard]] bool any() const { return step || !stages.empty() || memory || out_of_memory; }
+  [[nodiscard]] bool any() const {
+    return step || !stages.empty() || memory || out_of_memory || !serving.empty();
+  }
 };
 
 /// A row of a run table, or some steps of a log.
@@ -48,7 +52,11 @@ struct Run {
   bool from_log = false;
 
   [[nodiscard]] std::string cell(const std::string& column) const;
-  [[nodiscard]] bool is_rl() const { return document.find("rl") != nullptr; }
+  [[nodiscard]] RunKind kind() const {
+    if (document.find("serving") != nullptr) return RunKind::serving;
+    return document.find("rl") != nullptr ? RunKind::rl : RunKind::training;
+  }
+  [[nodiscard]] bool is_rl() const { return kind() == RunKind::rl; }
   [[nodiscard]] std::string source() const { return cells.contains("source") ? cell("source") : "all"; }
 
   /// Tier C marks a run of which a setting that matters is unknown.

@@ -8,7 +8,7 @@ gpus:
             attention_launch_us: 12, attention_flops: 0.55, attention_memory: 0.5, attention_block_us: 0.7,
             attention_backward: 0.9, decode_launch_us: 12, decode_flops: 0.25, decode_memory: 0.88, decode_block_us: 2,
             sustained: 0.88, fp8_training: 1, fp4_training: 0.8, flash1: 0.6, flash2: 1, cudnn: 1.1, unaligned: 4,
-            host_time: 1, speed_spread: 0.012, error: 0.2}
+            host_time: 1, speed_spread: 0.012, engine_compute: 1, engine_attention: 1, engine_kernels: 1, error: 0.2}
   turing: {gemm_flops: 0.7, sustained: 0.65}  # The T4 throttles at 70 W.
   ampere: {sustained: 1, error: 0.08}
   hopper: {flash1: 0.3, flash2: 0.55, error: 0.08}
@@ -50,7 +50,10 @@ frameworks:
   nemo-rl-dtensor: {pass_ms: 5}
 engines:
   generic: {gemm_time: 1, expert_time: 1, attention_time: 1, collective_latency: 0.5, logit_traffic: 24, layer_us: 15,
-            routing_variety: 0.6, expert_layer_us: 30, iteration_us: 500, sequence_us: 12, workspace_gib: 2}
+            routing_variety: 0.6, expert_layer_us: 30, iteration_us: 500, sequence_us: 12, workspace_gib: 2,
+            prefill_attention_time: 1.1, large_gemm_time: 1.1, dispatch_us: 25, dispatch_time: 1.1, routing_skew: 0.5,
+            acceptance: 0.78, planning_us: 20, launch_us: 700, expert_launches: 2, front_end_ms: 5, request_us: 300,
+            tokenise_us: 2.5, error: 0.3, ttft_error: 0.6}
 rl:
   generic: {iteration_us: 700, sequence_us: 15, eager_layer_us: 400, eager_sequence_us: 40, lora_launches: 2.5,
             switch_s: 6, sync_s: 1, tensor_us: 400, load_ms_per_gb: 12, reshard_ms_per_gb: 30, copy_time: 3,

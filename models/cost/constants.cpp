@@ -49,6 +49,9 @@ const std::vector<Constant<GpuConstants>>& table_of(const GpuConstants& /*unused
     {&G::unaligned, {"unaligned", runs, 1, 12, 0.1, "Slowdown of a GEMM with a dimension that 8 does not divide."}},
     {&G::host_time, {"host_time", runs, 0.3, 3, 0.08, "Factor on host time, for the CPUs that come with this GPU."}},
     {&G::speed_spread, {"speed_spread", runs, 0.001, 0.06, 0.2, "Relative standard deviation of speed between GPUs; a step waits for the slowest."}},
+    {&G::engine_compute, {"engine_compute", inference, 0.5, 2.5, 0.1, "Factor on inference engines' large GEMMs on this GPU, for its power limit and their tuning."}},
+    {&G::engine_attention, {"engine_attention", inference, 0.4, 2.5, 0.1, "The same for their attention in decoding."}},
+    {&G::engine_kernels, {"engine_kernels", inference, 0.4, 3, 0.2, "The same for their small kernels."}},
     {&G::error, {"error", errors, 0.001, 1, 0, "Standard deviation of the log error in step time that is due to this GPU."}},
   };
   return table;
@@ -111,7 +114,13 @@ const std::vector<Constant<EngineConstants>>& table_of(const EngineConstants& /*
   static const std::vector<Constant<E>> table{
     {&E::gemm_time, {"gemm_time", inference, 0.6, 1.6, 0.1, "Time of its GEMMs over a benchmark's."}},
     {&E::expert_time, {"expert_time", inference, 0.5, 2.5, 0.15, "The same for the experts' grouped GEMMs, under even routing."}},
-    {&E::attention_time, {"attention_time", inference, 0.6, 2, 0.1, "The same for attention."}},
+    {&E::attention_time, {"attention_time", inference, 0.6, 2, 0.1, "The same for attention in decoding."}},
+    {&E::prefill_attention_time, {"prefill_attention_time", inference, 0.6, 3, 0.15, "The same in prefill."}},
+    {&E::large_gemm_time, {"large_gemm_time", inference, 0.6, 2.5, 0.12, "Further factor on GEMMs that are bound by compute."}},
+    {&E::dispatch_us, {"dispatch_us", inference, 3, 150, 0.3, "Latency of a low-latency dispatch to experts, and of the way back."}},
+    {&E::dispatch_time, {"dispatch_time", inference, 0.5, 3, 0.2, "Time of dispatch over that at a benchmark's rate."}},
+    {&E::routing_skew, {"routing_skew", inference, 0.05, 1.5, 0.3, "Standard deviation of the experts' popularity over its mean, unless `routing_skew` says."}},
+    {&E::acceptance, {"acceptance", inference, 0.4, 0.95, 0.07, "The chance that a drafted token is accepted, unless `speculation.acceptance` says."}},
     {&E::collective_latency, {"collective_latency", inference, 0.1, 2, 0.3, "Latency of its own collectives within a scale-up domain, over NCCL's."}},
     {&E::logit_traffic, {"logit_traffic", inference, 4, 200, 0.4, "Bytes that sampling moves for each logit."}},
     {&E::routing_variety, {"routing_variety", inference, 0.1, 1, 0.3, "New experts that a further token picks, over those of random routing."}},
@@ -119,7 +128,15 @@ const std::vector<Constant<EngineConstants>>& table_of(const EngineConstants& /*
     {&E::expert_layer_us, {"expert_layer_us", inference, 2, 150, 0.3, "Further time to route and sort in a layer with experts."}},
     {&E::iteration_us, {"iteration_us", inference, 20, 5000, 0.4, "Host time between iterations, which nothing hides."}},
     {&E::sequence_us, {"sequence_us", inference, 0.5, 100, 0.4, "The same for each sequence."}},
+    {&E::planning_us, {"planning_us", inference, 2, 200, 0.4, "Host time to schedule a sequence, which `overlap_scheduling` runs beside the GPU."}},
+    {&E::launch_us, {"launch_us", inference, 100, 3000, 0.3, "Host time to launch a layer outside CUDA graphs. It runs beside the GPU."}},
+    {&E::expert_launches, {"expert_launches", inference, 1, 5, 0.2, "Factor on that in a layer with experts."}},
+    {&E::front_end_ms, {"front_end_ms", inference, 0.5, 100, 0.5, "Delay of a request and its first token between the client and the scheduler."}},
+    {&E::request_us, {"request_us", inference, 20, 5000, 0.5, "Time for which the front end works on a request. It takes one at a time."}},
+    {&E::tokenise_us, {"tokenise_us", inference, 0.2, 20, 0.4, "The same for each token of a prompt that comes as text."}},
     {&E::workspace_gib, {"workspace_gib", memory, 0.5, 8, 0.3, "Its memory besides weights and the KV cache: activations, graphs and NCCL."}},
+    {&E::error, {"error", errors, 0.001, 1, 0, "Standard deviation of the log error in time per token on this engine."}},
+    {&E::ttft_error, {"ttft_error", errors, 0.001, 3, 0, "The same for the time to the first token."}},
   };
   return table;
 }
@@ -240,8 +257,8 @@ Constants resolve_constants(const Profile& profile, const Cluster& cluster,
   return constants;
 }
 
-Resolved<EngineConstants> resolve_engine(const Profile& profile, const std::string& name) {
-  return resolve<EngineConstants>(profile, "engines", {name});
+void add_engine(const Profile& profile, const std::string& name, Constants& constants) {
+  constants.engines[name] = with_evidence(resolve<EngineConstants>(profile, "engines", {name}), profile, 1);
 }
 
 Resolved<LoopConstants> resolve_loop(const Profile& profile, const std::vector<std::string>& names) {
@@ -266,7 +283,7 @@ void for_each_constant(Constants& constants,
     if (pool.wan) visit_all(*pool.wan);
   }
   visit_all(constants.framework);
-  if (constants.engine) visit_all(*constants.engine);
+  for (auto& [name, engine] : constants.engines) visit_all(engine);
   if (constants.loop) visit_all(*constants.loop);
 }
 

@@ -21,6 +21,7 @@ struct GpuConstants {
   double attention_launch_us, attention_flops, attention_memory, attention_block_us, attention_backward;
   double decode_launch_us, decode_flops, decode_memory, decode_block_us;
   double sustained, fp8_training, fp4_training, flash1, flash2, cudnn, unaligned, host_time, speed_spread;
+  double engine_compute, engine_attention, engine_kernels;
   double error;
 };
 
@@ -42,8 +43,11 @@ struct FrameworkConstants {
 /// Of an inference engine, such as vLLM.
 struct EngineConstants {
   double gemm_time, expert_time, attention_time, collective_latency, logit_traffic, routing_variety;
-  double layer_us, expert_layer_us, iteration_us, sequence_us;
+  double large_gemm_time, prefill_attention_time, dispatch_us, dispatch_time, routing_skew, acceptance;
+  double layer_us, expert_layer_us, iteration_us, sequence_us, planning_us, launch_us, expert_launches;
+  double front_end_ms, request_us, tokenise_us;
   double workspace_gib;
+  double error, ttft_error;
 };
 
 /// Of an RL framework: what it adds around its trainer and its inference engine.
@@ -113,7 +117,7 @@ struct PoolConstants {
 struct Constants {
   std::vector<PoolConstants> pools;
   Resolved<FrameworkConstants> framework;
-  std::optional<Resolved<EngineConstants>> engine;
+  std::map<std::string, Resolved<EngineConstants>> engines;  ///< By name.
   std::optional<Resolved<LoopConstants>> loop;
 };
 
@@ -121,7 +125,7 @@ struct Constants {
 Constants resolve_constants(const Profile& profile, const Cluster& cluster,
                             const std::vector<std::string>& frameworks);
 
-Resolved<EngineConstants> resolve_engine(const Profile& profile, const std::string& name);
+void add_engine(const Profile& profile, const std::string& name, Constants& constants);
 
 /// `names` are the RL framework's ancestors, itself, and its release if that is given.
 Resolved<LoopConstants> resolve_loop(const Profile& profile, const std::vector<std::string>& names);

@@ -52,7 +52,9 @@ Kernels::Kernels(const Gpu& gpu, const GpuConstants& constants, Load load)
       clock_(setting_ * (load == Load::sustained ? constants.sustained : 1)) {}
 
 FlopRate Kernels::gemm_rate(Precision precision) const {
-  const FlopRate rate = gpu_.peak(precision).value_or(gpu_.fp16) * constants_.gemm_flops * clock_;
+  // A GPU without FP8 still multiplies 8-bit integers, at twice its 16-bit rate.
+  const FlopRate rate = gpu_.peak(precision).value_or(gpu_.fp16 * (is_quantised(precision) ? 2 : 1)) *
+                        constants_.gemm_flops * clock_;
   if (!is_quantised(precision)) return rate;
   if (load_ == Load::burst) return rate * constants_.fp8_flops;
   return rate * (precision == Precision::fp8 ? constants_.fp8_training : constants_.fp4_training);
@@ -68,7 +70,7 @@ Seconds Kernels::tile_waves(const Gemm& gemm) const {
   for (const Tile tile : kTiles) {
     const double tiles = gemm.batch * std::ceil(gemm.m / tile.m) * std::ceil(gemm.n / tile.n);
     const Seconds per_step = std::max(Flops(2 * tile.m * tile.n) / sm_rate,
-                                      size_of(gemm.precision) * (tile.m + tile.n) / sm_cache);
+                                      (size_of(gemm.precision) * tile.m + gemm.b_size() * tile.n) / sm_cache);
     for (const double splits : kInnerSplits) {
       const Seconds waves = std::ceil(tiles * splits / gpu_.sms) * (gemm.k / splits + ramp) * per_step;
       best = std::min(best, splits > 1 ? waves + constants_.gemm_split_us * kMicrosecond : waves);
@@ -79,7 +81,7 @@ Seconds Kernels::tile_waves(const Gemm& gemm) const {
 }
 
 Seconds Kernels::gemm(const Gemm& gemm) const {
-  const Bytes operands = size_of(gemm.precision) * (gemm.m + gemm.n) * gemm.k;
+  const Bytes operands = (size_of(gemm.precision) * gemm.m + gemm.b_size() * gemm.n) * gemm.k;
   const Bytes product = std::max(size_of(gemm.precision), kHalf) * gemm.m * gemm.n;
   const Seconds memory = (operands + product) * gemm.batch / (gpu_.memory_bandwidth * constants_.gemm_memory);
   const Seconds compute = tile_waves(gemm) * (gemm.aligned ? 1 : constants_.unaligned);

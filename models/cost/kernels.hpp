@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "models/cost/constants.hpp"
@@ -25,8 +26,11 @@ struct Gemm {
   double k = 0;
   Precision precision = Precision::bf16;
   double batch = 1;
-  bool aligned = true;           ///< False if the rows in memory are not multiples of 8 elements.
-  bool quantises_input = false;  ///< A kernel before it casts A from 16 bits.
+  bool aligned = true;               ///< False if the rows in memory are not multiples of 8 elements.
+  bool quantises_input = false;      ///< A kernel before it casts A from 16 bits.
+  std::optional<Bytes> weight_size;  ///< Of an element of B, if that is stored in a format of its own.
+
+  [[nodiscard]] Bytes b_size() const { return weight_size.value_or(size_of(precision)); }
 };
 
 /// One layer's attention over some sequences, with the heads that this GPU has.

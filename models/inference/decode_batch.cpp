@@ -4,13 +4,6 @@
 #include <functional>
 
 namespace rehearse {
-namespace {
-
-constexpr std::int64_t kGap = -1;
-
-bool is_gap(const DecodeBatch::Running& running) { return running.ends_at == kGap; }
-
-}  // namespace
 
 void DecodeBatch::add(const Running& running) {
   // Only once most entries are useless, so that each addition pays a constant share.
@@ -29,6 +22,15 @@ DecodeBatch::Running DecodeBatch::take(std::size_t place) {
   for (; !endings_.empty() && is_stale(endings_.front()); endings_.pop_back())
     std::ranges::pop_heap(endings_, std::greater());
   return running;
+}
+
+// The later the clock stood at a request's first token, the less it has generated.
+DecodeBatch::Running DecodeBatch::take_least_generated() {
+  const auto start_of = [](const Running& running) {
+    return std::pair(!is_gap(running),
+                     running.ends_at - running.request.remaining - running.request.generated);
+  };
+  return take(by_age_.rend() - std::ranges::max_element(by_age_.rbegin(), by_age_.rend(), {}, start_of) - 1);
 }
 
 std::vector<DecodeBatch::Running> DecodeBatch::take_all() {

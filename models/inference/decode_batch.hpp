@@ -13,8 +13,14 @@ namespace rehearse {
 class DecodeBatch {
  public:
   struct Running {
-    std::int64_t ends_at = 0;  ///< An iteration.
-    Request request;
+    Tokens ends_at = 0;  ///< By the batch's `TokenClock`.
+    Request request;     ///< As it joined.
+
+    [[nodiscard]] Request at(Tokens clock) const {
+      Request now = request;
+      now.advance(request.remaining - static_cast<int>(ends_at - clock));
+      return now;
+    }
   };
 
   [[nodiscard]] int size() const { return size_; }
@@ -27,11 +33,23 @@ class DecodeBatch {
   Running take_first_to_end() { return take(endings_.front().second); }
   Running take_newest() { return take(by_age_.size() - 1); }
 
+  Running take_least_generated();
+
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (const Running& running : by_age_) {
+      if (running.ends_at != kGap) visit(running);
+    }
+  }
+
   /// Oldest first.
   std::vector<Running> take_all();
 
  private:
-  using Ending = std::pair<std::int64_t, std::size_t>;  // An iteration, and a place in `by_age_`.
+  using Ending = std::pair<Tokens, std::size_t>;  // With a place in `by_age_`.
+
+  static constexpr Tokens kGap = -1;
+  static bool is_gap(const Running& running) { return running.ends_at == kGap; }
 
   Running take(std::size_t place);
   [[nodiscard]] bool is_stale(const Ending& ending) const;

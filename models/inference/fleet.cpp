@@ -8,19 +8,22 @@
 
 namespace rehearse {
 
-Fleet::Kind::Kind(const Fleet& fleet, const ReplicaPlan& plan, const ServingSite& where)
-    : site(where),
+Fleet::Kind::Kind(const Fleet& fleet, const ReplicaPlan& its_plan, const ServingSite& where)
+    : plan(its_plan),
+      site(where),
       costs(fleet.plan_.model, plan.serving, fleet.transfers_.topology().cluster(), site,
             fleet.transfers_.constants()),
-      speed(costs, plan.serving, plan.kv_capacity, fleet.plan_.model.typical_context) {}
+      speed(costs, plan.serving, plan.kv_capacity, fleet.plan_.model.typical_context),
+      kv_per_token(fleet.plan_.model.kv_per_token(plan.serving)) {}
 
 Fleet::Fleet(const FleetPlan& plan, Transfers& transfers, Timeline& timeline, Hooks hooks)
     : plan_(plan),
       transfers_(transfers),
       timeline_(timeline),
       hooks_(std::move(hooks)),
-      handoffs_(plan.model, transfers,
-                [this](int replica, const Request& request) { submit(replica, request); }) {
+      lanes_(transfers),
+      tiers_(plan.model, lanes_),
+      handoffs_(transfers.engine(), lanes_) {
   const Speeds speeds(transfers.topology().cluster());
   for (const bool prefills : {false, true}) {
     for (const ReplicaPlan& each : plan.replicas) {
@@ -43,35 +46,54 @@ void Fleet::add_replicas(const ReplicaPlan& plan, const Speeds& speeds) {
       site.speed = std::min(site.speed, speeds.of_gpu(gpu));
     Kind*& kind = kinds[site];
     if (kind == nullptr) kind = &kinds_.emplace_back(*this, plan, site);
-    add_replica(plan, gpus, *kind);
+    add_replica(gpus, *kind);
   }
 }
 
-void Fleet::add_replica(const ReplicaPlan& plan, GpuRange gpus, Kind& kind) {
+void Fleet::add_replica(GpuRange gpus, Kind& kind) {
+  const ReplicaPlan& plan = kind.plan;
   const Serving& serving = plan.serving;
   const std::vector<Pool>& pools = transfers_.topology().cluster().pools;
   const Pool& pool = pools[kind.site.pool];
   const auto index = static_cast<int>(replicas_.size());
-  const bool prefills = serving.role == ServingRole::prefill;
-  const auto finished = [this, index, prefills](const Request& request) {
-    prefills ? handoffs_.prefilled(request) : hooks_.finished(request, index);
-  };
-  replicas_
-      .emplace_back(transfers_.engine(), serving, kind.costs, plan.kv_capacity, counts_,
-                    Replica::Hooks{finished, [this, index] { report(index); }})
-      .halt([] {});
+  Replica& replica = replicas_.emplace_back(transfers_.engine(), serving, kind.costs, plan.kv_capacity,
+                                            kind.counts, hooks_of(index, serving));
+  replica.halt([] {});
   members_.push_back(
       {.gpus = gpus,
-       .serving = &serving,
+       .kind = &kind,
        .track =
            timeline_.add_track(fmt::format("{} on {}", plan.key.substr(plan.key.find('.') + 1), pool.name),
                                fmt::format("replica {}", index)),
        .most_load = plan_.sessions_pause ? std::numeric_limits<int>::max() : serving.largest_batch()});
-  if (prefills) return handoffs_.add_prefiller({index, &serving, gpus});
+  tiers_.add_replica(cache_end(index));
+  if (serving.role == ServingRole::prefill) return handoffs_.add_prefiller(replica, cache_end(index));
   const bool priced =
       std::ranges::all_of(pools, [](const Pool& each) { return each.usd_per_gpu_hour.has_value(); });
   view_.each.push_back({&kind.speed, gpus.count * (priced ? *pool.usd_per_gpu_hour : 1)});
   by_load_.emplace(0, index);
+}
+
+CacheEnd Fleet::cache_end(int replica) const {
+  const Member& member = members_[replica];
+  return {&member.kind->plan.serving, member.gpus, member.kind->kv_per_token};
+}
+
+Replica::Hooks Fleet::hooks_of(int replica, const Serving& serving) {
+  Replica::Hooks hooks{[this, replica](const Request& request) {
+                         if (tiers_.serves(replica)) tiers_.store(replica, request);
+                         prefills(replica) ? prefilled(replica, request) : hooks_.finished(request, replica);
+                       },
+                       [this, replica] { report(replica); }};
+  if (serving.role == ServingRole::prefill && !serving.host_cache && !serving.pool_cache) return hooks;
+  hooks.stored = [this, replica](const Request& request) {
+    return handoffs_.is_held(request) ? request.context : tiers_.stored(replica, request);
+  };
+  hooks.load = [this, replica](const Request& request, int from, int to) {
+    if (handoffs_.is_held(request)) return handoffs_.fetch(request, cache_end(replica), to - from);
+    return in_order({delay(transfers_.engine(), Seconds()), tiers_.load(replica, request, from, to)});
+  };
+  return hooks;
 }
 
 void Fleet::report(int replica) {
@@ -97,6 +119,11 @@ void Fleet::add_load(int replica, int change) {
     view_.each[replica].backlog = view_.each[replica].backlog * (1 + 1.0 * change / member.load);
   member.load += change;
   load_ += change;
+  if (!prefills(replica)) view_.each[replica].load = member.load;
+}
+
+int Fleet::load_of(int replica) const {
+  return prefills(replica) ? handoffs_.load_of(replica - view_.replicas) : members_[replica].load;
 }
 
 void Fleet::release(long sessions) {
@@ -109,24 +136,21 @@ void Fleet::release(long sessions) {
   }
 }
 
-void Fleet::reopen(int replica) {
-  members_[replica].freed = members_[replica].lent = false;
-  view_.each[replica].open = true;
-  by_load_.emplace(members_[replica].load, replica);
-  report(replica);
-}
-
 bool Fleet::has_room() const {
   const auto [load, replica] = *by_load_.begin();
   return !plan_.dispatch.traits.waits_for_room || load < members_[replica].most_load;
 }
 
-int Fleet::assign(std::optional<int> sibling, int prompt_tokens, double expected_tokens, double longest) {
-  view_.rollout = Backlog::of_rollout(prompt_tokens, expected_tokens);
+int Fleet::assign(const Request& first, std::optional<int> sibling, double expected_tokens, double longest) {
+  view_.prompt_tokens = first.context;
+  view_.cached_on = [this, &first](int replica) {
+    return std::max(replicas_[replica].cached(first), tiers_.stored(replica, first, false));
+  };
+  view_.rollout = Backlog::of_rollout(first.context, expected_tokens);
   view_.longest = longest;
   view_.least_loaded = by_load_.begin()->second;
   view_.sibling = sibling;
-  const int replica = plan_.dispatch.decide(view_);
+  const int replica = view_.previous = plan_.dispatch.decide(view_);
   ++view_.position;
   view_.each[replica].backlog = view_.each[replica].backlog + view_.rollout;
   add_load(replica, 1);
@@ -141,109 +165,38 @@ void Fleet::unassign(int replica) {
     report(other);
 }
 
+/// Moves a session off a replica that has been freed.
+int Fleet::destination(int replica) {
+  if (!members_[replica].freed) return replica;
+  const int other = by_load_.begin()->second;
+  add_load(other, 1);
+  unassign(replica);
+  ++migrations_;
+  return other;
+}
+
 void Fleet::submit(int replica, Request request) {
-  if (members_[replica].freed) {
-    const int source = std::exchange(replica, by_load_.begin()->second);
-    add_load(replica, 1);
-    unassign(source);
-    request.ticket = 0;
-    request.received = false;
-    ++migrations_;
-  }
-  const Member& member = members_[replica];
-  if (member.serving->role == ServingRole::decode && request.computed == 0)
-    return handoffs_.begin({replica, member.serving, member.gpus}, request);
+  replica = destination(replica);
+  request.handoff = {};
+  if (kind_of(replica).plan.serving.role == ServingRole::decode && handoffs_.begin(request, replica)) return;
   replicas_[replica].submit(request);
 }
 
-void Fleet::consolidate(int sessions) {
-  while (load_ > 0 && load_ <= sessions * (std::ssize(by_load_) - 1)) free(least_loaded(), [] {});
+void Fleet::prefilled(int replica, const Request& request) {
+  replicas_[destination(request.handoff.decoder)].submit(
+      handoffs_.prefilled(replica - view_.replicas, request));
 }
 
-void Fleet::close(int replica) {
-  by_load_.erase({members_[replica].load, replica});
-  members_[replica].freed = true;
-  view_.each[replica].open = false;
+std::vector<Request> Fleet::withdraw(int replica) {
+  std::vector<Request> requests = replicas_[replica].withdraw();
+  if (prefills(replica)) handoffs_.forget(replica - view_.replicas);
+  for (const Request& request : requests) handoffs_.let_go(request);
+  return requests;
 }
 
-void Fleet::lose(GpuRange gpus, Seconds detection, Seconds absence) {
-  Engine& engine = transfers_.engine();
-  for (int replica = 0; replica < std::ssize(members_); ++replica) {
-    if (!members_[replica].gpus.overlaps(gpus)) continue;
-    std::optional<Seconds>& until = members_[replica].down_until;
-    const bool was_down = until.has_value();
-    until = std::max(until.value_or(Seconds()), engine.now() + detection + absence);
-    if (was_down) continue;
-    replicas_[replica].halt([this, &engine, replica, detection] {
-      engine.after(detection, [this, replica] {
-        evacuate(replica);
-        await_return(replica);
-      });
-    });
-  }
-}
-
-// The last open replica keeps its requests, since they have nowhere to go.
-void Fleet::evacuate(int replica) {
-  Member& member = members_[replica];
-  const bool decodes = replica < view_.replicas;
-  member.stranded = decodes && !member.freed && by_load_.size() == 1;
-  if (decodes && !member.stranded && !member.lent) {
-    close(replica);
-    member.lent = member.evacuated = true;
-  }
-  for (const Request& request : replicas_[replica].withdraw())
-    decodes ? submit(replica, hooks_.afresh(request)) : replicas_[replica].submit(request);
-}
-
-void Fleet::await_return(int replica) {
-  const Seconds until = members_[replica].down_until.value();
-  transfers_.engine().at(until, [this, replica, until] {
-    Member& member = members_[replica];
-    if (member.down_until > until) return await_return(replica);
-    member.down_until.reset();
-    if (std::exchange(member.evacuated, false)) reopen(replica);
-    // By an event, so that all replicas which return together share the stranded requests.
-    transfers_.engine().after(Seconds(), [this, replica] {
-      for (int other = 0; other < view_.replicas; ++other) {
-        if (members_[other].stranded) evacuate(other);
-      }
-      members_[replica].stranded = false;
-      if (!members_[replica].down_until && std::exchange(members_[replica].evacuated, false)) reopen(replica);
-      replicas_[replica].resume();
-    });
-  });
-}
-
-void Fleet::free(int replica, Engine::Callback done) {
-  close(replica);
-  replicas_[replica].halt([this, replica, done = std::move(done)] {
-    for (const Request& request : replicas_[replica].withdraw()) submit(replica, request);
-    replicas_[replica].resume();
-    done();
-  });
-}
-
-void Fleet::lend(int replica, Engine::Callback done) {
-  members_[replica].lent = true;
-  free(replica, std::move(done));
-}
-
-void Fleet::take_back(int replica) {
-  const int busiest = by_load_.rbegin()->second;
-  reopen(replica);
-  replicas_[busiest].halt([this, busiest, replica] {
-    for (const Request& request : replicas_[busiest].withdraw()) {
-      const bool moves = members_[busiest].load > members_[replica].load + 1;
-      if (moves) {
-        add_load(replica, 1);
-        add_load(busiest, -1);
-        ++migrations_;
-      }
-      submit(moves ? replica : busiest, request);
-    }
-    replicas_[busiest].resume();
-  });
+/// A request that was withdrawn from the replica.
+void Fleet::resubmit(int replica, const Request& request) {
+  submit(prefills(replica) ? request.handoff.decoder : replica, request);
 }
 
 Action Fleet::halt() {
@@ -259,17 +212,27 @@ void Fleet::resume() {
 }
 
 void Fleet::abort() {
-  handoffs_.abort();
+  tiers_.clear();
   for (int replica = 0; replica < std::ssize(members_); ++replica) {
-    replicas_[replica].withdraw();
+    withdraw(replica);
     add_load(replica, -members_[replica].load);
   }
 }
 
 void Fleet::drop_caches() {
-  for (Replica& replica : replicas_) {
-    for (const Request& request : replica.withdraw()) replica.submit(request);
+  tiers_.clear();
+  std::vector<std::vector<Request>> withdrawn;
+  withdrawn.reserve(members_.size());
+  for (int replica = 0; replica < std::ssize(members_); ++replica) withdrawn.push_back(withdraw(replica));
+  for (int replica = 0; replica < std::ssize(members_); ++replica) {
+    for (const Request& request : withdrawn[replica]) resubmit(replica, request);
   }
+}
+
+GenerationCounts Fleet::counts() const {
+  GenerationCounts all;
+  for (const Kind& kind : kinds_) all += kind.counts;
+  return all;
 }
 
 double Fleet::peak_kv_share() const {

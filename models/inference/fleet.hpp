@@ -7,9 +7,11 @@
 #include <set>
 #include <vector>
 
+#include "models/inference/cache_tiers.hpp"
 #include "models/inference/dispatch/dispatch.hpp"
 #include "models/inference/handoffs.hpp"
 #include "models/inference/replica.hpp"
+#include "models/inference/replica_plan.hpp"
 #include "platforms/speeds.hpp"
 #include "sim/timeline.hpp"
 
@@ -33,13 +35,26 @@ struct FleetPlan {
 };
 
 /// Replicas that take requests, and which sessions each is responsible for. A session is the requests of one
-/// client in turn, such as a conversation. It starts halted.
+/// client in turn, such as a conversation. Replicas that only prefill are numbered last, and have no
+/// sessions. It starts halted.
 class Fleet {
  public:
   struct Hooks {
     std::function<void(const Request&, int replica)> finished;
     std::function<void(GpuRange, ReplicaState from, ReplicaState to)> changed;
     std::function<Request(const Request&)> afresh;  ///< A request whose replica has died, as it starts again.
+  };
+
+  /// Replicas that take the same time for the same work.
+  struct Kind {
+    Kind(const Fleet& fleet, const ReplicaPlan& its_plan, const ServingSite& where);
+
+    const ReplicaPlan& plan;
+    ServingSite site;
+    IterationCosts costs;
+    ReplicaSpeed speed;
+    Bytes kv_per_token;
+    GenerationCounts counts;
   };
 
   Fleet(const FleetPlan& plan, Transfers& transfers, Timeline& timeline, Hooks hooks);
@@ -51,7 +66,7 @@ class Fleet {
 
   /// A session counts as a replica's from `assign` to `unassign`. `longest` is the most tokens that the
   /// client expects to wait for.
-  int assign(std::optional<int> sibling, int prompt_tokens, double expected_tokens, double longest);
+  int assign(const Request& first, std::optional<int> sibling, double expected_tokens, double longest);
   void unassign(int replica);
 
   /// It goes to another replica if this one has been freed.
@@ -66,15 +81,33 @@ class Fleet {
   /// Takes them back, and moves half of the busiest replica's sessions there.
   void take_back(int replica);
 
+  /// A retired replica gets no new work, and ends what it has. Another of its role must stay open.
+  void retire(int replica);
+
+  /// Opens a retired replica. Unless it has been `stopped`, it still has its caches.
+  void launch(int replica);
+
+  /// Empties the caches of a retired replica that has no work.
+  void stop(int replica);
+
   /// The replicas that have any of these GPUs die. Once that is detected, their requests start afresh on
   /// others. After `absence`, which may be `kNever`, they are back.
   void lose(GpuRange gpus, Seconds detection, Seconds absence);
 
   void set_slowdown(int replica, double factor) { replicas_[replica].set_slowdown(factor); }
   [[nodiscard]] int replicas() const { return view_.replicas; }
+  [[nodiscard]] int replicas_with_prefillers() const { return static_cast<int>(members_.size()); }
+  [[nodiscard]] const Replica& replica(int replica) const { return replicas_[replica]; }
+  [[nodiscard]] const Kind& kind_of(int replica) const { return *members_[replica].kind; }
+  [[nodiscard]] const std::deque<Kind>& kinds() const { return kinds_; }
+  [[nodiscard]] std::optional<Seconds> down_until(int replica) const { return members_[replica].down_until; }
+  [[nodiscard]] int load_of(int replica) const;
   [[nodiscard]] GpuRange gpus_of(int replica) const { return members_[replica].gpus; }
   [[nodiscard]] bool is_open(int replica) const { return !members_[replica].freed; }
   [[nodiscard]] int open_replicas() const { return static_cast<int>(by_load_.size()); }
+  [[nodiscard]] int open_like(int replica) const {
+    return prefills(replica) ? handoffs_.open_prefillers() : open_replicas();
+  }
   [[nodiscard]] int least_loaded() const { return by_load_.begin()->second; }
   [[nodiscard]] long load() const { return load_; }
 
@@ -85,27 +118,20 @@ class Fleet {
   void abort();
   void drop_caches();
 
-  [[nodiscard]] const GenerationCounts& counts() const { return counts_; }
+  [[nodiscard]] GenerationCounts counts() const;
+  [[nodiscard]] const CacheTiers& tiers() const { return tiers_; }
   [[nodiscard]] double peak_kv_share() const;
   [[nodiscard]] long migrations() const { return migrations_; }
 
  private:
-  /// Replicas that take the same time for the same work.
-  struct Kind {
-    Kind(const Fleet& fleet, const ReplicaPlan& plan, const ServingSite& where);
-
-    ServingSite site;
-    IterationCosts costs;
-    ReplicaSpeed speed;
-  };
   struct Member {
     GpuRange gpus;
-    const Serving* serving = nullptr;
+    const Kind* kind = nullptr;
     int track = 0;
     int load = 0;
     int most_load = 0;
-    bool freed = false;
-    bool lent = false;
+    bool freed = false;  // It is closed to new work,
+    bool lent = false;   // and a release does not open it.
     std::optional<Seconds> down_until;
     bool stranded = false;   // It is known to be down, but no other replica could take its requests.
     bool evacuated = false;  // It is closed because it is down.
@@ -113,7 +139,15 @@ class Fleet {
   };
 
   void add_replicas(const ReplicaPlan& plan, const Speeds& speeds);
-  void add_replica(const ReplicaPlan& plan, GpuRange gpus, Kind& kind);
+  void add_replica(GpuRange gpus, Kind& kind);
+  Replica::Hooks hooks_of(int replica, const Serving& serving);
+  [[nodiscard]] CacheEnd cache_end(int replica) const;
+  [[nodiscard]] bool prefills(int replica) const { return replica >= view_.replicas; }
+  int destination(int replica);
+  void prefilled(int replica, const Request& request);
+  std::vector<Request> withdraw(int replica);
+  void resubmit(int replica, const Request& request);
+  void rescue_stranded();
   void add_load(int replica, int change);
   void free(int replica, Engine::Callback done);
   void reopen(int replica);
@@ -126,10 +160,11 @@ class Fleet {
   Transfers& transfers_;
   Timeline& timeline_;
   Hooks hooks_;
-  GenerationCounts counts_;
+  CacheLanes lanes_;
+  CacheTiers tiers_;
   Handoffs handoffs_;
   std::deque<Kind> kinds_;
-  std::deque<Replica> replicas_;  // Those that only prefill come last, and are not in the view.
+  std::deque<Replica> replicas_;
   std::vector<Member> members_;
   std::set<std::pair<int, int>> by_load_;  // Of the replicas that are not freed.
   long load_ = 0;

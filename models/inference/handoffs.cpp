@@ -4,53 +4,65 @@
 
 namespace rehearse {
 
-// As in Splitwise, a prompt goes to the replica with the fewest pending tokens.
-void Handoffs::begin(const Endpoint& decoder, const Request& request) {
-  const auto least = std::ranges::min_element(prefillers_, {}, &Prefiller::pending);
-  const bool shares = decoder.serving->prefix_caching && least->endpoint.serving->prefix_caching;
-  const int id = shares ? shared_.try_emplace(request.prefix.key, request.id).first->second : request.id;
-  const auto [entry, is_new] = prefills_.try_emplace(
-      id, Prefill{static_cast<std::size_t>(least - prefillers_.begin()), request.prefix});
-  entry->second.deliveries.try_emplace(decoder.replica, Delivery{decoder})
-      .first->second.requests.push_back(request);
-  if (!is_new) return;
-  least->pending += request.context;
-  submit_(least->endpoint.replica, {id, request.prefix, request.context});
+int Handoffs::open_prefillers() const {
+  return static_cast<int>(std::ranges::count(prefillers_, true, &Prefiller::open));
 }
 
-const Transfers::Lane& Handoffs::lane(const Endpoint& from, const Endpoint& to) {
-  const auto [entry, is_new] = lanes_.try_emplace({from.replica, to.replica});
-  if (!is_new) return entry->second;
-  const Group senders = GpuRange{from.gpus.first, from.serving->tp}.numbers();
-  const Group receivers = GpuRange{to.gpus.first, to.serving->tp}.numbers();
-  return entry->second = transfers_.open(route_groups(transfers_.topology(), Pattern::send,
-                                                      pair_up(senders, receivers, receivers.size())));
+// A prompt that it has just been given will be in its cache.
+int Handoffs::tokens_to_prefill(const Prefiller& prefiller, const Request& request) {
+  const bool has_prompt = prefiller.end.serving->prefix_caching &&
+                          request.prefix.key == prefiller.last_prompt && request.prefix.blocks == nullptr;
+  return request.context -
+         std::max(prefiller.replica->cached(request), has_prompt ? request.prefix.tokens : 0);
 }
 
-void Handoffs::prefilled(const Request& request) {
-  Prefill prefill = std::move(prefills_.extract(request.id).mapped());
-  shared_.erase(prefill.prompt.key);
-  Prefiller& prefiller = prefillers_[prefill.prefiller];
-  prefiller.pending -= request.context;
-  for (auto& [replica, delivery] : prefill.deliveries) {
-    const Bytes size = model_.kv_per_token(*delivery.decoder.serving) * request.context;
-    const Action send = transfers_.over(lane(prefiller.endpoint, delivery.decoder), Collective::send, size);
-    send([this, epoch = epoch_, arrived = std::move(delivery)] {
-      if (epoch != epoch_) return;
-      for (Request each : arrived.requests) {
-        each.received = true;
-        each.computed = each.context;
-        submit_(arrived.decoder.replica, each);
-      }
-    });
+// As in Splitwise, it goes where the fewest tokens would then be pending. Among equals, the cache decides.
+bool Handoffs::begin(Request request, int decoder) {
+  Prefiller* best = nullptr;
+  int tokens = 0;
+  for (Prefiller& each : prefillers_) {
+    const int own = tokens_to_prefill(each, request);
+    if (!each.open || (best != nullptr && std::tuple(each.pending + own, own, each.load) >=
+                                              std::tuple(best->pending + tokens, tokens, best->load)))
+      continue;
+    best = &each;
+    tokens = own;
   }
+  if (best == nullptr) return false;
+  const std::optional<int> most = best->end.serving->overflow_tokens;
+  if (most && best->pending > 0 && best->pending + tokens > *most) return false;
+  best->pending += tokens;
+  ++best->load;
+  best->last_prompt = request.prefix.key;
+  request.handoff = {.decoder = decoder, .tokens = tokens};
+  best->replica->submit(request);
+  return true;
 }
 
-void Handoffs::abort() {
-  ++epoch_;
-  prefills_.clear();
-  shared_.clear();
-  for (Prefiller& prefiller : prefillers_) prefiller.pending = 0;
+Request Handoffs::prefilled(int prefiller, Request request) {
+  prefillers_[prefiller].pending -= request.handoff.tokens;
+  request.handoff.holder = prefiller;
+  request.handoff.epoch = prefillers_[prefiller].replica->epoch();
+  return request;
+}
+
+bool Handoffs::is_held(const Request& request) const {
+  const Handoff& handoff = request.handoff;
+  return handoff.holder >= 0 && prefillers_[handoff.holder].replica->epoch() == handoff.epoch;
+}
+
+Action Handoffs::fetch(const Request& request, const CacheEnd& decoder, int tokens) {
+  const CacheEnd& holder = prefillers_[request.handoff.holder].end;
+  return in_order(
+      {tokens > 0 ? lanes_.between(holder, decoder, request.id, tokens, false) : delay(engine_, Seconds()),
+       instant([this, request] { let_go(request); })});
+}
+
+void Handoffs::let_go(const Request& request) {
+  if (!is_held(request)) return;
+  Prefiller& holder = prefillers_[request.handoff.holder];
+  --holder.load;
+  holder.replica->let_go(request);
 }
 
 }  // namespace rehearse

@@ -1,64 +1,61 @@
 #pragma once
 
-#include <functional>
-#include <map>
+#include <optional>
 #include <vector>
 
-#include "models/cost/transfers.hpp"
+#include "models/inference/cache_lanes.hpp"
 #include "models/inference/replica.hpp"
 
 namespace rehearse {
 
-/// Takes new requests through a prefill replica, and their KV cache to the replica that decodes them. A
-/// prompt that several share is prefilled once, and sent once to each replica.
+/// Takes requests through a prefill replica, which keeps their KV cache until the decoder has room for it and
+/// has fetched what it lacks.
 class Handoffs {
  public:
-  using Submit = std::function<void(int replica, const Request&)>;
+  /// It must outlive this.
+  Handoffs(Engine& engine, CacheLanes& lanes) : engine_(engine), lanes_(lanes) {}
 
-  struct Endpoint {
-    int replica = 0;
-    const Serving* serving = nullptr;
-    GpuRange gpus;
-  };
+  /// The replica must outlive this. Prefillers are numbered as they are added.
+  void add_prefiller(Replica& replica, const CacheEnd& end) { prefillers_.push_back({&replica, end}); }
 
-  /// The references must outlive this.
-  Handoffs(const ServedModel& model, Transfers& transfers, Submit submit)
-      : model_(model), transfers_(transfers), submit_(std::move(submit)) {}
+  /// A closed one gets no new requests.
+  void set_open(int prefiller, bool open) { prefillers_[prefiller].open = open; }
+  [[nodiscard]] int open_prefillers() const;
 
-  void add_prefiller(const Endpoint& prefiller) { prefillers_.push_back({prefiller}); }
+  /// The requests that it has, or whose cache it keeps.
+  [[nodiscard]] int load_of(int prefiller) const { return prefillers_[prefiller].load; }
 
-  void begin(const Endpoint& decoder, const Request& request);
+  /// Sends a request to a prefiller. False if all have too much to do, so that its decoder should prefill it.
+  bool begin(Request request, int decoder);
 
-  /// A prefill replica has ended a request that this gave it.
-  void prefilled(const Request& request);
+  /// The request, as it goes on from the prefiller that has ended it.
+  Request prefilled(int prefiller, Request request);
 
-  void abort();
+  /// Whether the prefiller still has its cache.
+  [[nodiscard]] bool is_held(const Request& request) const;
+
+  /// Brings so many of its tokens, and then lets go.
+  Action fetch(const Request& request, const CacheEnd& decoder, int tokens);
+  void let_go(const Request& request);
+
+  /// Its requests and its cache have been withdrawn.
+  void forget(int prefiller) { prefillers_[prefiller].pending = prefillers_[prefiller].load = 0; }
 
  private:
   struct Prefiller {
-    Endpoint endpoint;
+    Replica* replica = nullptr;
+    CacheEnd end;
+    bool open = true;
+    int load = 0;
     Tokens pending = 0;
-  };
-  struct Delivery {
-    Endpoint decoder;
-    std::vector<Request> requests;
-  };
-  struct Prefill {
-    std::size_t prefiller = 0;
-    Prefix prompt;
-    std::map<int, Delivery> deliveries;  // By replica.
+    CacheKey last_prompt = 0;
   };
 
-  const Transfers::Lane& lane(const Endpoint& from, const Endpoint& to);
+  [[nodiscard]] static int tokens_to_prefill(const Prefiller& prefiller, const Request& request);
 
-  const ServedModel& model_;
-  Transfers& transfers_;
-  Submit submit_;
+  Engine& engine_;
+  CacheLanes& lanes_;
   std::vector<Prefiller> prefillers_;
-  std::map<int, Prefill> prefills_;     // By the id of the request that began each.
-  std::map<std::int64_t, int> shared_;  // Those ids by prompt.
-  std::map<std::pair<int, int>, Transfers::Lane> lanes_;
-  int epoch_ = 0;  // Flows of earlier epochs belong to aborted requests.
 };
 
 }  // namespace rehearse

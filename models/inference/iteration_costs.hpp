@@ -1,74 +1,76 @@
 #pragma once
 
 #include <optional>
-#include <unordered_map>
 
-#include "models/cost/collectives.hpp"
-#include "models/cost/kernels.hpp"
+#include "models/inference/layer_costs.hpp"
 #include "models/inference/pace.hpp"
-#include "models/inference/serving.hpp"
-#include "platforms/gpu_range.hpp"
+#include "models/inference/request.hpp"
 
 namespace rehearse {
 
-/// Where replicas run. Their traffic has a closed form, since only they use their GPUs' links meanwhile.
-struct ServingSite {
-  int pool = 0;
-  Span tensor;
-  Span expert;
-  double speed = 1;  ///< Of the slowest GPU.
-
-  friend auto operator<=>(const ServingSite&, const ServingSite&) = default;
-};
-
-/// For the replicas that fill `gpus`, all of one pool.
-ServingSite site_of(const Topology& topology, const Serving& serving, GpuRange gpus);
-
-/// What one iteration of an engine works on.
+/// What one iteration of an engine works on. Under a pipeline, it is one round of all micro-batches.
 struct Iteration {
-  int sequences = 0;   ///< Each decodes one token.
+  int sequences = 0;   ///< Each decodes.
   double context = 0;  ///< Their tokens together.
   int prefill_tokens = 0;
   double prefill_pairs = 0;
-  int prompts = 0;  ///< That those tokens belong to.
+  int prompts = 0;        ///< That those tokens belong to,
+  int longest_chunk = 0;  ///< and the most of one.
+
+  [[nodiscard]] bool empty() const { return sequences + prefill_tokens == 0; }
 };
 
-/// Prices iterations from kernels and collectives, once for each size of batch.
+/// Prices what an engine does: its iterations, with their drafts, launches and host time, and its front end.
 class IterationCosts {
  public:
-  /// All must outlive this. `constants` must have an engine's; an RL framework's add its host time.
+  /// All must outlive this. `serving` has its limits settled. An RL framework's constants add its host time.
   IterationCosts(const ServedModel& model, const Serving& serving, const Cluster& cluster,
                  const ServingSite& site, const Constants& constants);
+  IterationCosts(const IterationCosts&) = delete;
+  IterationCosts& operator=(const IterationCosts&) = delete;
+  ~IterationCosts() = default;
 
   Pace pace_of(const Iteration& iteration);
 
+  /// What a decoding sequence gains in an iteration, on average.
+  [[nodiscard]] double tokens_per_iteration() const { return tokens_per_iteration_; }
+
+  /// For which the front end works on a request, and for which that is then on its way.
+  [[nodiscard]] Seconds front_end_work(const Request& request) const {
+    return per_request_ + per_text_token_ * request.text_tokens;
+  }
+  [[nodiscard]] Seconds front_end_latency() const { return front_end_latency_; }
+
+  /// With the replica's own clock.
+  [[nodiscard]] const Gpu& gpu() const { return gpu_; }
+
  private:
-  struct Work {
-    Seconds matrices;
-    Seconds traffic;
+  /// One micro-batch's share of an iteration.
+  struct Share {
+    int micro_batches = 1;
+    int sequences = 0;  // On its busiest attention group.
+    int prefill_tokens = 0;
+    int prompts = 0;
+    double decoding = 0;    // The share of the iteration's sequences that this group has,
+    double prefilling = 0;  // and of its prefill.
   };
 
-  [[nodiscard]] Seconds products(const std::vector<Matrix>& matrices, double rows, double copies = 1) const;
-  [[nodiscard]] Seconds routed_experts(const Layer& layer, const LayerWeights& weights, double tokens) const;
-  [[nodiscard]] Seconds collective(Collective kind, Bytes size, const Span& span) const;
-  [[nodiscard]] Work work_of(const Layer& layer, double tokens) const;
-  const Work& layers(int tokens);
-  const Work& head(int sequences);
-  void price_attention(const AttentionCore& core, int layers);
-  void price_scan(const Scan& scan, int layers);
-  void price_host(const Constants& constants);
+  [[nodiscard]] Share share_of(const Iteration& iteration) const;
+  void add_pass(LayerCosts& layers, const Iteration& iteration, const Share& share, int queries,
+                Pace& pace) const;
+  void add_launches(const Share& share, Pace& pace) const;
+  void price_host(const ServedModel& model, const Constants& constants);
 
-  const ServedModel& model_;
   const Serving& serving_;
   const ServingSite& site_;
-  const PoolConstants& hardware_;
-  const EngineConstants& engine_;
-  Kernels kernels_;
-  LayerList layer_list_;
-  Seconds attention_launch_, per_sequence_, per_context_token_, per_prefill_pair_, per_prefill_token_;
-  Seconds launches_, launches_per_sequence_, host_per_iteration_, host_per_sequence_;
-  std::unordered_map<int, Work> layers_;
-  std::unordered_map<int, Work> heads_;
+  Gpu gpu_;
+  LayerCosts layers_;
+  std::optional<LayerCosts> drafter_;
+  double tokens_per_iteration_ = 1;
+  double stage_imbalance_;
+  Seconds launches_, launches_per_sequence_;
+  Seconds host_per_iteration_, host_per_sequence_, planning_per_sequence_;
+  Seconds per_request_, per_text_token_, front_end_latency_;
 };
 
 }  // namespace rehearse

@@ -1,63 +1,70 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
+#include <list>
 #include <unordered_map>
+
+#include "models/inference/prefix.hpp"
 
 namespace rehearse {
 
-using Tokens = std::int64_t;
-
-/// The first tokens of a sequence, which others may share.
-struct Prefix {
-  std::int64_t key = 0;
-  int tokens = 0;
-};
-
-/// Counts the tokens in a replica's KV cache. A prefix is stored once, while any sequence holds it.
+/// Counts the tokens in a KV cache. Shared blocks are stored once. What no sequence holds stays until its
+/// room is needed; the least recently used goes first, and of one sequence the last tokens.
 class KvCache {
  public:
-  /// Names a parked sequence. 0 names none.
-  using Ticket = std::uint64_t;
-
   explicit KvCache(Tokens capacity) : capacity_(capacity) {}
+  KvCache(const KvCache&) = delete;
+  KvCache& operator=(const KvCache&) = delete;
+  KvCache(KvCache&&) = default;
+  KvCache& operator=(KvCache&&) = default;
+  ~KvCache() = default;
 
   [[nodiscard]] Tokens capacity() const { return capacity_; }
-  [[nodiscard]] Tokens free() const { return capacity_ - used_; }
+  [[nodiscard]] Tokens held() const { return held_; }
+  [[nodiscard]] Tokens free() const { return capacity_ - held_; }
   [[nodiscard]] Tokens peak() const { return peak_; }
 
-  /// The tokens of a sequence that are here already.
-  [[nodiscard]] int cached(const Prefix& prefix, Ticket ticket) const;
+  /// How many of a sequence's first `context` tokens are here.
+  [[nodiscard]] int cached(const Prefix& prefix, int context) const;
 
-  /// Whether the sequence and `headroom` more tokens fit, once the other parked sequences are evicted.
-  [[nodiscard]] bool has_room(const Prefix& prefix, int context, Tokens headroom) const;
+  /// The free tokens that `hold` would take.
+  [[nodiscard]] Tokens needed(const Prefix& prefix, int from, int to) const;
 
-  /// Takes room for a sequence of `context` tokens, and evicts parked ones as it must.
-  void hold(const Prefix& prefix, int context, Ticket ticket);
+  /// A sequence that holds its tokens up to `from` now holds them up to `to`.
+  void hold(const Prefix& prefix, int from, int to);
+
+  /// Adds to sequences' own tokens, or takes from them.
   void grow(Tokens tokens);
-  void release(const Prefix& prefix, int context);
 
-  /// Keeps a held sequence for its next turn, unless the room is needed first.
-  Ticket park(const Prefix& prefix, int context);
+  /// Lets go of so many first tokens. Own tokens without a key still take room, as in a real cache.
+  void release(const Prefix& prefix, int tokens);
 
-  /// Evicts the sequence that has been parked longest. False if there is none.
-  bool evict();
+  /// Makes them the most recently used, as a tier does to which a sequence is copied.
+  void store(const Prefix& prefix, int tokens);
 
   void clear();
 
  private:
-  struct Parked {
-    Prefix prefix;
-    int context = 0;
+  struct Idle {
+    CacheKey key = 0;
+    Tokens tokens = 0;
+  };
+  struct Entry {
+    int tokens = 0;
+    int holders = 0;
+    std::list<Idle>::iterator idle;  // Without holders.
   };
 
+  [[nodiscard]] const Entry* find(CacheKey key) const;
+  void wake(Entry& entry);
+  void rest(CacheKey key, Entry& entry);
+  void release_own(CacheKey key, int tokens);
+
   Tokens capacity_;
-  Tokens used_ = 0;
+  Tokens held_ = 0;
+  Tokens idle_tokens_ = 0;
   Tokens peak_ = 0;
-  Tokens parked_tokens_ = 0;  // Without their prefixes.
-  std::unordered_map<std::int64_t, int> holders_;
-  std::map<Ticket, Parked> parked_;
-  Ticket last_ticket_ = 0;
+  std::unordered_map<CacheKey, Entry> entries_;
+  std::list<Idle> idle_;  // The next to go is first.
 };
 
 }  // namespace rehearse

@@ -27,12 +27,14 @@ struct Pace {
   Seconds traffic;
   Seconds attention;  ///< In the first iteration.
   Seconds growth;     ///< Of attention, from one iteration to the next.
-  Seconds launches;   ///< The GPU cannot finish before the host has launched its kernels.
+  Seconds floor;      ///< What runs beside the kernels, and must end too: their launches, or hidden traffic.
   Seconds host;       ///< Between iterations.
+  EngineWork floor_is = EngineWork::host;
 
   friend Pace operator*(const Pace& pace, double factor) {
-    return {pace.matrices * factor, pace.traffic * factor,  pace.attention * factor,
-            pace.growth * factor,   pace.launches * factor, pace.host * factor};
+    return {pace.matrices * factor, pace.traffic * factor, pace.attention * factor,
+            pace.growth * factor,   pace.floor * factor,   pace.host * factor,
+            pace.floor_is};
   }
 
   [[nodiscard]] Seconds time_of(int iterations) const;

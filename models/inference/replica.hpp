@@ -1,34 +1,25 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <optional>
 #include <vector>
 
-#include "models/inference/decode_batch.hpp"
-#include "models/inference/iteration_costs.hpp"
-#include "models/inference/kv_cache.hpp"
-#include "sim/engine.hpp"
+#include "models/inference/batcher.hpp"
+#include "sim/actions.hpp"
 
 namespace rehearse {
 
-struct GenerationCounts {
-  double decoded = 0;
-  double prefilled = 0;
-  double reprefilled = 0;  ///< Of the prefilled, tokens that had been computed before.
-  double preempted = 0;    ///< Tokens that preemption threw out of the cache.
-  double iterations = 0;
-  double pairs = 0;  ///< Of attention.
-  EngineTimes times;
-};
-
-/// One inference engine, with continuous batching, chunked prefill and preemption by recomputation. It raises
-/// an event when its batch changes, never for a token. Whatever is asked of it happens between iterations.
+/// One inference engine. It raises an event when its batch changes, never for a token. Whatever is asked of
+/// it happens between iterations.
 class Replica {
  public:
   struct Hooks {
     std::function<void(const Request&)> finished;
     std::function<void()> batch_changed;
+
+    /// As those of `CacheSource`. The action must take an event.
+    std::function<int(const Request&)> stored;
+    std::function<Action(const Request&, int from, int to)> load;
   };
 
   /// The references must outlive this. Several replicas may share `costs` and `counts`.
@@ -48,56 +39,58 @@ class Replica {
   /// From the next iteration on, everything takes so many times as long.
   void set_slowdown(double factor);
 
-  /// While halted: empties the cache, and returns the unfinished requests, oldest first.
+  /// While halted or idle: empties the cache, and returns the unfinished requests, oldest first.
   std::vector<Request> withdraw();
 
+  /// How often the cache has been emptied.
+  [[nodiscard]] int epoch() const { return epoch_; }
+
+  /// Frees the cache of a request that this prefill replica has ended since then.
+  void let_go(Request request);
+
+  /// How many of the request's tokens its cache has.
+  [[nodiscard]] int cached(const Request& request) const {
+    return serving_.prefix_caching ? cache().cached(request.prefix, request.context) : 0;
+  }
+
   [[nodiscard]] bool busy() const { return stretch_.has_value(); }
-  [[nodiscard]] int decoding() const { return running_.size(); }
-  [[nodiscard]] const KvCache& cache() const { return cache_; }
+  [[nodiscard]] int decoding() const { return batcher_.decoding(); }
+  [[nodiscard]] int waiting() const { return batcher_.waiting(); }
+  [[nodiscard]] const KvCache& cache() const { return batcher_.cache(); }
 
  private:
-  using Running = DecodeBatch::Running;
-  struct Prefilling {
-    Request request;
-    int position = 0;
-  };
   /// Iterations that run without an event between them.
   struct Stretch {
     Seconds start;
+    Iteration iteration;
     Pace pace;
     int iterations = 0;
-    bool prefills = false;
   };
 
+  CacheSource source_of_cache();
   void wake();
   void plan();
-  void make_room();
-  void preempt(Request request, int lost);
-  [[nodiscard]] bool can_admit() const;
-  void fill_with_prefill(Iteration& iteration);
-  void schedule_end();
+  [[nodiscard]] int iterations_until_seen(Seconds ready) const;
+  void cut_to(int iterations);
   void cut_short();
+  void schedule_end();
   void end_stretch();
   void account(const Stretch& stretch);
-  [[nodiscard]] Request progress_of(const Running& running) const;
 
   Engine& engine_;
   const Serving& serving_;
   IterationCosts& costs_;
   GenerationCounts& counts_;
   Hooks hooks_;
-  KvCache cache_;
-
-  std::deque<Request> waiting_;
-  std::deque<Prefilling> prefilling_;  // Only the last can be unfinished when a stretch ends.
-  DecodeBatch running_;
-  Tokens context_ = 0;  // Of the running sequences.
-  std::int64_t iteration_ = 0;
+  Batcher batcher_;
 
   std::optional<Stretch> stretch_;
+  std::optional<Seconds> last_start_;  // Of the iteration that has just ended, while the next is planned.
+  Seconds front_end_free_;
   bool plan_is_due_ = false;
-  Timer end_;  // Of the stretch.
+  Timer end_;  // Of the stretch, or of the wait for the front end.
   int halts_ = 0;
+  int epoch_ = 0;
   double slowdown_ = 1;
   std::vector<Engine::Callback> on_halt_;
 };

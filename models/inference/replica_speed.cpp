@@ -10,7 +10,7 @@ ReplicaSpeed::ReplicaSpeed(IterationCosts& costs, const Serving& serving, std::i
                            double typical_context)
     : kv_capacity_(static_cast<double>(kv_capacity)), most_sequences_(serving.largest_batch()) {
   const auto time_of = [&costs](int sequences, double context) {
-    return costs.pace_of({sequences, context}).time_of(1);
+    return costs.pace_of({sequences, context}).time_of(1) / costs.tokens_per_iteration();
   };
   const auto full =
       static_cast<int>(std::max(2.0, std::min(most_sequences_, kv_capacity_ / typical_context)));

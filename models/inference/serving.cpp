@@ -5,53 +5,57 @@
 namespace rehearse {
 namespace {
 
-/// SGLang's `chunked_prefill_size`.
-int sglang_chunk(Bytes memory) {
-  if (memory < 35 * kGiB) return 2048;
-  if (memory < 60 * kGiB) return 4096;
-  return memory < 160 * kGiB ? 8192 : 16384;
+struct EngineLimits {
+  int sequences = 0;
+  int batched_tokens = 0;
+  int graph_batch = 0;
+};
+
+// Its server takes small batches on GPUs with little memory, and on A100s, though not on their twin, the
+// A800.
+EngineLimits vllm_limits(const Gpu& gpu) {
+  const bool is_a100 = gpu.architecture == "ampere" && !boost::algorithm::icontains(gpu.name, "a800");
+  return gpu.memory < 70 * kGiB || is_a100 ? EngineLimits{256, 2048, 512} : EngineLimits{1024, 8192, 512};
+}
+
+// It divides its limits among the attention groups.
+EngineLimits sglang_limits(const Gpu& gpu, const Serving& serving) {
+  const bool wide = serving.stage_gpus() >= 4;
+  EngineLimits limits{4096, 16384, 512};
+  if (gpu.memory < 160 * kGiB) limits = {4096, 8192, wide ? 512 : 256};
+  if (gpu.memory < 60 * kGiB) limits = {4096, 4096, wide ? 160 : 32};
+  if (gpu.memory < 35 * kGiB) limits = {4096, 2048, wide ? 80 : 24};
+  const int groups = serving.attention_groups();
+  return {std::max(1, limits.sequences / groups), std::max(64, limits.batched_tokens / groups),
+          limits.graph_batch};
 }
 
 }  // namespace
 
-// vLLM's server takes small batches on GPUs with little memory, and on A100s, though not on their twin, the
-// A800.
+Precision arithmetic_of(WeightFormat format, const Gpu& gpu) {
+  if (format == WeightFormat::int8)
+    return Precision::fp8;  // At the same rate, which every GPU since Turing has.
+  if (format == WeightFormat::fp8 && gpu.fp8) return Precision::fp8;
+  return format == WeightFormat::fp4 && gpu.fp4 ? Precision::fp4 : Precision::bf16;
+}
+
+BatchingRules Serving::rules() const {
+  if (scheduler) return *scheduler;
+  if (engine == "sglang") return BatchingRules::sglang;
+  return engine == "trtllm" ? BatchingRules::trtllm : BatchingRules::vllm;
+}
+
 Serving Serving::on(const Gpu& gpu) const {
-  const bool is_a100 = gpu.architecture == "ampere" && !boost::algorithm::icontains(gpu.name, "a800");
-  const bool small = engine == "vllm" && (gpu.memory < 70 * kGiB || is_a100);
+  EngineLimits limits = vllm_limits(gpu);
+  if (rules() == BatchingRules::sglang) limits = sglang_limits(gpu, *this);
+  if (rules() == BatchingRules::trtllm) limits = {2048, 8192, 128};
   Serving settled = *this;
-  settled.max_sequences = max_sequences.value_or(small ? 256 : 1024);
-  settled.max_batched_tokens =
-      max_batched_tokens.value_or(engine == "sglang" ? sglang_chunk(gpu.memory) : (small ? 2048 : 8192));
+  settled.max_sequences = max_sequences.value_or(limits.sequences);
+  settled.max_batched_tokens = max_batched_tokens.value_or(limits.batched_tokens);
+  settled.graph_batch = graph_batch.value_or(limits.graph_batch);
+  settled.chunked_prefill = chunked_prefill.value_or(rules() != BatchingRules::trtllm);
+  settled.mixed_batches = mixed_batches.value_or(rules() != BatchingRules::sglang);
   return settled;
-}
-
-// Quantisation leaves the embedding and the head in 16 bits.
-Bytes ServedModel::weights(const Serving& serving) const {
-  double matrices = 0;
-  for (const auto& [layer, count] : LayerList(shape).kinds) {
-    const LayerWeights own = layer_weights(shape, layer, serving.split());
-    matrices += count * (parameters_of(own.dense_matrices()) + parameters_of(own.experts));
-  }
-  const double tables =
-      ((shape.tied_embeddings ? 1.0 : 2.0) * shape.vocab * shape.hidden + input_extras(shape)) / serving.tp;
-  return size_of(serving.precision) * matrices + size_of(Precision::bf16) * tables;
-}
-
-// A recurrent state is kept in 32 bits, since its errors would add up.
-Bytes ServedModel::kv_per_token(const Serving& serving) const {
-  Bytes all;
-  for (const auto& [layer, count] : LayerList(shape).kinds) {
-    const Mixer mixer = mixer_of(shape, layer, serving.tp);
-    for (const AttentionCore& core : mixer.cores)
-      all += count * size_of(serving.kv_precision) * core.cached *
-             (core.reach.cached_at(typical_context) / typical_context);
-    if (const std::optional<Scan>& scan = mixer.scan) {
-      const Bytes recent = size_of(Precision::bf16) * scan->convolved * (scan->convolution - 1);
-      all += count * (size_of(Precision::fp32) * scan->state() + recent) / typical_context;
-    }
-  }
-  return all;
 }
 
 }  // namespace rehearse

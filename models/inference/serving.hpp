@@ -5,20 +5,62 @@
 #include <string>
 
 #include "models/architecture/weights.hpp"
-#include "models/inference/request.hpp"
 #include "platforms/gpu.hpp"
-#include "platforms/gpu_range.hpp"
 
+// How a model is served. scenarios/keys/replica_keys.cpp explains each member.
 namespace rehearse {
 
 enum class ServingRole : std::uint8_t { both, prefill, decode };
+enum class BatchingRules : std::uint8_t { vllm, sglang, trtllm };
+enum class WeightFormat : std::uint8_t { bf16, fp16, fp8, int8, fp4, int4 };
+enum class ExpertDispatch : std::uint8_t { all_gather, all_to_all, low_latency };
+enum class Drafter : std::uint8_t { head, lookup, model };
 
 inline const auto& names_of(ServingRole /*unused*/) {
   static constexpr auto kNames = std::to_array<std::string_view>({"both", "prefill", "decode"});
   return kNames;
 }
 
-/// Replicas of an inference engine that are set up alike. scenarios/keys/rl_keys.cpp explains each member.
+inline const auto& names_of(BatchingRules /*unused*/) {
+  static constexpr auto kNames = std::to_array<std::string_view>({"vllm", "sglang", "trtllm"});
+  return kNames;
+}
+
+inline const auto& names_of(WeightFormat /*unused*/) {
+  static constexpr auto kNames =
+      std::to_array<std::string_view>({"bf16", "fp16", "fp8", "int8", "fp4", "int4"});
+  return kNames;
+}
+
+inline const auto& names_of(ExpertDispatch /*unused*/) {
+  static constexpr auto kNames = std::to_array<std::string_view>({"all-gather", "all-to-all", "low-latency"});
+  return kNames;
+}
+
+inline const auto& names_of(Drafter /*unused*/) {
+  static constexpr auto kNames = std::to_array<std::string_view>({"head", "lookup", "model"});
+  return kNames;
+}
+
+/// Of a weight. Formats of 4 bits have a scale for every 16 to 128 weights.
+constexpr Bytes size_of(WeightFormat format) {
+  constexpr std::array kBytes{2.0, 2.0, 1.0, 1.0, 0.5625, 0.52};
+  return Bytes(kBytes[static_cast<std::size_t>(format)]);
+}
+
+/// What a GPU multiplies such weights in. Without units for their format, kernels widen them to 16 bits.
+Precision arithmetic_of(WeightFormat format, const Gpu& gpu);
+
+struct Speculation {
+  int tokens = 1;
+  std::optional<double> acceptance;
+  std::optional<Drafter> drafter;
+  std::optional<Transformer> model;
+
+  [[nodiscard]] Drafter kind() const { return drafter.value_or(model ? Drafter::model : Drafter::head); }
+};
+
+/// Replicas of an inference engine that are set up alike.
 struct Serving {
   std::optional<std::string> name;
   std::optional<std::string> pool;
@@ -28,49 +70,50 @@ struct Serving {
   std::string engine = "vllm";
   ServingRole role = ServingRole::both;
   int tp = 1;
+  int pp = 1;
   int ep = 1;
+  std::optional<int> attention_dp;
+  std::optional<ExpertDispatch> expert_dispatch;
+  bool two_batch_overlap = false;
+  int redundant_experts = 0;
+  std::optional<double> routing_skew;
+
+  WeightFormat precision = WeightFormat::bf16;
+  std::optional<WeightFormat> expert_precision;
+  Precision kv_precision = Precision::bf16;
   std::optional<double> gpu_mem_util;
   std::optional<double> kv_free_share;
-  bool enforce_eager = false;
-  Precision precision = Precision::bf16;
-  Precision kv_precision = Precision::bf16;
+  std::optional<double> kv_cache_tokens;
+  bool prefix_caching = true;
+  std::optional<Bytes> host_cache;
+  std::optional<Bytes> pool_cache;
+
+  std::optional<BatchingRules> scheduler;
   std::optional<int> max_sequences;
   std::optional<int> max_batched_tokens;
-  bool prefix_caching = true;
+  std::optional<bool> chunked_prefill;
+  std::optional<bool> mixed_batches;
+  bool overlap_scheduling = true;
+  bool enforce_eager = false;
+  std::optional<int> graph_batch;
+  std::optional<int> overflow_tokens;
+  std::optional<Speculation> speculation;
+  std::optional<double> clock;
 
-  /// With the engine's own defaults for the limits that are not given. A replica needs both.
+  /// With the engine's own defaults for the limits that are not given. A replica needs them all.
   [[nodiscard]] Serving on(const Gpu& gpu) const;
 
-  [[nodiscard]] int replica_gpus() const { return std::max(tp, ep); }
+  /// Any engine that is not known batches as vLLM does.
+  [[nodiscard]] BatchingRules rules() const;
 
-  /// With more expert- than tensor-parallel ranks, each `tp` of them attend to their own sequences.
-  [[nodiscard]] int attention_groups() const { return replica_gpus() / tp; }
+  /// Groups of `tp` GPUs that each attend to their own sequences.
+  [[nodiscard]] int attention_groups() const { return attention_dp.value_or(std::max(1, ep / tp)); }
+  [[nodiscard]] int stage_gpus() const { return tp * attention_groups(); }
+  [[nodiscard]] int replica_gpus() const { return stage_gpus() * pp; }
   [[nodiscard]] int largest_batch() const { return max_sequences.value() * attention_groups(); }
-  [[nodiscard]] WeightSplit split() const { return {tp, ep, replica_gpus() / ep}; }
-};
-
-/// Replicas that are alike: those of one `Serving` in one pool.
-struct ReplicaPlan {
-  std::string key;  ///< Of the block that describes them.
-  Serving serving;
-  GpuRange gpus;
-  Bytes budget;  ///< All that the engine takes of a GPU.
-  Tokens kv_capacity = 0;
-
-  [[nodiscard]] int replicas() const { return gpus.count / serving.replica_gpus(); }
-};
-
-/// A model as an engine serves it.
-struct ServedModel {
-  Transformer shape;
-  int lora_rank = 0;
-  double typical_context = 1;  ///< Tokens; it decides how much of the context the layers see and hold.
-
-  /// On one GPU of a replica.
-  [[nodiscard]] Bytes weights(const Serving& serving) const;
-
-  /// The same, at the typical context: windows, pooled keys and recurrent states hold less than every token.
-  [[nodiscard]] Bytes kv_per_token(const Serving& serving) const;
+  [[nodiscard]] int draft_tokens() const { return speculation ? speculation->tokens : 0; }
+  [[nodiscard]] WeightFormat expert_format() const { return expert_precision.value_or(precision); }
+  [[nodiscard]] WeightSplit split() const { return {tp, ep, stage_gpus() / ep}; }
 };
 
 }  // namespace rehearse

@@ -42,7 +42,8 @@ void repeat_work(RlOutcome& run, const RlOutcome& from, const RlOutcome& to, Rep
   repetition.add_members(run, from, to, &RlOutcome::gpu_seconds, &RlOutcome::link_loads,
                          &RlOutcome::migrations, &RlOutcome::update_flops, &RlOutcome::reward_flops);
   repetition.add_members(run.generation, from.generation, to.generation, &G::decoded, &G::prefilled,
-                         &G::reprefilled, &G::preempted, &G::iterations, &G::pairs, &G::times);
+                         &G::reprefilled, &G::preempted, &G::preemptions, &G::iterations, &G::pairs,
+                         &G::times);
   repetition.add_members(run.environment, from.environment, to.environment, &E::queued, &E::starting,
                          &E::working, &E::episodes, &E::calls);
   repetition.add_members(run.rollouts, from.rollouts, to.rollouts, &RolloutCounts::validation_tokens,

@@ -10,13 +10,7 @@
 namespace rehearse {
 namespace {
 
-struct Claim {
-  std::string key;
-  GpuRequest request;
-  bool from_end = false;  // Side roles leave the first nodes whole.
-};
-
-void add_side_claims(const RlRecipe& recipe, std::vector<Claim>& claims) {
+void add_side_claims(const RlRecipe& recipe, std::vector<GpuClaim>& claims) {
   const auto add = [&claims](const char* key, const std::optional<RoleRecipe>& role) {
     if (role && (role->pool || role->gpus || role->first_gpu))
       claims.push_back({key, {role->pool, role->gpus, role->first_gpu}, true});
@@ -30,7 +24,7 @@ void add_side_claims(const RlRecipe& recipe, std::vector<Claim>& claims) {
   }
 }
 
-Claim colocated_claim(const RlRecipe& recipe) {
+GpuClaim colocated_claim(const RlRecipe& recipe) {
   const Serving& rollout = recipe.rollout.front();
   const RoleRecipe& train = recipe.train;
   if (recipe.rollout.size() > 1)
@@ -47,8 +41,8 @@ Claim colocated_claim(const RlRecipe& recipe) {
   return {"rl", {train.pool ? train.pool : rollout.pool, recipe.gpus, {}}};
 }
 
-std::vector<Claim> claims_of(const RlRecipe& recipe) {
-  std::vector<Claim> claims;
+std::vector<GpuClaim> claims_of(const RlRecipe& recipe) {
+  std::vector<GpuClaim> claims;
   if (recipe.colocated()) {
     claims.push_back(colocated_claim(recipe));
   } else {
@@ -61,72 +55,7 @@ std::vector<Claim> claims_of(const RlRecipe& recipe) {
     }
   }
   add_side_claims(recipe, claims);
-  // The most particular claims choose first.
-  std::ranges::stable_sort(claims, {}, [](const Claim& claim) {
-    return std::tuple(!claim.request.first_gpu, !claim.request.gpus, !claim.request.pool);
-  });
   return claims;
-}
-
-/// The stretches of `within` that nobody has.
-std::vector<GpuRange> gaps_in(GpuRange within, const RoleGpus& taken) {
-  std::vector<GpuRange> ranges{{within.end(), 0}};
-  for (const auto& [key, range] : taken) {
-    std::ranges::copy_if(range.parts, std::back_inserter(ranges),
-                         [=](GpuRange part) { return part.overlaps(within); });
-  }
-  std::ranges::sort(ranges, {}, &GpuRange::first);
-  std::vector<GpuRange> gaps;
-  int next = within.first;
-  for (const GpuRange& range : ranges) {
-    if (range.first > next) gaps.push_back({next, range.first - next});
-    next = std::max(next, range.end());
-  }
-  return gaps;
-}
-
-[[noreturn]] void refuse_shortage(const Claim& claim, GpuRange within, int free, const RoleGpus& taken) {
-  std::vector<std::string> others;
-  for (const auto& [key, range] : taken) {
-    if (range.overlaps(within)) others.push_back(fmt::format("{} has {}", key, range.shared_with(within)));
-  }
-  const std::optional<int> wanted = claim.request.gpus;
-  refuse(claim.key + ".gpus",
-         fmt::format(
-             "{}, but of the {} GPUs of {}, {}, which leaves {}; {}",
-             wanted ? fmt::format("got {}", *wanted) : "this role needs GPUs of its own", within.count,
-             claim.request.pool ? fmt::format("pool '{}'", *claim.request.pool) : "the cluster",
-             fmt::join(others, " and "), free,
-             wanted ? "give the roles fewer gpus, or add nodes" : "give each role its gpus, or add nodes"));
-}
-
-/// The start of the first gap that is wide enough, or the end of the last.
-std::optional<GpuRange> fit_in(std::vector<GpuRange> gaps, int count, bool from_end) {
-  std::erase_if(gaps, [count](const GpuRange& gap) { return gap.count < count; });
-  if (gaps.empty()) return std::nullopt;
-  return GpuRange{from_end ? gaps.back().end() - count : gaps.front().first, count};
-}
-
-/// Room for a claim that names no pool, outside the pools that others want whole.
-std::optional<GpuRange> room_elsewhere(const Cluster& cluster, const Claim& claim,
-                                       const std::vector<Claim>& all, RoleGpus taken) {
-  if (claim.request.pool || claim.request.first_gpu || !claim.request.gpus) return std::nullopt;
-  for (const Claim& other : all) {
-    if (other.request.pool && !other.request.gpus)
-      taken.try_emplace(other.key, GpuRanges{{select_gpus(cluster, other.request, other.key)}});
-  }
-  return fit_in(gaps_in({0, cluster.gpus()}, taken), *claim.request.gpus, claim.from_end);
-}
-
-GpuRange grant(const Cluster& cluster, const Claim& claim, const RoleGpus& taken) {
-  const GpuRange asked = select_gpus(cluster, claim.request, claim.key);
-  if (claim.request.first_gpu) return asked;
-  const GpuRange within = select_gpus(cluster, {.pool = claim.request.pool}, claim.key);
-  std::vector<GpuRange> gaps = gaps_in(within, taken);
-  const int widest = gaps.empty() ? 0 : std::ranges::max(gaps, {}, &GpuRange::count).count;
-  const int count = claim.request.gpus.value_or(std::max(1, widest));
-  if (count > widest) refuse_shortage(claim, within, widest, taken);
-  return fit_in(std::move(gaps), count, claim.from_end).value();
 }
 
 /// A trainer's stages say which GPUs it has.
@@ -156,18 +85,13 @@ std::vector<GpuRange> gpus_of_rollout(const RlJob& job, const RoleGpus& taken, s
 
 RoleGpus place_roles(const RlJob& job) {
   RoleGpus taken;
-  std::vector<Claim> claims = claims_of(job.recipe);
+  std::vector<GpuClaim> claims = claims_of(job.recipe);
   if (!job.recipe.train.stages.empty()) {
     const std::string key = job.recipe.colocated() ? "rl" : "rl.train";
     taken[key] = gpus_of_stages(job);
-    std::erase_if(claims, [&key](const Claim& claim) { return claim.key == key; });
+    std::erase_if(claims, [&key](const GpuClaim& claim) { return claim.key == key; });
   }
-  for (const Claim& claim : claims) {
-    const std::optional<GpuRange> elsewhere = room_elsewhere(job.cluster, claim, claims, taken);
-    const GpuRanges granted{{elsewhere ? *elsewhere : grant(job.cluster, claim, taken)}};
-    if (!taken.try_emplace(claim.key, granted).second)
-      refuse(claim.key + ".name", "two kinds of replica have this name; give each its own");
-  }
+  taken = grant_claims(job.cluster, std::move(claims), std::move(taken));
   if (const auto shared = taken.extract("rl")) taken["rl.train"] = taken["rl.rollout"] = shared.mapped();
   return taken;
 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "models/rl/job.hpp"
+#include "platforms/gpu_claims.hpp"
 #include "platforms/gpu_range.hpp"
 
 namespace rehearse {
@@ -13,9 +14,8 @@ namespace rehearse {
 /// The key of an item of `rl.rollout`.
 std::string key_of_rollout(const RlRecipe& recipe, std::size_t index);
 
-/// GPUs by the key of the block that they serve, such as `rl.train`. A role that is absent here shares the
-/// trainer's.
-using RoleGpus = std::map<std::string, GpuRanges>;
+/// A role that is absent here shares the trainer's GPUs.
+using RoleGpus = GpusByKey;
 
 /// Runs `work`, whose errors name keys of `training`, as if they were keys of a role's block.
 template <class Work>

@@ -18,41 +18,6 @@
 namespace rehearse {
 namespace {
 
-constexpr double kDefaultMemoryShare = 0.9;
-
-void check_serving(const RlJob& job, const ReplicaPlan& plan) {
-  const Serving& serving = plan.serving;
-  const Pool& pool = job.cluster.pool_with(plan.gpus.first);
-  check_tensor_degree(job.model, serving.tp, plan.gpus.count, plan.key + ".tp");
-  if (job.model.experts == 0 && serving.ep > 1)
-    refuse(plan.key + ".ep", fmt::format("got {}, but the model has no experts; use 1", serving.ep));
-  if (job.model.experts % serving.ep != 0 || plan.gpus.count % serving.ep != 0 ||
-      serving.replica_gpus() % std::min(serving.tp, serving.ep) != 0) {
-    refuse(
-        plan.key + ".ep",
-        fmt::format(
-            "got {}; it must divide the {} experts and the {} GPUs, and divide tp {} or be a multiple of it",
-            serving.ep, job.model.experts, plan.gpus.count, serving.tp));
-  }
-  if (!pool.gpu.peak(serving.precision)) {
-    refuse(
-        plan.key + ".precision",
-        fmt::format("{} has no {} rate; use bf16, or another GPU", pool.gpu.name, name_of(serving.precision)),
-        InputError::Cause::precision);
-  }
-}
-
-void check_roles(const RlRecipe& recipe) {
-  const auto find = [&recipe](ServingRole role) {
-    return std::ranges::find(recipe.rollout, role, &Serving::role);
-  };
-  const auto prefill = find(ServingRole::prefill);
-  const auto decode = find(ServingRole::decode);
-  if ((prefill == recipe.rollout.end()) == (decode == recipe.rollout.end())) return;
-  refuse(key_of_rollout(recipe, std::min(prefill, decode) - recipe.rollout.begin()) + ".role",
-         "prefill and decode need each other; make rl.rollout a list that has both, or remove this");
-}
-
 std::vector<ReplicaPlan> generators_of(const RlJob& job, const RoleGpus& gpus) {
   std::vector<ReplicaPlan> generators;
   for (std::size_t index = 0; index < job.recipe.rollout.size(); ++index) {
@@ -67,9 +32,10 @@ std::vector<ReplicaPlan> generators_of(const RlJob& job, const RoleGpus& gpus) {
         refuse(key + ".first_gpu",
                fmt::format("{} has some of these GPUs; replicas cannot share", earlier->key));
       generators.push_back({key, job.recipe.rollout[index].on(job.cluster.pool_with(part.first).gpu), part});
-      check_serving(job, generators.back());
+      check(generators.back(), job.model, job.cluster);
     }
   }
+  check_roles(generators);
   return generators;
 }
 
@@ -104,8 +70,8 @@ std::vector<GpuSet> sets_of(const Cluster& cluster, const RlPlan& plan) {
                                      Bytes free) {
   const Bytes memory = job.cluster.pool_with(plan.gpus.first).gpu.memory;
   const double enough = std::ceil(100 * ((fixed + longest) / memory)) / 100;
-  if (plan.serving.kv_free_share && !plan.serving.gpu_mem_util) {
-    refuse(plan.key + ".kv_free_share",
+  if (plan.serving.kv_cache_tokens || (plan.serving.kv_free_share && !plan.serving.gpu_mem_util)) {
+    refuse(plan.key + (plan.serving.kv_cache_tokens ? ".kv_cache_tokens" : ".kv_free_share"),
            fmt::format(
                "this leaves a KV cache of {}, and one longest sequence takes {}; raise this or {}.tp, or "
                "cut responses with rl.response_tokens.truncate_at",
@@ -138,20 +104,16 @@ void size_cache(const RlJob& job, const RlPlan& plan, ReplicaPlan& generator) {
                .high() -
            kGiB / 1024;
   }
-  const Bytes fixed = plan.served.weights(serving) + job.constants.engine.value().workspace_gib * kGiB;
-  const Bytes per_token = plan.served.kv_per_token(serving);
-  const Bytes longest = per_token * longest_sequence(job.recipe);
-  generator.budget = serving.gpu_mem_util
-                         ? *serving.gpu_mem_util * memory
-                         : std::min(free, std::max(kDefaultMemoryShare * memory, fixed + 1.001 * longest));
-  if (serving.kv_free_share && !serving.gpu_mem_util)
-    generator.budget = fixed + *serving.kv_free_share * (memory - resident - fixed);
+  const Bytes fixed = fixed_memory(plan.served, serving, job.constants);
+  const Bytes longest =
+      plan.served.kv_per_token(serving) * (longest_sequence(job.recipe) + serving.draft_tokens());
+  generator.budget =
+      given_budget(plan.served, serving, fixed, memory, resident)
+          .value_or(std::min(free, std::max(kDefaultMemoryShare * memory, fixed + 1.001 * longest)));
   if (fixed > free)
     generator.budget = std::max(generator.budget, fixed + std::max(1.001 * longest, 0.1 * memory));
   if (generator.budget < fixed + longest) refuse_small_cache(job, generator, fixed, longest, free);
-  const double tokens = std::min(1e12, (generator.budget - fixed) / per_token);
-  generator.kv_capacity = std::max<Tokens>(static_cast<Tokens>(tokens), longest_sequence(job.recipe)) *
-                          serving.attention_groups();
+  generator.kv_capacity = kv_capacity_in(generator.budget - fixed, plan.served, serving);
 }
 
 void check_turns(const RlRecipe& recipe) {
@@ -191,7 +153,6 @@ RlPlan::RlPlan(const RlJob& job) : of_other_pipelines(job.others_on_gpu) {
   const RlRecipe& recipe = job.recipe;
   check(job.model);
   check(recipe);
-  check_roles(recipe);
   if (recipe.colocated()) check_turns(recipe);
   const RoleGpus gpus = place_roles(job);
   served = {job.model, recipe.train.lora_rank, recipe.prompt_tokens.mean + mean_response(recipe)};

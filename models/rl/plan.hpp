@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "models/inference/kv_cache.hpp"
+#include "models/inference/replica_plan.hpp"
 #include "models/rl/role_plan.hpp"
 
 namespace rehearse {

@@ -59,16 +59,6 @@ CappedLogNormal of_agent(const RlRecipe& recipe, std::optional<Spread<Value>> Ag
 
 }  // namespace
 
-CappedLogNormal distribution_of(const Spread<double>& spread) {
-  return spread.cap && spread.mean > 0 ? CappedLogNormal(spread.mean, spread.sigma, *spread.cap)
-                                       : CappedLogNormal(spread.mean, spread.sigma);
-}
-
-CappedLogNormal distribution_of(const Spread<Seconds>& spread) {
-  return distribution_of(Spread<double>{spread.mean.value(), spread.sigma,
-                                        spread.cap ? std::optional(spread.cap->value()) : std::nullopt});
-}
-
 int longest_prompt(const RlRecipe& recipe) {
   const Spread<double>& tokens = recipe.prompt_tokens;
   return whole_tokens(tokens.cap && tokens.sigma > 0 ? *tokens.cap

@@ -9,9 +9,6 @@
 
 namespace rehearse {
 
-CappedLogNormal distribution_of(const Spread<double>& spread);
-CappedLogNormal distribution_of(const Spread<Seconds>& spread);
-
 int longest_prompt(const RlRecipe& recipe);
 int longest_sequence(const RlRecipe& recipe);
 

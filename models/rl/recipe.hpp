@@ -11,6 +11,7 @@
 
 #include "models/inference/serving.hpp"
 #include "models/rl/budget/settings.hpp"
+#include "models/spread.hpp"
 #include "models/training/recipe.hpp"
 
 // How a model is post-trained. scenarios/keys/rl_keys.cpp explains each member.
@@ -71,14 +72,6 @@ inline const auto& names_of(RewardKind /*unused*/) {
   static constexpr auto kNames = std::to_array<std::string_view>({"outcome", "process"});
   return kNames;
 }
-
-/// A fixed value, or with `sigma` a log-normal one.
-template <class Value>
-struct Spread {
-  Value mean{};
-  double sigma = 0;
-  std::optional<Value> cap;
-};
 
 /// What the model generates at once, and the tool call that follows unless the episode ends.
 struct Turn {

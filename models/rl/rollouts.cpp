@@ -96,7 +96,7 @@ void Rollouts::start_group(Order order, bool validates) {
   const auto earlier = static_cast<int>(group.scored.earlier);
   counts_.unscored += validates ? 0 : earlier + size;
   group.episodes.reserve(size);
-  const Prefix prefix{groups_started_++, prompt.tokens};
+  const CacheKey prompt_key = hash_with(0, ++groups_started_);
   episodes_ += size;
   const double expected = knows_lengths_ ? prompts_.earlier_mean(prompt) : prompts_.mean_tokens();
   // A step that waits for all its rollouts waits for one that is several times as long as expected.
@@ -106,9 +106,11 @@ void Rollouts::start_group(Order order, bool validates) {
   std::optional<int> sibling;
   for (int member = 0; member < size; ++member) {
     const int id = new_id(slot, member);
-    sibling = fleet.assign(sibling, prompt.tokens, expected, longest);
-    group.episodes.push_back(
-        {prompts_.respond(prompt, earlier + member), {id, prefix, prompt.tokens}, *sibling});
+    const Request request{id,
+                          {.key = prompt_key, .tokens = prompt.tokens, .own = hash_with(prompt_key, member)},
+                          prompt.tokens};
+    sibling = fleet.assign(request, sibling, expected, longest);
+    group.episodes.push_back({prompts_.respond(prompt, earlier + member), request, *sibling});
     const Response& response = group.episodes.back().response;
     if (!validates) counts_.started += {1, 1.0 * response.uncut, response.correct_if_uncut ? 1.0 : 0.0};
     environment_ ? environment_->begin(id) : start_turn(id);
@@ -119,6 +121,9 @@ void Rollouts::start_turn(int id) {
   auto& [response, request, replica, turn] = episode(id);
   request.remaining = response.turns[turn].tokens;
   if (request.remaining == 0) return end_episode(id);
+  request.slack = std::max(0, groups_[places_[id].first].scored.prompt.tokens +
+                                  recipe_.response_tokens.limit() - request.context - request.remaining);
+  request.generated = 0;
   request.parks =
       turn + 1 < response.turns.size() && response.turns[turn + 1].tokens > 0 && recipe_.agent->keep_kv;
   fleet.submit(replica, request);
@@ -128,8 +133,6 @@ Request Rollouts::afresh(const Request& running) {
   Request request = episode(running.id).request;
   counts_.lost += running.remaining < request.remaining ? 1 : 0;
   counts_.lost_tokens += request.remaining - running.remaining;
-  request.ticket = 0;
-  request.received = false;
   return request;
 }
 

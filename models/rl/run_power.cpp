@@ -8,14 +8,8 @@
 namespace rehearse {
 namespace {
 
-/// Decoding is bound by memory, and prefill by compute.
 Watts engine_power(const Gpu& gpu, const EngineTimes& times, double clock) {
-  if (times.total() == Seconds()) return kernel_power(gpu, 0, clock);
-  const Joules energy =
-      (times[EngineWork::matrices] + times[EngineWork::attention]) * kernel_power(gpu, 0, clock) +
-      times[EngineWork::prefill] * kernel_power(gpu, 1, clock) +
-      (times[EngineWork::traffic] + times[EngineWork::host]) * gpu_power(gpu, gpu.power.waiting, clock);
-  return energy / times.total();
+  return times.total() == Seconds() ? kernel_power(gpu, 0, clock) : energy_of(gpu, times) / times.total();
 }
 
 }  // namespace

@@ -95,6 +95,13 @@ Action broadcast(const RlContext& context, Bytes size) {
   return together(std::move(sends));
 }
 
+/// The trainer quantises what it sends. Adapters stay in 16 bits.
+double share_sent(const RlPlan& plan, const Serving& serving) {
+  if (plan.served.lora_rank > 0) return 1;
+  return plan.served.weights({.precision = serving.precision, .expert_precision = serving.expert_precision}) /
+         plan.served.weights({});
+}
+
 /// The trainer's GPUs serve the receivers in turn.
 Action send_shards(const RlContext& context, Bytes size) {
   const Group trainer = context.plan.trainer().gpus.numbers();
@@ -104,15 +111,14 @@ Action send_shards(const RlContext& context, Bytes size) {
     std::vector<Group> pairs;
     for (const int gpu : receivers_of(context.plan, generator))
       pairs.push_back({trainer[next++ % trainer.size()], gpu});
-    sends.push_back(
-        context.transfers.collective(Collective::send, pairs, size / generator.serving.replica_gpus()));
+    sends.push_back(context.transfers.collective(
+        Collective::send, pairs,
+        size * share_sent(context.plan, generator.serving) / generator.serving.replica_gpus()));
   }
   return together(std::move(sends));
 }
 
-}  // namespace
-
-Bytes synced_weights(const RlPlan& plan) {
+Bytes trained_weights(const RlPlan& plan) {
   const RolePlan& trainer = plan.trainer();
   const auto [tp, ep, etp] = weight_split(trainer.job, trainer.recipe.tp);
   double parameters = 0;
@@ -121,19 +127,29 @@ Bytes synced_weights(const RlPlan& plan) {
   return size_of(Precision::bf16) * parameters;
 }
 
+}  // namespace
+
+Bytes synced_weights(const RlPlan& plan) {
+  double share = 0;
+  for (const ReplicaPlan& generator : plan.generators)
+    share = std::max(share, share_sent(plan, generator.serving));
+  return trained_weights(plan) * share;
+}
+
 // Unless the shards go straight to their places, every GPU on either side handles every tensor, so more GPUs
 // do not make a sync faster.
 WeightSync weight_sync(const RlContext& context) {
   const RolePlan& trainer = context.plan.trainer();
   const LoopConstants& loop = context.loop();
-  const Bytes size = synced_weights(context.plan);
+  const Bytes size = trained_weights(context.plan);
+  const Bytes sent = synced_weights(context.plan);
   const bool sharded = context.job.recipe.weight_sync == SyncMethod::sharded;
   int fewest_ranks = kMostGpus;
   for (const ReplicaPlan& generator : context.plan.generators)
     fewest_ranks = std::min(fewest_ranks, generator.serving.replica_gpus());
   const double ms_per_gb = context.job.recipe.colocated() ? loop.reshard_ms_per_gb : loop.load_ms_per_gb;
   const Seconds handling = tensors_of(context.job.model) * loop.tensor_us * kMicrosecond +
-                           size / Bytes(1e9) * ms_per_gb * kMillisecond;
+                           sent / Bytes(1e9) * ms_per_gb * kMillisecond;
   const Bytes offloaded = trainer.offloads_parameters ? trainer.weights : Bytes();
   const bool gathers = !sharded || context.job.recipe.colocated();
 
@@ -142,7 +158,7 @@ WeightSync weight_sync(const RlContext& context) {
                 context.transfers.collective(Collective::all_gather,
                                              gathers ? copies_of(trainer) : std::vector<Group>(),
                                              size / (sharded ? fewest_ranks : 1))}),
-      (sharded ? send_shards : broadcast)(context, size),
+      sharded ? send_shards(context, size) : broadcast(context, sent),
       delay(context.engine, Seconds(loop.sync_s) + handling / (sharded ? fewest_ranks : 1)),
       context.host_copy(trainer.gpus.numbers(), offloaded, true),
   };

@@ -6,7 +6,7 @@
 
 #include "models/cost/collectives.hpp"
 #include "models/cost/kernels.hpp"
-#include "models/inference/serving.hpp"
+#include "models/inference/served_model.hpp"
 #include "scenarios/catalogue.hpp"
 #include "scenarios/files/data_table.hpp"
 

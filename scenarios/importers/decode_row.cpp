@@ -18,7 +18,7 @@ Serving serving_of(const Cells& cells, const Transformer& model) {
   Serving serving{.engine = engine.substr(0, engine.find('-')), .tp = cells.count("tp")};
   if (serving.engine != "vllm" && serving.engine != "sglang" && serving.engine != "trtllm")
     throw LeftOut("engines other than vLLM, SGLang and TensorRT-LLM");
-  if (precision.starts_with("fp8")) serving.precision = Precision::fp8;
+  if (precision.starts_with("fp8")) serving.precision = WeightFormat::fp8;
   if (!precision.starts_with("fp8") && !precision.empty() && !precision.ends_with("16"))
     throw LeftOut("4-bit weights");
   if (model.experts > 0 && parse_number(cells.word("ep")) > 1) serving.ep = cells.count("ep");
@@ -41,7 +41,8 @@ void read_decode(const Cells& cells, BenchmarkSeries& series, Timed& point) {
       .batch = codec::Number{0.5, 1e6}.read(cells.node("batch")),
       .prompt_tokens = cells.word("prompt_tokens").empty() ? kUsualPrompt : cells.number("prompt_tokens"),
       .output_tokens = cells.number("output_tokens")};
-  call.serving = serving_of(cells, call.model.shape);
+  call.serving = serving_of(cells, call.model.shape).on(series.pool.gpu);
+  if (call.serving.rules() != BatchingRules::vllm) call.serving.graph_batch = call.serving.max_sequences;
   call.model.typical_context = call.prompt_tokens + call.output_tokens / 2;
   if (call.prompt_tokens > 4 * call.output_tokens)
     throw LeftOut("prompts over four times as long as their outputs");

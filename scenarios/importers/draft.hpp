@@ -15,7 +15,7 @@ namespace rehearse {
 /// values that are derived from others.
 class Draft {
  public:
-  /// `work` is the block that says what runs: `training` or `rl`.
+  /// `work` is the block that says what runs: `training`, `rl` or `serving`.
   Draft(std::string file, std::string work, SourceSettings settings, std::vector<std::string> changes);
 
   /// Sets a dotted key. An error about it will point at the setting `from`.

@@ -10,6 +10,7 @@
 #include "scenarios/files/yaml.hpp"
 #include "scenarios/importers/megatron/megatron.hpp"
 #include "scenarios/importers/nemo_rl/nemo_rl.hpp"
+#include "scenarios/importers/serving/serving.hpp"
 #include "scenarios/importers/shell/launch.hpp"
 #include "scenarios/importers/torchtitan/torchtitan.hpp"
 #include "scenarios/importers/verl/verl.hpp"
@@ -31,12 +32,15 @@ struct Importer {
 constexpr auto kImporters = std::to_array<Importer>({
     {"a verl console log", verl::is_log, verl::read_log, verl::translate, "rl"},
     {"a Megatron-LM log with its arguments", megatron::is_log, megatron::read_log, megatron::translate},
+    {"a serving benchmark's output", serving::is_benchmark_output, serving::read, serving::translate,
+     "serving"},
     {"a torchtitan job config", torchtitan::is_config, torchtitan::read_config, torchtitan::translate},
     {"a NeMo RL config", nemo_rl::is_config, nemo_rl::read_config, nemo_rl::translate, "rl"},
     {"a verl launch command", verl::is_command, verl::read_command, verl::translate, "rl"},
     {"a Megatron-LM launch command", megatron::is_command, megatron::read_command, megatron::translate},
+    {"a launch command of vLLM or SGLang", serving::is_command, serving::read, serving::translate, "serving"},
 });
-constexpr std::size_t kLaunchCommands = 2;
+constexpr std::size_t kLaunchCommands = 3;
 
 const Importer& importer_for(const std::string& text, const std::string& file) {
   std::vector<std::string_view> kinds;
@@ -139,8 +143,13 @@ Import finished(const Draft& draft, std::string origin) {
 }  // namespace
 
 Import import_scenario(const std::filesystem::path& path, const std::vector<std::string>& settings) {
+  return import_text(read_text(path, 256 * kMegabyte), path, settings);
+}
+
+Import import_text(const std::string& pasted, const std::filesystem::path& path,
+                   const std::vector<std::string>& settings) {
   const std::string file = path.string();
-  const std::string text = as_typed(read_text(path, 256 * kMegabyte));
+  const std::string text = as_typed(pasted);
   const Importer& importer = importer_for(text, file);
   try {
     const Draft draft =

@@ -20,6 +20,10 @@ struct Import {
 /// Tells the kind of file by its content, applies these `KEY=VALUE` settings, and checks the scenario.
 Import import_scenario(const std::filesystem::path& path, const std::vector<std::string>& settings);
 
+/// The same for text that stands for the file.
+Import import_text(const std::string& pasted, const std::filesystem::path& path,
+                   const std::vector<std::string>& settings);
+
 /// What was assumed and left out, under headings, with every line starting with `prefix`.
 std::string remarks(const Import& imported, const std::string& prefix);
 

@@ -66,6 +66,15 @@ const std::map<std::string, OtherHeadings>& other_headings() {
       {"train_pp", {"train_pipeline_parallel", "pp pp_size pipe*_par* actor_pp"}},
       {"train_sp", {"train_cp", "sp cp ulysses*"}},
       {"train_ep", {"", "ep expert_par*"}},
+      {"max_seqs", {"max_num_seqs max_sequences max_running_requests max_batch_size", ""}},
+      {"max_batch_tokens",
+       {"max_num_batched_tokens max_batched_tokens max_num_tokens chunked_prefill_size", ""}},
+      {"concurrency", {"max_concurrency clients", "conc users"}},
+      {"request_rate", {"qps requests_per_s", "rate rps"}},
+      {"requests", {"num_prompts", ""}},
+      {"prompt_tokens", {"input_tokens input_len input_length isl", ""}},
+      {"output_tokens", {"output_len output_length osl", ""}},
+      {"kv_precision", {"kv_cache_dtype", ""}},
       {"grad_checkpointing", {"gradient_checkpointing", "recompute"}},
   };
   return all;
@@ -93,7 +102,19 @@ Field measured_time(const std::string& stem, const std::string& synonyms = "",
           1};
 }
 
-std::vector<Field> measurement_fields(bool rl) {
+std::vector<Field> serving_measurement_fields() {
+  std::vector<Field> fields{{"output_tokens_per_s", CellType::number, "output_throughput"},
+                            measured_time("e2e_mean", "mean_e2e mean_e2el")};
+  for (const char* latency : {"ttft", "tpot"}) {
+    for (const auto& [ours, theirs] : {std::pair("mean", "mean"), {"p50", "median"}, {"p99", "p99"}})
+      fields.push_back(
+          measured_time(fmt::format("{}_{}", latency, ours), fmt::format("{}_{}", theirs, latency)));
+  }
+  return fields;
+}
+
+std::vector<Field> measurement_fields(RunKind kind) {
+  if (kind == RunKind::serving) return serving_measurement_fields();
   const std::string steps = "iteration_time iter_time time_per_step";
   std::vector<Field> fields{measured_time("step", steps, steps),
                             {"peak_mem_gib", CellType::size, "peak_mem peak_memory", "peak_mem peak_memory",
@@ -101,14 +122,14 @@ std::vector<Field> measurement_fields(bool rl) {
                             {"peak_mem_kind", CellType::other},
                             {"oom", CellType::other, "out_of_memory"}};
   for (const char* stage : {"gen", "old_logprob", "ref", "critic", "update"}) {
-    if (rl) fields.push_back(measured_time(stage));
+    if (kind == RunKind::rl) fields.push_back(measured_time(stage));
   }
   return fields;
 }
 
 }  // namespace
 
-std::vector<Field> run_fields(std::vector<Field> inputs, bool rl) {
+std::vector<Field> run_fields(std::vector<Field> inputs, RunKind kind) {
   std::vector<Field> fields = hardware_fields();
   for (Field& input : inputs) {
     if (std::ranges::count(fields, input.name, &Field::name) > 0) continue;
@@ -118,7 +139,7 @@ std::vector<Field> run_fields(std::vector<Field> inputs, bool rl) {
     }
     fields.push_back(std::move(input));
   }
-  append(fields, measurement_fields(rl));
+  append(fields, measurement_fields(kind));
   return fields;
 }
 

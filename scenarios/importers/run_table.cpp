@@ -7,10 +7,12 @@
 #include <algorithm>
 #include <map>
 
+#include "scenarios/files/patterns.hpp"
 #include "scenarios/files/yaml.hpp"
 #include "scenarios/importers/rl_row.hpp"
 #include "scenarios/importers/run_fields.hpp"
 #include "scenarios/importers/run_row.hpp"
+#include "scenarios/importers/serving_row.hpp"
 #include "scenarios/key_paths.hpp"
 #include "scenarios/keys/keys.hpp"
 
@@ -219,20 +221,26 @@ std::vector<Field> training_fields() {
   return fields;
 }
 
-std::vector<Field> fields_of_runs(bool rl) { return run_fields(rl ? rl_fields() : training_fields(), rl); }
+std::vector<Field> fields_of_runs(RunKind kind) {
+  if (kind == RunKind::serving) return run_fields(serving_fields(), kind);
+  return run_fields(kind == RunKind::rl ? rl_fields() : training_fields(), kind);
+}
 
-void check_run_columns(const DataTable& table) {
-  const bool rl = is_rl_table(table);
+void check_run_columns(const DataTable& table, RunKind kind) {
   using Names = std::vector<std::string>;
-  for (const std::string& column :
-       rl ? Names{"gpu", "gpus", "model", "prompts_per_step"}
-          : Names{"gpu", "gpus", "seq_len", "global_batch", table.has("layers") ? "layers" : "model"}) {
-    if (table.has(column)) continue;
-    throw InputError(
-        {table.file(), table.header().line},
-        fmt::format("there is no column '{}'; a table of {}", column,
-                    rl ? "RL runs needs gpu, gpus, model and prompts_per_step"
-                       : "training runs needs gpu, gpus, seq_len, global_batch, and model or its shape"));
+  Names needed{"gpu", "gpus", "seq_len", "global_batch", table.has("layers") ? "layers" : "model"};
+  const char* needs = "training runs needs gpu, gpus, seq_len, global_batch, and model or its shape";
+  if (kind == RunKind::rl) {
+    needed = {"gpu", "gpus", "model", "prompts_per_step"};
+    needs = "RL runs needs gpu, gpus, model and prompts_per_step";
+  } else if (kind == RunKind::serving) {
+    needed = {"gpu", "gpus", "model", "prompt_tokens", "output_tokens"};
+    needs = "serving runs needs gpu, gpus, model, prompt_tokens and output_tokens";
+  }
+  for (const std::string& column : needed) {
+    if (!table.has(column))
+      throw InputError({table.file(), table.header().line},
+                       fmt::format("there is no column '{}'; a table of {}", column, needs));
   }
 }
 
@@ -242,22 +250,29 @@ std::vector<std::string> run_table_landmarks() {
   return {"seq_len", "global_batch", "gpus", "num_gpus", "global_batch_size", "prompts_per_step"};
 }
 
-bool is_rl_table(const DataTable& table) {
-  return std::ranges::any_of(table.columns(), [](const std::string& column) {
-    return column == "prompts_per_step" || column == "response_len_mean";
-  });
+RunKind kind_of_table(const DataTable& table) {
+  const auto has_any = [&table](const char* patterns) {
+    return std::ranges::any_of(table.columns(),
+                               [=](const std::string& column) { return matches_any(column, patterns); });
+  };
+  if (has_any("prompts_per_step response_len_mean")) return RunKind::rl;
+  const bool serves =
+      has_any("output_tokens output_len* osl concurrency request_rate") && !has_any("global_batch* gbs");
+  return serves ? RunKind::serving : RunKind::training;
 }
 
 DataTable as_run_table(DataTable table) {
-  table.recognise(fields_of_runs(is_rl_table(table)));
-  check_run_columns(table);
+  const RunKind kind = kind_of_table(table);
+  table.recognise(fields_of_runs(kind));
+  check_run_columns(table, kind);
   return table;
 }
 
 Notes note_unused_columns(const DataTable& table) {
-  const std::vector<Field> fields = fields_of_runs(is_rl_table(table));
-  constexpr auto kLabels = std::to_array<std::string_view>(
-      {"", "id", "source", "tier", "assumed", "group", "notes", "steps_averaged", "status"});
+  const std::vector<Field> fields = fields_of_runs(kind_of_table(table));
+  constexpr auto kLabels =
+      std::to_array<std::string_view>({"", "id", "source", "tier", "assumed", "group", "notes",
+                                       "steps_averaged", "status", "little", "flag", "logged_mfu", "path"});
   std::vector<std::string> others;
   std::ranges::copy_if(table.columns(), std::back_inserter(others), [&](const std::string& column) {
     return std::ranges::count(fields, column, &Field::name) == 0 &&
@@ -270,7 +285,9 @@ Notes note_unused_columns(const DataTable& table) {
 
 Node scenario_of_row(const DataTable& table, const DataTable::Row& row, const Catalogue& catalogue,
                      Notes& notes) {
-  if (is_rl_table(table)) return rl_scenario_of(RunRow(table, row, catalogue, notes));
+  const RunKind kind = kind_of_table(table);
+  if (kind == RunKind::rl) return rl_scenario_of(RunRow(table, row, catalogue, notes));
+  if (kind == RunKind::serving) return serving_scenario_of(RunRow(table, row, catalogue, notes));
   return TrainingRow(table, row, catalogue, notes).scenario();
 }
 

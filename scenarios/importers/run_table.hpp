@@ -6,14 +6,15 @@
 
 #include "scenarios/catalogue.hpp"
 #include "scenarios/files/data_table.hpp"
+#include "scenarios/importers/run_fields.hpp"
 
-// Tables with a run of training or of RL on each row; docs/predict.md lists the columns.
+// Tables with a run of training, RL or serving on each row; docs/predict.md lists the columns.
 namespace rehearse {
 
 /// Columns of which a run table has at least one.
 std::vector<std::string> run_table_landmarks();
 
-bool is_rl_table(const DataTable& table);
+RunKind kind_of_table(const DataTable& table);
 
 /// Recognises the columns. Refuses a table that lacks one which no row can do without.
 DataTable as_run_table(DataTable table);

@@ -3,6 +3,7 @@
 #include "models/reliability/settings.hpp"
 #include "models/rl/job.hpp"
 #include "models/scheduling/settings.hpp"
+#include "models/serving/recipe.hpp"
 #include "models/training/job.hpp"
 #include "scenarios/assumptions.hpp"
 #include "sim/values/keys.hpp"
@@ -13,12 +14,13 @@ namespace rehearse {
 
 inline constexpr int kMostRlSteps = 1 << 20;
 
-/// The top level of a scenario. It has one of `training`, `rl` and `jobs`.
+/// The top level of a scenario. It has one of `training`, `rl`, `serving` and `jobs`.
 struct Blocks {
   Transformer model;
   Cluster cluster;
   std::optional<Recipe> training;
   std::optional<RlRecipe> rl;
+  std::optional<ServingRecipe> serving;
   int seed = 1;
   std::optional<Reliability> reliability;
   std::optional<JobsRecipe> jobs;
@@ -47,7 +49,9 @@ const Section<Recipe>& training_keys();
 const Section<Command>& command_keys();
 const Section<Budget>& budget_keys();
 const Section<Learning>& learning_keys();
+const Section<Serving>& replica_keys();
 const Section<RlRecipe>& rl_keys();
+const Section<ServingRecipe>& serving_keys();
 const Section<Reliability>& reliability_keys();
 const Section<JobsRecipe>& jobs_keys();
 const Section<Assumption>& assumption_keys();

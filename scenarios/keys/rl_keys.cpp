@@ -1,5 +1,6 @@
 #include "models/inference/dispatch/dispatch.hpp"
 #include "models/rl/allocation/allocation.hpp"
+#include "scenarios/keys/common_codecs.hpp"
 #include "scenarios/keys/keys.hpp"
 
 namespace rehearse {
@@ -10,23 +11,6 @@ namespace {
 
 constexpr Count kGpus{1, kMostGpus};
 constexpr Count kPrompts{1, 1 << 22};
-constexpr int kMostTokens = 1 << 24;
-constexpr Number kTokens{1, kMostTokens};
-
-/// A block, or a list of them.
-struct Servings {
-  Section<Serving> item;
-
-  [[nodiscard]] std::vector<Serving> read(const Node& node) const {
-    constexpr std::size_t kMost = 64;
-    if (node.is_list() && node.children.size() > kMost) refuse_value(node, "at most 64 kinds of replica");
-    return node.is_list() ? ListOf{item}.read(node) : std::vector{item.read(node)};
-  }
-  [[nodiscard]] Node write(const std::vector<Serving>& values) const {
-    return values.size() == 1 ? item.write(values.front()) : ListOf{item}.write(values);
-  }
-  [[nodiscard]] static std::string accepts() { return "a block of keys, or a list of them"; }
-};
 
 /// A flag, or the surrogate's constants.
 struct LearningOrNot {
@@ -42,31 +26,7 @@ struct LearningOrNot {
   [[nodiscard]] static const std::vector<KeyInfo>& keys() { return learning_keys().keys(); }
 };
 
-/// Some of the precisions.
-struct Precisions {
-  Word allowed;
-
-  [[nodiscard]] Precision read(const Node& node) const {
-    return Choice<Precision>{}.read(Node::scalar(allowed.read(node)));
-  }
-  [[nodiscard]] static Node write(Precision value) { return Choice<Precision>{}.write(value); }
-  [[nodiscard]] std::string accepts() const { return allowed.accepts(); }
-};
-
 // clang-format off
-template <class Value, class Codec>
-Abbreviated<Spread<Value>> spread_of(const Codec& codec, std::string short_form) {
-  using S = Spread<Value>;
-  return {Section<S>({
-    required_key("mean", &S::mean, codec, "The mean, after the cut at `cap`."),
-    key("sigma", &S::sigma, Number{0, 4}, "Standard deviation of the logarithm, of a log-normal distribution."),
-    key("cap", &S::cap, codec, "The largest value."),
-  }), {"mean"}, std::move(short_form)};
-}
-
-auto counts(Number range) { return spread_of<double>(range, "a number"); }
-auto times() { return spread_of<Seconds>(TimeOrZero{}, "a time"); }
-
 Abbreviated<ResponseTokens> response_keys() {
   using R = ResponseTokens;
   return {Section<R>({
@@ -104,28 +64,6 @@ Section<PipelineRecipe> pipeline_keys() {
     key("mini_batch", &P::mini_batch, kPrompts, "As `rl.mini_batch`."),
     key("prompt_tokens", &P::prompt_tokens, counts(kTokens), "As `rl.prompt_tokens`."),
     key("response_tokens", &P::response_tokens, response_keys(), "As `rl.response_tokens`, which it replaces whole."),
-  });
-}
-
-Section<Serving> serving_keys() {
-  using S = Serving;
-  return Section<S>({
-    key("name", &S::name, Text{}, "For `--set` and results, in a list."),
-    key("pool", &S::pool, Text{}, "Default: the whole cluster."),
-    key("gpus", &S::gpus, kGpus, "The first so many GPUs that are free. Default: all."),
-    key("first_gpu", &S::first_gpu, Count{0, kMostGpus}, "Starts at this GPU of the pool, from 0, even if another role has it."),
-    key("engine", &S::engine, Word{{"vllm", "sglang", "trtllm"}}, "It supplies constants."),
-    key("role", &S::role, Choice<ServingRole>{}, "`prefill` replicas read the prompts of `decode` replicas, and send them the KV cache (DistServe, Splitwise)."),
-    key("tp", &S::tp, kGpus, "Tensor-parallel degree of a replica."),
-    key("ep", &S::ep, kGpus, "Expert-parallel degree. Above `tp`, a replica has `ep` GPUs, with data-parallel attention."),
-    key("gpu_mem_util", &S::gpu_mem_util, Number{0.01, 1}, "The engine's share of GPU memory, for weights, workspace and KV cache. Default: what other roles leave, up to 0.9."),
-    key("kv_free_share", &S::kv_free_share, Number{0.01, 1}, "Without `gpu_mem_util`: the KV cache's share of the memory that weights, workspace and other roles leave free, as TensorRT-LLM counts it."),
-    key("enforce_eager", &S::enforce_eager, Flag{}, "The host launches every kernel; no CUDA graphs."),
-    key("precision", &S::precision, Precisions{{{"bf16", "fp16", "fp8", "fp4"}}}, "Of the layers' weights and GEMMs."),
-    key("kv_precision", &S::kv_precision, Precisions{{{"bf16", "fp16", "fp8"}}}, "Of the KV cache."),
-    key("max_sequences", &S::max_sequences, Count{1, 1 << 14}, "The most in a replica's batch. Default: 1,024; for vLLM 256 on A100s and below 70 GiB."),
-    key("max_batched_tokens", &S::max_batched_tokens, Count{64, 1 << 20}, "The most in an iteration; longer prompts are prefilled in chunks. Default: 8,192; for vLLM 2,048 on A100s and below 70 GiB; for SGLang from 2,048 to 16,384, by memory."),
-    key("prefix_caching", &S::prefix_caching, Flag{}, "A group's rollouts on one replica share their prompt's KV cache, and an agent's context stays cached between turns."),
   });
 }
 
@@ -260,7 +198,7 @@ const Section<RlRecipe>& rl_keys() {
     key("pipelines", &R::pipelines, ListOf{pipeline_keys()}, "Several runs or agents on the same GPUs, each with the other keys of this block."),
     key("sharing", &R::sharing, sharing, "How they share."),
 
-    key("rollout", &R::rollout, Servings{serving_keys()}, "The replicas that generate; a list for unlike ones."),
+    key("rollout", &R::rollout, OneOrList<Serving>{replica_keys(), "kinds of replica"}, "The replicas that generate; a list for unlike ones."),
     key("train", &R::train, role_keys(Role::train), "The policy's trainer."),
     key("old_log_probs", &R::old_log_probs, Flag{}, "The trainer computes them in a pass of its own."),
     key("reference_in_place", &R::reference_in_place, Flag{}, "Without a `reference` block: its weights wait on the host, and are copied into the policy's own tensors for its passes."),

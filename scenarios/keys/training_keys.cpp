@@ -283,8 +283,9 @@ const Section<Blocks>& scenario_keys() {
   static const Section<J> keys({
     key("model", &J::model, model_keys(), "A name from `rehearse list models`, a Hugging Face `config.json` or its folder, or a shape. Only `jobs` can do without."),
     required_key("cluster", &J::cluster, cluster_keys(), "The hardware, or the path of a file that holds this block."),
-    key("training", &J::training, training_keys(), "How the model is trained. A scenario has this, `rl` or `jobs`."),
+    key("training", &J::training, training_keys(), "How the model is trained. A scenario has this, `rl`, `serving` or `jobs`."),
     key("rl", &J::rl, rl_keys(), "How the model is post-trained by reinforcement learning."),
+    key("serving", &J::serving, serving_keys(), "How the model answers requests."),
     key("jobs", &J::jobs, jobs_keys(), "Many jobs that share the cluster under a scheduler."),
     key("reliability", &J::reliability, reliability_keys(), "Failures, checkpoints and spot capacity, over a whole run."),
     key("seed", &J::seed, Count{0, std::numeric_limits<int>::max()}, "Decides all that is random: jitter, lengths, rewards, tool times and failures."),

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "models/rl/outcome.hpp"
+#include "scenarios/replicas.hpp"
 #include "sim/values/result.hpp"
 
 // What the parts of an RL result are derived from.
@@ -30,9 +31,6 @@ struct RlFacts {
     return sum;
   }
 };
-
-inline constexpr auto kEngineWorkLabels = std::to_array<const char*>(
-    {"weights and GEMMs", "reading the KV cache", "traffic between GPUs", "waiting for the host", "prefill"});
 
 inline Seconds busy(const GpuSeconds& uses) {
   return uses[Use::rollout] + uses[Use::update] + uses[Use::reward];

@@ -39,7 +39,7 @@ void offer_generation(const RlRecipe& recipe, Offers& offers) {
   offers.add(serving.tp > 1, {fmt::format("rollout.tp={}", serving.tp / 2)});
   offers.add(true, {fmt::format("rollout.tp={}", serving.tp * 2)});
   offers.add(serving.enforce_eager, {"rollout.enforce_eager=false"});
-  offers.add(size_of(serving.precision) > size_of(Precision::fp8), {"rollout.precision=fp8"});
+  offers.add(size_of(serving.precision) > size_of(WeightFormat::fp8), {"rollout.precision=fp8"});
   offers.add(serving.kv_precision != Precision::fp8, {"rollout.kv_precision=fp8"});
   offers.add(serving.gpu_mem_util.has_value(), {"rollout.gpu_mem_util=null"});
 }

@@ -8,6 +8,7 @@
 #include "models/rl/pipelines.hpp"
 #include "scenarios/files/text_file.hpp"
 #include "scenarios/readers/rollout_files.hpp"
+#include "scenarios/replicas.hpp"
 #include "scenarios/rl/notes.hpp"
 #include "scenarios/training/reader.hpp"
 
@@ -79,13 +80,8 @@ void keep_generator_faults(RlRecipe& recipe, Unplanned& read) {
 void add_rl_constants(const Profile& profile, std::vector<std::string> frameworks, Unplanned& read) {
   const RlRecipe& recipe = *read.blocks.rl;
   Constants& constants = read.constants;
-  const std::string& engine = recipe.rollout.front().engine;
-  for (std::size_t index = 0; index < recipe.rollout.size(); ++index) {
-    if (recipe.rollout[index].engine != engine)
-      refuse(key_of_rollout(recipe, index) + ".engine",
-             fmt::format("all replicas run one engine; use {}", engine));
-  }
-  constants.engine = resolve_engine(profile, engine);
+  for (std::size_t index = 0; index < recipe.rollout.size(); ++index)
+    add_engine_of(recipe.rollout[index], key_of_rollout(recipe, index), profile, constants);
   if (recipe.framework_version) frameworks.push_back(recipe.framework + "-" + *recipe.framework_version);
   constants.loop = resolve_loop(profile, frameworks);
   if (recipe.framework_version && !profile.contains(constants.loop->lineage.back())) {
@@ -109,6 +105,7 @@ std::shared_ptr<const Workload> plan_rl(Unplanned& read, const Node& document,
   RlPlan plan(job);
   if (!job.recipe.pipelines.empty()) plan_pipelines(job);
   read.moot.merge(note_assumptions(job, plan, written, notes));
+  read.moot.merge(note_replicas(plan.generators, job.model, job.cluster, job.constants, document, notes));
   return std::make_shared<RlWorkload>(std::move(job), std::move(plan));
 }
 

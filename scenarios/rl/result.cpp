@@ -7,6 +7,7 @@
 
 #include "models/architecture/weights.hpp"
 #include "models/rl/uncertainty.hpp"
+#include "scenarios/replicas.hpp"
 #include "scenarios/results/memory_verdict.hpp"
 #include "scenarios/results/network_tables.hpp"
 #include "scenarios/rl/facts.hpp"
@@ -193,9 +194,7 @@ std::string title_of(const RlJob& job, const RlPlan& plan, std::size_t steps) {
   if (recipe.budget.policy.name != "uniform")
     title += fmt::format(", budget by {}", budget_policy_of(recipe).name);
   for (const ReplicaPlan& each : plan.generators) {
-    title += fmt::format("\n{} on {}: {} replicas, tp {}{}", each.key.substr(3), gpus({{each.gpus}}),
-                         each.replicas(), each.serving.tp,
-                         each.serving.ep > 1 ? fmt::format(", ep {}", each.serving.ep) : "");
+    title += fmt::format("\n{} on {}: {}", each.key.substr(3), gpus({{each.gpus}}), describe_replicas(each));
   }
   for (const RolePlan& role : plan.roles) {
     if (role.kind != RoleKind::train && role.gpus.first() == plan.trainer().gpus.first()) continue;

@@ -106,19 +106,6 @@ void note_assumptions(const Reliability& settings, const Node& written, bool of_
                  notes);
 }
 
-void settle_spot(const Scenario& scenario, Spot& spot) {
-  const Cluster& cluster = scenario.cluster();
-  const std::vector<int> pools = pools_of(cluster, scenario.workload().gpus());
-  if (!spot.pool && pools.size() > 1)
-    refuse("reliability.spot.pool",
-           "is missing; a trace is of one kind of node, so name one of the job's pools");
-  spot.pool_index = spot.pool ? cluster.pool_named(*spot.pool, "reliability.spot.pool") : pools.front();
-  if (std::ranges::count(pools, spot.pool_index) == 0)
-    refuse("reliability.spot.pool", "the job has no GPUs in this pool; name one where it has");
-  if (cluster.pools[spot.pool_index].purchase)
-    refuse("reliability.spot", "the job's pool is owned; remove its purchase, or this");
-}
-
 void note_moot_cluster(const Scenario& scenario, bool whole_run, Notes& notes) {
   const Node& written = *scenario.document().find("cluster");
   const std::optional<Reliability>& settings = scenario.reliability();
@@ -151,6 +138,19 @@ void settle_reliability(Reliability& settings, const Node& written, int nodes, b
   if (settings.trace) load_faults(*settings.trace, *written.find("trace"), notes);
   if (settings.spot) load_spot(*settings.spot, *written.find("spot"), notes);
   note_assumptions(settings, written, of_queue, notes);
+}
+
+void settle_spot(const Scenario& scenario, Spot& spot) {
+  const Cluster& cluster = scenario.cluster();
+  const std::vector<int> pools = pools_of(cluster, scenario.workload().gpus());
+  if (!spot.pool && pools.size() > 1)
+    refuse("reliability.spot.pool",
+           "is missing; a trace is of one kind of node, so name one of the job's pools");
+  spot.pool_index = spot.pool ? cluster.pool_named(*spot.pool, "reliability.spot.pool") : pools.front();
+  if (std::ranges::count(pools, spot.pool_index) == 0)
+    refuse("reliability.spot.pool", "the job has no GPUs in this pool; name one where it has");
+  if (cluster.pools[spot.pool_index].purchase)
+    refuse("reliability.spot", "the job's pool is owned; remove its purchase, or this");
 }
 
 void settle_whole_run(const Scenario& scenario, bool whole_run, std::optional<Reliability>& settings,

@@ -8,7 +8,7 @@ namespace rehearse {
 std::string_view symbol_of(Unit unit) {
   constexpr auto kSymbols =
       std::to_array<std::string_view>({"1", "1", "s", "GiB", "tokens/s", "TFLOP/s", "GPU-hours", "USD",
-                                       "FLOP", "GPU-s", "1", "kWh", "kW", "kg"});
+                                       "FLOP", "GPU-s", "1", "kWh", "kW", "kg", "J"});
   return kSymbols.at(static_cast<std::size_t>(unit));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -30,13 +31,14 @@ enum class Unit : std::uint8_t {
   ratio,
   kwh,
   kw,
-  kg
+  kg,
+  joules
 };
 
 inline const auto& names_of(Unit /*unused*/) {
   static constexpr auto kNames = std::to_array<std::string_view>(
       {"count", "share", "seconds", "gib", "tokens_per_s", "tflops", "gpu_hours", "usd", "flops",
-       "gpu_seconds", "ratio", "kwh", "kw", "kg"});
+       "gpu_seconds", "ratio", "kwh", "kw", "kg", "joules"});
   return kNames;
 }
 
@@ -158,6 +160,10 @@ struct Result {
   [[nodiscard]] bool fits() const { return !misfit; }
   /// Empty if it fits.
   [[nodiscard]] std::string misfit_reason() const { return misfit ? misfit->reason : ""; }
+
+  [[nodiscard]] bool has(std::string_view metric) const {
+    return std::ranges::any_of(metrics, [metric](const Metric& each) { return each.info.name == metric; });
+  }
 
   /// A metric, or a part such as `breakdown_s.compute`. Throws `std::out_of_range` if there is none.
   [[nodiscard]] double operator[](std::string_view name) const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,20 +16,25 @@ struct ReplicaView {
   double price = 1;  ///< Of an hour: in dollars if every pool has a price, else in GPUs.
   Backlog backlog;
   bool open = true;
+  int load = 0;  ///< Unfinished rollouts or requests.
 };
 
-/// What a dispatcher knows when a rollout is to be given to a replica.
+/// What a dispatcher knows when a rollout or a request is to be given to a replica.
 struct DispatchView {
   int replicas = 1;
   int least_loaded = 0;        ///< The replica with the fewest unfinished rollouts.
-  std::optional<int> sibling;  ///< The replica of the group's previous rollout.
+  std::optional<int> sibling;  ///< The replica of the group's previous rollout, or of the previous turn.
   long position = 0;           ///< Among the rollouts that are released together,
   long released = 1;           ///< and their number.
   long released_before = 0;
+  int previous = -1;  ///< The replica that was chosen last.
 
   std::vector<ReplicaView> each;
   Backlog rollout;     ///< What this one is expected to need,
   double longest = 0;  ///< and the most tokens that a step should expect to wait for.
+
+  int prompt_tokens = 0;
+  std::function<int(int replica)> cached_on;  ///< Those that a replica has, on its GPUs or on its host.
 
   /// When the rollout would end on a replica.
   [[nodiscard]] Seconds end_on(int replica) const {
@@ -43,6 +49,8 @@ ChooseReplica dispatch_to_least_loaded;
 ChooseReplica dispatch_by_group;
 ChooseReplica dispatch_by_speed;
 ChooseReplica dispatch_by_cost;
+ChooseReplica dispatch_in_turn;
+ChooseReplica dispatch_by_cache;
 
 struct DispatchTraits {
   bool waits_for_room = true;  ///< Groups are held back while every replica has a full batch.

@@ -15,18 +15,27 @@ int dispatch_to_least_loaded(const DispatchView& view) { return view.least_loade
 
 int dispatch_by_group(const DispatchView& view) { return view.sibling.value_or(view.least_loaded); }
 
+int dispatch_in_turn(const DispatchView& view) {
+  int replica = (view.previous + 1) % view.replicas;
+  while (!view.each[replica].open) replica = (replica + 1) % view.replicas;
+  return replica;
+}
+
 std::vector<DispatchPolicy> built_in_policies(std::type_identity<DispatchPolicy> /*kind*/) {
   return {
       {"static", "Equal blocks of the batch, fixed before generation starts.", dispatch_in_blocks, {false}},
       {"least-loaded", "Each rollout goes to the replica with the fewest unfinished ones.",
        dispatch_to_least_loaded},
-      {"group-affine", "The same for whole groups, which then share their prompt's KV cache.",
+      {"group-affine", "The same for whole groups or conversations, which then share their KV cache.",
        dispatch_by_group},
       {"by-speed", "Each rollout goes to the replica on which it would end first.", dispatch_by_speed},
       {"by-cost",
        "By its prompt's expected length, to the cheapest replica that ends it in time (Melange).",
        dispatch_by_cost,
        {true, true}},
+      {"round-robin", "The replicas take turns.", dispatch_in_turn, {false}},
+      {"cache-aware", "To the replica that has most of the prompt cached, among those with little load.",
+       dispatch_by_cache},
   };
 }
 

@@ -38,10 +38,12 @@ RlRun::RlRun(ClusterState& cluster, const std::vector<RlPipeline>& pipelines, co
   }
   if (sharer_) sharer_->begin();
   if (reliability == nullptr) return;
-  outages_.emplace(cluster.engine, job, plan, *reliability,
-                   [this](GpuRange gpus, Seconds detection, Seconds absence) {
-                     for (RlLoop& loop : tenants_.loops) loop.rollouts().fleet.lose(gpus, detection, absence);
-                   });
+  outages_.emplace(
+      cluster.engine, *reliability, job.seed, generator_nodes(job, plan),
+      reliability->spot ? spot_generators(job, plan, *reliability->spot) : std::vector<GpuRange>(),
+      [this](GpuRange gpus, Seconds detection, Seconds absence) {
+        for (RlLoop& loop : tenants_.loops) loop.rollouts().fleet.lose(gpus, detection, absence);
+      });
 }
 
 void RlRun::start(const Engine::Callback& step_ended, Engine::Callback done) {

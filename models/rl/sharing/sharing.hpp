@@ -4,8 +4,9 @@
 #include <memory>
 #include <vector>
 
+#include "models/reliability/outages.hpp"
+#include "models/rl/generator_nodes.hpp"
 #include "models/rl/loop.hpp"
-#include "models/rl/outages.hpp"
 #include "models/rl/pipelines.hpp"
 
 namespace rehearse {

@@ -1,4 +1,4 @@
-#include "models/rl/outages.hpp"
+#include "models/reliability/outages.hpp"
 
 #include <algorithm>
 #include <map>
@@ -7,44 +7,20 @@
 
 namespace rehearse {
 
-std::vector<GpuRange> generator_nodes(const RlJob& job, const RlPlan& plan) {
-  std::map<int, GpuRange> by_node;
-  std::set<int> essential;
-  for (const GpuSet& set : plan.sets) {
-    for (const int gpu : set.gpus.numbers()) {
-      const int node = job.cluster.node_of(gpu);
-      GpuRange& gpus = by_node.try_emplace(node, GpuRange{gpu, 0}).first->second;
-      gpus.count = gpu + 1 - gpus.first;
-      if (set.trains || !set.generates) essential.insert(node);
-    }
-  }
-  std::vector<GpuRange> nodes;
-  nodes.reserve(by_node.size());
-  for (const auto& [node, gpus] : by_node)
-    nodes.push_back({gpus.first, essential.contains(node) ? 0 : gpus.count});
-  return nodes;
-}
-
-std::vector<GpuRange> spot_generators(const RlJob& job, const RlPlan& plan, const Spot& spot) {
-  std::vector<GpuRange> nodes = generator_nodes(job, plan);
-  std::erase_if(nodes, [&](GpuRange gpus) { return job.cluster.pool_of(gpus.first) != spot.pool_index; });
-  if (std::ranges::count(nodes, 0, &GpuRange::count) > 0) nodes.clear();
-  return nodes;
-}
-
-Outages::Outages(Engine& engine, const RlJob& job, const RlPlan& plan, const Reliability& settings, Lose lose)
+Outages::Outages(Engine& engine, const Reliability& settings, int seed, std::vector<GpuRange> nodes,
+                 std::vector<GpuRange> spot_nodes, Lose lose)
     : engine_(engine),
       settings_(settings),
       lose_(std::move(lose)),
-      nodes_(generator_nodes(job, plan)),
+      nodes_(std::move(nodes)),
       spare_from_(settings.spares),
+      spot_nodes_(std::move(spot_nodes)),
       held_since_(engine.now()) {
   if (std::ranges::any_of(nodes_, [](GpuRange gpus) { return gpus.count > 0; }))
-    health_.emplace(engine, settings, static_cast<int>(nodes_.size()), job.seed,
+    health_.emplace(engine, settings, static_cast<int>(nodes_.size()), seed,
                     NodeHealth::Listener{[this](const Fault& fault) { strike(fault); }});
-  if (settings.spot) spot_nodes_ = spot_generators(job, plan, *settings.spot);
   if (spot_nodes_.empty()) return;
-  market_.emplace(*settings.spot, job.seed, engine.now());
+  market_.emplace(*settings.spot, seed, engine.now());
   follow_market(static_cast<int>(spot_nodes_.size()));
   counts_.preemptions = 0;  // Nodes that cannot be had at the start were not taken away.
 }
@@ -55,7 +31,7 @@ void Outages::stop() {
   book_spot_time();
 }
 
-// Generators take the spares, or the new nodes, that the trainer would.
+// They take the spares, or the new nodes, that the job would.
 Seconds Outages::wait_for_node(Seconds repair) {
   if (settings_.policy() == Recovery::replace) return {};
   const auto spare = std::ranges::min_element(spare_from_);

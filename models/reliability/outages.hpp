@@ -5,25 +5,20 @@
 
 #include "models/reliability/node_health.hpp"
 #include "models/reliability/spot_market.hpp"
-#include "models/rl/plan.hpp"
+#include "platforms/gpu_range.hpp"
 
 namespace rehearse {
 
-/// For each of the run's nodes, its GPUs if it only generates, so that the trainer goes on without it; else
-/// none.
-std::vector<GpuRange> generator_nodes(const RlJob& job, const RlPlan& plan);
-
-/// Those of the spot pool, if the run has no other nodes there; else none.
-std::vector<GpuRange> spot_generators(const RlJob& job, const RlPlan& plan, const Spot& spot);
-
-/// Takes those nodes away and brings them back: for their faults, and as a spot trace says. Both go by the
-/// clock of a trainer that never stops.
+/// Takes away nodes that a job goes on without, and brings them back: for their faults, and as a spot trace
+/// says. Both go by the clock of a job that never stops.
 class Outages {
  public:
   using Lose = std::function<void(GpuRange, Seconds detection, Seconds absence)>;
 
-  /// The references must outlive this.
-  Outages(Engine& engine, const RlJob& job, const RlPlan& plan, const Reliability& settings, Lose lose);
+  /// The references must outlive this. `nodes` has the GPUs of each of the job's nodes, or none if the job
+  /// needs it.
+  Outages(Engine& engine, const Reliability& settings, int seed, std::vector<GpuRange> nodes,
+          std::vector<GpuRange> spot_nodes, Lose lose);
 
   void stop();
   [[nodiscard]] const OutageCounts& counts() const { return counts_; }

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <functional>
+#include <map>
+
+#include "models/inference/request.hpp"
+
+namespace rehearse {
+
+/// Requests by priority, and then in order.
+class WaitingQueue {
+ public:
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+  [[nodiscard]] const Request& front() const { return first_of(by_priority_).front(); }
+
+  void push_back(const Request& request) {
+    by_priority_[request.priority].push_back(request);
+    ++size_;
+  }
+
+  void push_front(const Request& request) {
+    by_priority_[request.priority].push_front(request);
+    ++size_;
+  }
+
+  Request take_front() {
+    std::deque<Request>& first = first_of(by_priority_);
+    const Request request = first.front();
+    first.pop_front();
+    --size_;
+    return request;
+  }
+
+ private:
+  template <class Queues>
+  static auto first_of(Queues& queues) -> decltype((queues.begin()->second)) {
+    return std::ranges::find_if(queues, [](const auto& queue) { return !queue.second.empty(); })->second;
+  }
+
+  std::map<int, std::deque<Request>, std::greater<>> by_priority_;
+  int size_ = 0;
+};
+
+}  // namespace rehearse

@@ -1,0 +1,200 @@
+#include "models/serving/plan.hpp"
+
+#include <fmt/format.h>
+
+#include "models/serving/arrival_times.hpp"
+#include "models/serving/calls.hpp"
+#include "platforms/cluster_checks.hpp"
+#include "platforms/gpu_claims.hpp"
+#include "sim/append.hpp"
+#include "sim/values/quantity_text.hpp"
+
+namespace rehearse {
+namespace {
+
+/// Weighted sums over the calls to a service.
+struct CallSums {
+  double calls = 0;
+  double prompt = 0;
+  double output = 0;
+  double cached = 0;
+  int shortest = std::numeric_limits<int>::max();
+  std::optional<Seconds> tpot;
+
+  void add(const Call& call, int known, double weight) {
+    calls += weight;
+    prompt += weight * call.prompt;
+    output += weight * call.output;
+    cached += weight * known;
+    shortest = std::min(shortest, call.prompt + call.output);
+  }
+};
+
+/// Returns the calls that the whole class is expected to make.
+double sample_class(const ServingJob& job, int index, std::vector<CallSums>& sums) {
+  constexpr double kSampled = 1000;
+  constexpr double kSessionsOfAClient = 100;  // Where only a duration ends them.
+  const RequestClass& own = job.recipe.requests[index];
+  const Calls calls(job.recipe, index, job.seed);
+  const bool open_ended = own.concurrency && !own.count && !own.trace;
+  const double sessions = std::max(
+      1.0, open_ended ? kSessionsOfAClient * *own.concurrency : sessions_of(own, job.recipe.load_factor));
+  const double stride = std::max(1.0, std::min<double>(sessions, kMostRequests) / kSampled);
+  const double weight = sessions / std::min(sessions, kSampled);
+  const std::optional<Seconds> tpot = job.recipe.targets_of(own).tpot;
+  double all = 0;
+  for (int sample = 0; sample < std::min(std::floor(sessions), kSampled); ++sample) {
+    const auto session = static_cast<int>(sample * stride);
+    Call call = calls.first(session);
+    for (int known = own.shared_prefix ? call.prefix.tokens : 0;; call = calls.after(session, call)) {
+      CallSums& sum = sums[call.service];
+      sum.add(call, known, weight);
+      if (tpot) sum.tpot = std::min(*tpot, sum.tpot.value_or(kNever));
+      all += weight;
+      known = call.is_continued ? call.prompt + call.output : 0;
+      if (call.is_last) break;
+    }
+  }
+  return open_ended ? 0 : all;
+}
+
+std::vector<CallSums> sample_calls(const ServingJob& job, std::size_t services) {
+  std::vector<CallSums> sums(services);
+  double all = 0;
+  for (int index = 0; index < std::ssize(job.recipe.requests); ++index) {
+    all += sample_class(job, index, sums);
+    if (all <= kMostRequests * (1 + 1e-9)) continue;
+    refuse(job.recipe.key_of_class(index) + (job.recipe.requests[index].count ? ".count" : ".duration"),
+           fmt::format("there would be {} calls to a model, and the limit is {}; lower this",
+                       readable(std::round(all)), readable(1.0 * kMostRequests)));
+  }
+  return sums;
+}
+
+GpusByKey place_replicas(const ServingJob& job) {
+  std::vector<GpuClaim> claims;
+  for (std::size_t index = 0; index < job.recipe.replicas.size(); ++index) {
+    const Serving& serving = job.recipe.replicas[index];
+    claims.push_back({job.recipe.key_of_replicas(index), {serving.pool, serving.gpus, serving.first_gpu}});
+  }
+  GpusByKey taken = grant_claims(job.cluster, std::move(claims));
+  for (const auto& [key, gpus] : taken) {
+    for (const auto& [other, theirs] : taken) {
+      if (other < key && gpus.overlaps(theirs))
+        refuse(key + ".first_gpu", fmt::format("{} has some of these GPUs; replicas cannot share", other));
+    }
+  }
+  return taken;
+}
+
+void add_replicas(const ServingJob& job, std::size_t index, const GpuRange gpus, ServicePlan& service) {
+  const ServedReplicas& own = job.recipe.replicas[index];
+  const std::string key = job.recipe.key_of_replicas(index);
+  if (service.replicas.empty()) service.model.shape = own.model.value_or(job.model);
+  const Transformer& shape = service.model.shape;
+  if (own.model && (own.model->name != shape.name || parameter_count(*own.model) != parameter_count(shape)))
+    refuse(key + ".model", fmt::format("the service '{}' has {}; give these replicas a service of their own",
+                                       service.name, shape.name));
+  check(shape);
+  int least = own.min_replicas.value_or(0);
+  for (const GpuRange part : split_by_pool(job.cluster, gpus)) {
+    const ReplicaPlan& plan =
+        service.replicas.emplace_back(ReplicaPlan{key, own.on(job.cluster.pool_with(part.first).gpu), part});
+    check(plan, shape, job.cluster);
+    least -= service.least_replicas.emplace_back(std::min(least, plan.replicas()));
+  }
+  if (least > 0) refuse(key + ".min_replicas", "is more than the GPUs hold; lower it, or raise gpus");
+}
+
+void check_links(const ServingJob& job, const ServicePlan& service) {
+  bool all_meet = job.recipe.autoscaling && job.recipe.autoscaling->weights_from != WeightSource::storage;
+  std::vector<int> all;
+  for (const ReplicaPlan& plan : service.replicas) {
+    all_meet = all_meet || plan.serving.role != ServingRole::both || plan.serving.pool_cache;
+    append(all, plan.gpus.numbers());
+    for (GpuRange gpus{plan.gpus.first, plan.serving.replica_gpus()}; gpus.first < plan.gpus.end();
+         gpus.first = gpus.end())
+      check_connected(job.cluster, gpus.numbers());
+  }
+  if (all_meet) check_connected(job.cluster, all);
+}
+
+[[noreturn]] void refuse_small_cache(const ReplicaPlan& plan, Bytes fixed, int shortest) {
+  const Serving& serving = plan.serving;
+  const char* key = serving.gpu_mem_util ? ".gpu_mem_util" : ".kv_free_share";
+  refuse(plan.key + (serving.kv_cache_tokens ? ".kv_cache_tokens" : key),
+         fmt::format("the engine gets {} of each GPU, and its weights and workspace take {}, so the KV cache "
+                     "cannot hold even a request of {} tokens; raise this or {}.tp, or shorten the requests",
+                     readable(plan.budget), readable(fixed), readable(1.0 * shortest), plan.key),
+         InputError::Cause::too_little_memory);
+}
+
+// What no setting could make room for is no mistake of the input: the replicas do not fit.
+std::optional<ReplicaOverflow> size_cache(const ServingJob& job, const ServedModel& model, int shortest,
+                                          ReplicaPlan& plan) {
+  constexpr double kNominalCacheShare = 0.1;
+  const Serving& serving = plan.serving;
+  const Bytes memory = job.cluster.pool_with(plan.gpus.first).gpu.memory;
+  const Bytes fixed = fixed_memory(model, serving, job.constants);
+  const Bytes least = fixed + model.kv_per_token(serving) * (shortest + serving.draft_tokens());
+  const std::optional<Bytes> given = given_budget(model, serving, fixed, memory, Bytes());
+  plan.budget =
+      given.value_or(serving.rules() == BatchingRules::trtllm ? fixed + kDefaultMemoryShare * (memory - fixed)
+                                                              : kDefaultMemoryShare * memory);
+  if (given && *given < least && least <= memory) refuse_small_cache(plan, fixed, shortest);
+  std::optional<ReplicaOverflow> overflow;
+  if (plan.budget < least || plan.budget > memory)
+    overflow = {plan.key, model.weights(serving), std::max(least, plan.budget),
+                std::min(plan.budget, memory)};
+  if (plan.budget < least) plan.budget = least + kNominalCacheShare * memory;
+  plan.kv_capacity = kv_capacity_in(plan.budget - fixed, model, serving);
+  return overflow;
+}
+
+}  // namespace
+
+bool ServicePlan::holds(int prompt, int output) const {
+  return std::ranges::all_of(replicas, [=](const ReplicaPlan& plan) {
+    return Tokens{prompt} + (plan.serving.role == ServingRole::prefill ? 0 : output) <=
+           plan.longest_sequence();
+  });
+}
+
+ServingPlan::ServingPlan(const ServingJob& job) {
+  const ServingRecipe& recipe = job.recipe;
+  check(recipe);
+  for (const std::string& name : recipe.services()) services.push_back({name});
+  const GpusByKey gpus = place_replicas(job);
+  for (std::size_t index = 0; index < recipe.replicas.size(); ++index)
+    add_replicas(job, index, gpus.at(recipe.key_of_replicas(index)).parts.front(),
+                 *std::ranges::find(services, recipe.replicas[index].service, &ServicePlan::name));
+  const std::vector<CallSums> sums = sample_calls(job, services.size());
+  double calls = 0;
+  for (const CallSums& sum : sums) calls += sum.calls;
+  for (std::size_t index = 0; index < services.size(); ++index) {
+    ServicePlan& service = services[index];
+    const CallSums& sum = sums[index];
+    check_roles(service.replicas);
+    check_links(job, service);
+    service.share = sum.calls / calls;
+    service.tpot = sum.tpot;
+    if (sum.calls > 0)
+      service.mean = {sum.prompt / sum.calls, sum.output / sum.calls, sum.cached / sum.calls};
+    service.model.typical_context = service.mean.typical_context();
+    for (ReplicaPlan& plan : service.replicas) {
+      const auto own = size_cache(job, service.model, sum.calls > 0 ? sum.shortest : 1, plan);
+      if (!overflow) overflow = own;
+    }
+  }
+}
+
+std::vector<int> ServingPlan::gpus_in_use() const {
+  std::vector<int> gpus;
+  for (const ServicePlan& service : services) {
+    for (const ReplicaPlan& plan : service.replicas) append(gpus, plan.gpus.numbers());
+  }
+  std::ranges::sort(gpus);
+  return gpus;
+}
+
+}  // namespace rehearse

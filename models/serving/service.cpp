@@ -1,0 +1,145 @@
+#include "models/serving/service.hpp"
+
+#include "platforms/power.hpp"
+
+namespace rehearse {
+
+Service::Service(const ServingJob& job, const ServicePlan& its_plan, Transfers& transfers, Timeline& timeline,
+                 Hooks hooks)
+    : plan(its_plan),
+      fleet({plan.model, plan.replicas, policy_named<DispatchPolicy>(job.recipe.routing)}, transfers,
+            timeline,
+            {.finished =
+                 [this](const Request& request, int replica) {
+                   count_in_flight();
+                   fleet.unassign(replica);
+                   hooks_.finished(request, replica);
+                 },
+             .changed = [](GpuRange /*gpus*/, ReplicaState /*from*/, ReplicaState /*to*/) {},
+             // The router sends it on with what it has generated, which is prefilled again.
+             .afresh =
+                 [this](const Request& request) {
+                   interrupted_ += request.admitted < kNever ? 1 : 0;
+                   return request;
+                 }}),
+      job_(job),
+      engine_(transfers.engine()),
+      hooks_(std::move(hooks)),
+      admission_(policy_named<AdmissionPolicy>(job.recipe.admission.policy)),
+      counted_until_(engine_.now()) {
+  fleet.resume();
+  if (!job.recipe.autoscaling && admission_.traits.takes_all) return;
+  for (const ReplicaPlan& each : plan.replicas) {
+    const ServingSite site = site_of(transfers.topology(), each.serving, each.gpus);
+    IterationCosts costs(plan.model, each.serving, job.cluster, site, job.constants);
+    MeanRequest mean = plan.mean;
+    if (!each.serving.prefix_caching) mean.cached = 0;
+    capacities_.push_back(most_load(costs, each, mean, plan.tpot));
+  }
+  if (!job.recipe.autoscaling) return;
+  scaler_.emplace(job, plan, capacities_, fleet, transfers, hooks_.gpus_changed);
+  period_end_ = engine_.after(job.recipe.autoscaling->period, [this] { end_period(); });
+}
+
+bool Service::admits(const Call& call, const LatencyTargets& targets, int priority) {
+  if (admission_.traits.takes_all) return true;
+  AdmissionView view{job_.recipe.admission, targets,     priority, call.prompt,
+                     fleet.open_replicas(), fleet.load()};
+  std::array<double, 2> rates{};  // Of those that decode, and of those that only prefill.
+  for (int replica = 0; replica < fleet.replicas_with_prefillers(); ++replica) {
+    view.waiting += fleet.replica(replica).waiting();
+    if (fleet.is_open(replica))
+      rates.at(replica < fleet.replicas() ? 0 : 1) +=
+          capacities_[&fleet.kind_of(replica).plan - plan.replicas.data()].requests_per_s;
+  }
+  view.requests_per_s = rates[1] > 0 ? std::min(rates[0], rates[1]) : rates[0];
+  const bool admitted = admission_.decide(view);
+  sums_.requests_per_s += admitted ? 0 : 1;
+  return admitted;
+}
+
+void Service::submit(const Request& request, std::optional<int> previous) {
+  count_in_flight();
+  ++sums_.requests_per_s;
+  if (previous && !fleet.is_open(*previous)) previous.reset();
+  fleet.submit(fleet.assign(request, previous, plan.mean.output, plan.mean.output), request);
+}
+
+void Service::judged(bool attained) {
+  ++judged_;
+  sums_.late_share += attained ? 0 : 1;
+}
+
+void Service::count_in_flight() {
+  sums_.in_flight += static_cast<double>(fleet.load()) *
+                     (engine_.now() - std::exchange(counted_until_, engine_.now())).value();
+}
+
+void Service::end_period() {
+  count_in_flight();
+  const Seconds period = job_.recipe.autoscaling->period;
+  const double decoded = fleet.counts().decoded;
+  const LoadSample sums = std::exchange(sums_, {});
+  scaler_->decide({sums.requests_per_s / period.value(),
+                   (decoded - std::exchange(decoded_before_, decoded)) / period.value(),
+                   sums.in_flight / period.value(),
+                   sums.late_share / std::max(1.0, std::exchange(judged_, 0))});
+  period_end_ = engine_.after(period, [this] { end_period(); });
+}
+
+void Service::stop() {
+  engine_.cancel(period_end_);
+  if (scaler_) scaler_->stop();
+  fleet.halt()([] {});
+}
+
+bool Service::is_lost() const {
+  const auto all_lost = [this](int first, int end) {
+    for (int replica = first; replica < end; ++replica) {
+      if (fleet.down_until(replica) != kNever) return false;
+    }
+    return first < end;
+  };
+  return all_lost(0, fleet.replicas()) || all_lost(fleet.replicas(), fleet.replicas_with_prefillers());
+}
+
+void Service::read_levels(ServingInterval& levels) const {
+  for (int replica = 0; replica < fleet.replicas_with_prefillers(); ++replica) {
+    const Replica& own = fleet.replica(replica);
+    levels.waiting += own.waiting();
+    if (!holds(replica) || fleet.down_until(replica)) continue;
+    const int gpus = fleet.gpus_of(replica).count;
+    levels.gpus += gpus;
+    levels.cache_share +=
+        gpus * static_cast<double>(own.cache().held()) / static_cast<double>(own.cache().capacity());
+  }
+}
+
+void Service::report(Seconds duration, ServingOutcome& outcome) const {
+  std::vector<ReplicaRecord>& records = outcome.replicas.emplace_back(plan.replicas.size());
+  const auto record_of = [&](const Fleet::Kind& kind) -> ReplicaRecord& {
+    return records[&kind.plan - plan.replicas.data()];
+  };
+  for (const Fleet::Kind& kind : fleet.kinds()) {
+    const Gpu& gpu = kind.costs.gpu();
+    const EngineTimes& times = kind.counts.times;
+    record_of(kind).counts += kind.counts;
+    record_of(kind).energy += kind.plan.serving.replica_gpus() *
+                              (energy_of(gpu, times) - times.total() * gpu_power(gpu, gpu.power.idle, 1));
+  }
+  for (int replica = 0; replica < fleet.replicas_with_prefillers(); ++replica) {
+    ReplicaRecord& record = record_of(fleet.kind_of(replica));
+    const auto [held, starting] = scaler_ ? scaler_->times_of(replica) : std::pair(duration, Seconds());
+    const KvCache& cache = fleet.replica(replica).cache();
+    record.held += held;
+    record.starting += starting;
+    record.peak_kv_share = std::max(
+        record.peak_kv_share, static_cast<double>(cache.peak()) / static_cast<double>(cache.capacity()));
+  }
+  outcome.interrupted += interrupted_;
+  outcome.replica_starts += scaler_ ? scaler_->starts() : 0;
+  outcome.from_hosts += fleet.tiers().from_hosts();
+  outcome.from_pool += fleet.tiers().from_pool();
+}
+
+}  // namespace rehearse

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "models/serving/admission.hpp"
+#include "models/serving/autoscaler.hpp"
+#include "models/serving/calls.hpp"
+
+namespace rehearse {
+
+/// A fleet with its gate, its router and its autoscaler.
+class Service {
+ public:
+  struct Hooks {
+    std::function<void(const Request&, int replica)> finished;
+    std::function<void(GpuRange, bool taken)> gpus_changed;
+  };
+
+  /// The references must outlive this.
+  Service(const ServingJob& job, const ServicePlan& plan, Transfers& transfers, Timeline& timeline,
+          Hooks hooks);
+  Service(const Service&) = delete;
+  Service& operator=(const Service&) = delete;
+  ~Service() = default;
+
+  [[nodiscard]] bool admits(const Call& call, const LatencyTargets& targets, int priority);
+
+  /// `previous` is the replica of the call before it.
+  void submit(const Request& request, std::optional<int> previous);
+
+  /// Tells the autoscaler of a request that has ended here.
+  void judged(bool attained);
+
+  void stop();
+
+  /// Whether all replicas of a role are down for good.
+  [[nodiscard]] bool is_lost() const;
+
+  /// Adds what is waiting, and its GPUs. The cache's share is added for each GPU.
+  void read_levels(ServingInterval& levels) const;
+  void report(Seconds duration, ServingOutcome& outcome) const;
+
+  const ServicePlan& plan;
+  Fleet fleet;
+
+ private:
+  [[nodiscard]] bool holds(int replica) const { return !scaler_ || scaler_->holds(replica); }
+  void count_in_flight();
+  void end_period();
+
+  const ServingJob& job_;
+  Engine& engine_;
+  Hooks hooks_;
+  const AdmissionPolicy& admission_;
+  std::vector<SteadyLoad> capacities_;  // By the plan's replicas, if a policy needs them.
+  std::optional<Autoscaler> scaler_;
+  Timer period_end_;
+  LoadSample sums_;  // Over this period.
+  double judged_ = 0;
+  double decoded_before_ = 0;
+  Seconds counted_until_;
+  double interrupted_ = 0;
+};
+
+}  // namespace rehearse

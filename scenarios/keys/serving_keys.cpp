@@ -1,0 +1,146 @@
+#include "models/inference/dispatch/dispatch.hpp"
+#include "models/serving/admission.hpp"
+#include "models/serving/scaling/scaling.hpp"
+#include "scenarios/keys/common_codecs.hpp"
+#include "scenarios/keys/keys.hpp"
+
+namespace rehearse {
+
+using namespace codec;
+
+namespace {
+
+constexpr Count kTokenCount{1, kMostTokens};
+
+// clang-format off
+Abbreviated<TokenCount> token_count_keys() {
+  using T = TokenCount;
+  return {Section<T>({
+    key("mean", &T::mean, kTokens, "The mean, after the cut at `cap`."),
+    key("sigma", &T::sigma, Number{0, 3}, "Standard deviation of the logarithm. Default: 0, or 0.7 for an output with a `cap`."),
+    key("range", &T::range, Number{0, 1}, "Instead: uniform, within this share of the mean on either side."),
+    key("cap", &T::cap, kTokenCount, "The most. For an output it is the limit that the engine sees; without one, the engine knows the true length."),
+    key("file", &T::file, Text{"a path"}, "A table or a list of lengths to draw from instead."),
+    key("column", &T::column, Text{}, "The table's column."),
+  }), {"mean"}, "a number of tokens"};
+}
+
+Section<CallRecipe> call_keys() {
+  using C = CallRecipe;
+  return Section<C>({
+    key("service", &C::service, Text{}, "That answers. Default: the one before; for a first call, the one that a trace or `routes` name, or else the first."),
+    key("prompt_tokens", &C::prompt_tokens, token_count_keys(), "Of the prompt, with any shared prefix."),
+    key("output_tokens", &C::output_tokens, token_count_keys(), "Generated in each call."),
+  });
+}
+
+Section<LatencyTargets> target_keys() {
+  using T = LatencyTargets;
+  return Section<T>({
+    key("ttft", &T::ttft, Amount<Seconds>{}, "Time to the first token."),
+    key("tpot", &T::tpot, Amount<Seconds>{}, "Time per later token, as a request's mean."),
+    key("e2e", &T::e2e, Amount<Seconds>{}, "Time to the last token."),
+  });
+}
+
+Section<FurtherTurns> turn_keys(const char* pause, const char* pause_help, const char* tokens, const char* tokens_help) {
+  using F = FurtherTurns;
+  return Section<F>({
+    required_key("turns", &F::turns, counts({1, 4096}), "Calls, each with all that went before as its prompt."),
+    required_key(pause, &F::pause, times(), pause_help),
+    key(tokens, &F::tokens, counts({0, kMostTokens}), tokens_help),
+  });
+}
+
+Section<RequestClass> request_keys() {
+  const Section<DailyCurve> daily({
+    key("swing", &DailyCurve::swing, Number{1, 1e6}, "The peak over the trough, of a cosine that starts at its trough."),
+    key("levels", &DailyCurve::levels, ListOf{Number{0, 1e12}}, "Instead: relative rates, each for an equal part of the period."),
+    key("period", &DailyCurve::period, Amount<Seconds>{}, "After which it repeats."),
+  });
+  const Section<TraceFile> trace({
+    required_key("file", &TraceFile::file, Text{"a path"}, "A table as Azure's or BurstGPT's, or JSON lines as Mooncake's, Bailian's or LLMServingSim's."),
+    key("block_tokens", &TraceFile::block_tokens, kTokenCount, "That one of its `hash_ids` names. Default: what their numbers imply."),
+    key("time_unit", &TraceFile::time_unit, Amount<Seconds>{}, "Of bare numbers. Default: 1 ms in Mooncake's format, else 1 s."),
+    key("date_order", &TraceFile::date_order, Choice<DateOrder>{}, "As `jobs.trace.date_order`."),
+  });
+  const Section<SharedPrefix> prefix({
+    required_key("tokens", &SharedPrefix::tokens, kTokenCount, "At the start of each prompt."),
+    key("count", &SharedPrefix::count, Count{}, "Different ones, each as likely."),
+  });
+  const auto stage = call_keys().extended<AgentStage>({}, {}, {
+    key("tool_time", &AgentStage::tool_time, times(), "Before this call. Default: none."),
+  });
+  using R = RequestClass;
+  return call_keys().extended<R>({}, {
+    key("name", &R::name, Text{}, "For `--set` and results, in a list."),
+    key("count", &R::count, Count{1, kMostRequests}, "Requests, conversations or agents' tasks. Without `per_s` and `concurrency`, all come at once."),
+    key("duration", &R::duration, Amount<Seconds>{}, "None begins after this."),
+    key("per_s", &R::per_s, Number{1e-6, 1e7}, "Their mean rate. A trace is stretched to it."),
+    key("concurrency", &R::concurrency, Count{1, 1 << 20}, "Instead: clients that each begin the next when their last has ended."),
+    key("arrivals", &R::arrivals, Choice<ArrivalGaps>{}, "Random or equal gaps."),
+    key("burstiness", &R::burstiness, Number{0.01, 100}, "The shape of the gaps' gamma distribution, as in `vllm bench`. Below 1, requests come in bursts."),
+    key("daily", &R::daily, Abbreviated<DailyCurve>{daily, {"swing"}, "a swing"}, "How the rate varies around `per_s`."),
+    key("trace", &R::trace, Abbreviated<TraceFile>{trace, {"file"}, "a path"}, "Recorded times and lengths."),
+  }, {
+    key("shared_prefix", &R::shared_prefix, Abbreviated<SharedPrefix>{prefix, {"tokens"}, "a number of tokens"}, "Such as a system prompt."),
+    key("conversation", &R::conversation, turn_keys("think_time", "Between an answer and the next message.", "message_tokens", "Of a later message. Default: as the first, without the shared prefix."), "Each turn counts as a request."),
+    key("agent", &R::agent, turn_keys("tool_time", "Of a tool call between two turns.", "tool_tokens", "That it returns. Default: none."), "All turns and stages count as one request."),
+    key("stages", &R::stages, ListOf{stage}, "An agent's further calls, each with a prompt of its own."),
+    key("targets", &R::targets, target_keys(), "Those in which it differs from `serving.targets`."),
+    key("priority", &R::priority, Count{-1000, 1000}, "Of waiting requests, an engine admits the higher first."),
+  });
+}
+
+}  // namespace
+
+const Section<ServingRecipe>& serving_keys() {
+  using D = ServedReplicas;
+  static const auto replicas = replica_keys().extended<D>({}, {}, {
+    key("clock", static_cast<std::optional<double> D::*>(&D::clock), Number{0.3, 1}, "Of their GPUs, as a share of the full one. Default: the pool's."),
+    key("service", &D::service, Text{}, "Replicas with the same name here serve one model, behind one router."),
+    key("model", &D::model, model_keys(), "Of their service. Default: the scenario's."),
+    key("min_replicas", &D::min_replicas, Count{0, kMostGpus}, "That autoscaling keeps of these. A service always keeps one of each role."),
+  });
+  static const auto targets = target_keys().extended<OverallTargets>({}, {}, {
+    key("attainment", &OverallTargets::attainment, Number{0.01, 1}, "The share of each class's requests that should meet all its targets."),
+  });
+  static const Section<LengthRoute> route({
+    required_key("service", &LengthRoute::service, Text{}, "That gets them."),
+    key("prompt_up_to", &LengthRoute::prompt_up_to, kTokenCount, "Tokens. Default: any."),
+    key("output_up_to", &LengthRoute::output_up_to, kTokenCount, "The same. A real router has to predict this."),
+    key("share", &LengthRoute::share, Number{0, 1}, "Of the requests that match. The others go on to the next route."),
+  });
+  static const Section<Admission> admission({
+    key("policy", &Admission::policy, names_in(policies<AdmissionPolicy>()), "See `rehearse list policies`."),
+    key("max_waiting", &Admission::max_waiting, Count{}, "For `queue-limit`."),
+  });
+  using A = Autoscaling;
+  static const Section<A> autoscaling({
+    required_key("policy", &A::policy, names_in(policies<ScalingPolicy>()), "See `rehearse list policies`."),
+    key("period", &A::period, Amount<Seconds>{}, "Between its decisions."),
+    key("utilization", &A::utilization, Number{0.05, 1}, "The share that it aims for, of the load that a replica could keep up within the target for `tpot`."),
+    key("dead_band", &A::dead_band, Number{0, 0.9}, "It does not shrink by less than this share."),
+    key("cool_down", &A::cool_down, TimeOrZero{}, "It shrinks only to the most that it wanted in this time."),
+    key("start_time", &A::start_time, TimeOrZero{}, "Of a new engine, besides loading its weights. The default is a guess."),
+    key("weights_from", &A::weights_from, Choice<WeightSource>{}, "A running replica, or `cluster.storage`. Default: that, if it has a rate."),
+    key("quantile", &A::quantile, Number{0.5, 1}, "Of the forecast, for `forecast`."),
+    key("season", &A::season, Amount<Seconds>{}, "After which `forecast` expects the load to repeat."),
+  });
+  using S = ServingRecipe;
+  static const Section<S> keys({
+    key("replicas", &S::replicas, OneOrList<D>{replicas, "kinds of replica"}, "The keys of `rl.rollout`, and a few more; a list for unlike ones."),
+    required_key("requests", &S::requests, OneOrList<RequestClass>{request_keys(), "classes"}, "The load; a list for several classes."),
+    key("targets", &S::targets, targets, "What a request should get."),
+    key("load_factor", &S::load_factor, Number{1e-6, 1e6}, "On the rate or the clients of every class."),
+    key("stop_after", &S::stop_after, Amount<Seconds>{}, "Ends the run, as a benchmark's window does. Only requests that have ended then count."),
+    key("routing", &S::routing, names_in(policies<DispatchPolicy>()), "Picks a request's replica. See `rehearse list policies`."),
+    key("routes", &S::routes, ListOf{route}, "Pick the service of requests that name none, by their lengths. The first that matches wins."),
+    key("admission", &S::admission, Abbreviated<Admission>{admission, {"policy"}, "a policy's name"}, "Which requests are refused."),
+    key("autoscaling", &S::autoscaling, Abbreviated<A>{autoscaling, {"policy"}, "a policy's name"}, "Starts and stops replicas within their `gpus`. Default: all run."),
+  });
+  return keys;
+}
+// clang-format on
+
+}  // namespace rehearse

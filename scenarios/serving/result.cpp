@@ -1,0 +1,250 @@
+#include "scenarios/serving/result.hpp"
+
+#include <fmt/format.h>
+
+#include "models/training/uncertainty.hpp"
+#include "scenarios/replicas.hpp"
+#include "scenarios/results/bill_splits.hpp"
+#include "scenarios/results/network_tables.hpp"
+#include "scenarios/serving/facts.hpp"
+#include "scenarios/serving/workload.hpp"
+#include "sim/append.hpp"
+
+namespace rehearse {
+namespace {
+
+using Value = std::optional<double>;
+using Times = std::vector<Seconds> RequestRecord::*;
+
+template <Times Member>
+Value mean_time(const ServingFacts& facts) {
+  return mean_s(facts.all.*Member);
+}
+
+template <Times Member, int Percent>
+Value percentile(const ServingFacts& facts) {
+  return quantile_s(facts.all.*Member, Percent / 100.0);
+}
+
+Value times(Value value, double factor) { return value ? Value(*value * factor) : value; }
+Value over(Value value, double divisor) { return divisor > 0 ? times(value, 1 / divisor) : Value(); }
+Value per_second(const ServingFacts& facts, double count) {
+  return over(count, facts.outcome.duration.value());
+}
+Value per_gpu_second(const ServingFacts& facts, double count) {
+  return over(count, facts.held_gpu_time().value());
+}
+Value per_million(const ServingFacts& facts, Value total) {
+  return over(total, facts.all.output_tokens / 1e6);
+}
+
+Value of_fullest_kind(const ServingFacts& facts, double (*value)(const ReplicaPlan&, const ReplicaRecord&)) {
+  double most = -std::numeric_limits<double>::infinity();
+  facts.for_each_kind([&](const ServicePlan&, const ReplicaPlan& kind, const ReplicaRecord& record) {
+    most = std::max(most, value(kind, record));
+  });
+  return most;
+}
+
+// clang-format off
+const std::vector<Declared<ServingFacts>>& declared_metrics() {
+  using F = const ServingFacts&;
+  using R = RequestRecord;
+  using enum Shown;
+  static const std::vector<Declared<ServingFacts>> metrics{
+    {{"attainment", "Within all targets", Unit::share}, if_relevant, "The share of requests. Those that were refused or never served count as missed.",
+     [](F f) -> Value { return f.attainment(f.all); }},
+    {{"least_attainment", "  in the worst class", Unit::share}, never, "That of the class which has the least.",
+     [](F f) -> Value { return f.least_attainment(); }},
+    {{"missed_share", "Outside a target", Unit::share}, never, "1 less `attainment`. Only with targets.",
+     [](F f) { return f.job.recipe.has_targets() ? Value(1 - f.attainment(f.all)) : Value(); }},
+    {{"meets_targets", "Meets the targets", Unit::count}, never, "1 if every class reaches `targets.attainment` and the load is kept up with, else 0.",
+     [](F f) -> Value { return f.least_attainment() >= f.job.recipe.targets.attainment && !f.is_overloaded() ? 1 : 0; }},
+    {{"ttft_mean_s", "First token, mean", Unit::seconds}, always, "From sending a request, with its queueing. For an agent, of its first call.", mean_time<&R::ttft>},
+    {{"ttft_low_s", "80% range from", Unit::seconds}, always, "One measured run in ten has a lower mean.",
+     [](F f) { return over(mean_s(f.all.ttft), f.ttft_range); }},
+    {{"ttft_high_s", "to", Unit::seconds}, always, "One in ten has a higher one.",
+     [](F f) { return times(mean_s(f.all.ttft), f.ttft_range); }},
+    {{"ttft_p50_s", "First token, median", Unit::seconds}, never, "Over requests, as all percentiles here.", percentile<&R::ttft, 50>},
+    {{"ttft_p90_s", "First token, p90", Unit::seconds}, never, "Nine in ten are faster.", percentile<&R::ttft, 90>},
+    {{"ttft_p99_s", "First token, p99", Unit::seconds}, never, "99 in 100 are.", percentile<&R::ttft, 99>},
+    {{"tpot_mean_s", "Time per token, mean", Unit::seconds}, always, "A request's time after its first token, over its further tokens.", mean_time<&R::tpot>},
+    {{"tpot_low_s", "80% range from", Unit::seconds}, always, "As `ttft_low_s`.",
+     [](F f) { return over(mean_s(f.all.tpot), f.tpot_range); }},
+    {{"tpot_high_s", "to", Unit::seconds}, always, "As `ttft_high_s`.",
+     [](F f) { return times(mean_s(f.all.tpot), f.tpot_range); }},
+    {{"tpot_p50_s", "Time per token, median", Unit::seconds}, never, "Its median.", percentile<&R::tpot, 50>},
+    {{"tpot_p90_s", "Time per token, p90", Unit::seconds}, never, "Its 90th percentile.", percentile<&R::tpot, 90>},
+    {{"tpot_p99_s", "Time per token, p99", Unit::seconds}, never, "Its 99th.", percentile<&R::tpot, 99>},
+    {{"e2e_mean_s", "Latency, mean", Unit::seconds}, always, "From sending a request to its last token; for an agent, with its tools.", mean_time<&R::e2e>},
+    {{"e2e_p50_s", "Latency, median", Unit::seconds}, never, "Its median.", percentile<&R::e2e, 50>},
+    {{"e2e_p90_s", "Latency, p90", Unit::seconds}, never, "Its 90th percentile.", percentile<&R::e2e, 90>},
+    {{"e2e_p99_s", "Latency, p99", Unit::seconds}, never, "Its 99th.", percentile<&R::e2e, 99>},
+    {{"user_tokens_per_s", "Speed for one user", Unit::tokens_per_s}, never, "1 over `tpot_mean_s`.",
+     [](F f) { return over(1, mean_s(f.all.tpot).value_or(0)); }},
+    {{"requests_per_s", "Requests a second", Unit::ratio}, always, "That ended, over the whole run.",
+     [](F f) { return per_second(f, f.all.finished()); }},
+    {{"requests_per_gpu_s", "  for each GPU", Unit::ratio}, never, "Over the GPUs that were held.",
+     [](F f) { return per_gpu_second(f, f.all.finished()); }},
+    {{"output_tokens_per_s", "Throughput", Unit::tokens_per_s}, always, "Generated for calls that ended, over the whole run.",
+     [](F f) { return per_second(f, f.all.output_tokens); }},
+    {{"output_tokens_per_gpu_s", "  for each GPU", Unit::tokens_per_s}, always, "Over the GPUs that were held.",
+     [](F f) { return per_gpu_second(f, f.all.output_tokens); }},
+    {{"million_tokens_usd", "A million tokens cost", Unit::usd}, always, "The whole bill over the output tokens.",
+     [](F f) { return per_million(f, f.bill.total_usd()); }},
+    {{"million_tokens_joules", "  in energy", Unit::joules}, always, "The same for energy, with hosts and cooling.",
+     [](F f) { return per_million(f, times(f.bill.kwh(), kKilowattHour.value())); }},
+    {{"utilization", "GPUs busy", Unit::share}, always, "The share of the held GPU time in which a replica has a batch.",
+     [](F f) { return per_gpu_second(f, f.gpu_times().total().value()); }},
+    {{"prefix_hit_share", "Prompts from the cache", Unit::share}, unless_zero, "Prompt tokens that were found in any tier.",
+     [](F f) -> Value { return f.all.hit_tokens / std::max(1.0, f.all.prompt_tokens); }},
+    {{"host_hit_share", "  from hosts", Unit::share}, unless_zero, "Those that were loaded from `host_cache`,",
+     [](F f) -> Value { return f.outcome.from_hosts / std::max(1.0, f.all.prompt_tokens); }},
+    {{"pool_hit_share", "  from the pool", Unit::share}, unless_zero, "and from `pool_cache`.",
+     [](F f) -> Value { return f.outcome.from_pool / std::max(1.0, f.all.prompt_tokens); }},
+    {{"kv_peak_share", "Fullest KV cache", Unit::share}, always, "What running requests held of the fullest replica's.",
+     [](F f) { return of_fullest_kind(f, [](const ReplicaPlan&, const ReplicaRecord& r) { return r.peak_kv_share; }); }},
+    {{"kv_capacity_tokens", "KV cache", Unit::count}, never, "Of the smallest replica.",
+     [](F f) { return times(of_fullest_kind(f, [](const ReplicaPlan& p, const ReplicaRecord&) { return -static_cast<double>(p.kv_capacity); }), -1); }},
+    {{"peak_memory_gib", "Memory allocated", Unit::gib}, never, "On the fullest GPU. An engine allocates its whole KV cache.",
+     [](F f) { return of_fullest_kind(f, [](const ReplicaPlan& p, const ReplicaRecord&) { return p.budget / kGiB; }); }},
+    {{"requests", "Requests", Unit::count}, always, "That were sent. A conversation's turns each count, and an agent's task once.",
+     [](F f) -> Value { return f.all.sent; }},
+    {{"requests_finished", "  finished", Unit::count}, never, "Those that ended. Latencies are of these.",
+     [](F f) -> Value { return f.all.finished(); }},
+    {{"requests_refused", "  refused", Unit::count}, unless_zero, "By the admission policy.",
+     [](F f) -> Value { return f.all.refused; }},
+    {{"requests_too_long", "  too long", Unit::count}, unless_zero, "For a replica's KV cache.",
+     [](F f) -> Value { return f.all.too_long; }},
+    {{"backlog", "  waiting at the end", Unit::count}, never, "Requests that no batch had taken when the last one came, unless clients wait for their answers.",
+     [](F f) -> Value { return f.outcome.backlog; }},
+    {{"mean_in_flight", "In flight", Unit::ratio}, never, "Requests, on average over the run.",
+     [](F f) { return per_second(f, f.outcome.in_flight_time.value()); }},
+    {{"prompt_tokens", "Prompt tokens", Unit::count}, never, "Of all calls that ended.",
+     [](F f) -> Value { return f.all.prompt_tokens; }},
+    {{"output_tokens", "Output tokens", Unit::count}, never, "The same.",
+     [](F f) -> Value { return f.all.output_tokens; }},
+    {{"preemptions", "Preemptions", Unit::count}, unless_zero, "Times that a full KV cache threw a request out.",
+     [](F f) -> Value { return f.counts().preemptions; }},
+    {{"reprefilled_tokens", "Prefilled again", Unit::count}, unless_zero, "After a preemption or a fault.",
+     [](F f) -> Value { return f.counts().reprefilled; }},
+    {{"replica_starts", "Replicas started", Unit::count}, unless_zero, "By autoscaling.",
+     [](F f) -> Value { return f.outcome.replica_starts; }},
+    {{"failures", "Failures", Unit::count}, unless_zero, "Faults of nodes, and losses of spot nodes.",
+     [](F f) -> Value { return f.outcome.outages.failures + f.outcome.outages.preemptions; }},
+    {{"interrupted_calls", "  calls interrupted", Unit::count}, unless_zero, "They go on elsewhere, and are prefilled again.",
+     [](F f) -> Value { return f.outcome.interrupted; }},
+    {{"duration_s", "Duration", Unit::seconds}, always, "Until the last request has ended.",
+     [](F f) -> Value { return f.outcome.duration.value(); }},
+    {{"gpus", "GPUs", Unit::count}, never, "That have replicas; under autoscaling, the most.",
+     [](F f) -> Value { return static_cast<double>(f.plan.gpus_in_use().size()); }},
+    {{"mean_gpus", "GPUs held, on average", Unit::ratio}, never, "With those of replicas that start or drain.",
+     [](F f) { return per_second(f, f.held_gpu_time().value()); }},
+    {{"gpu_hours", "GPU time", Unit::gpu_hours}, always, "That is paid for, with spares.",
+     [](F f) -> Value { return f.bill.gpu_time / kHour; }},
+    {{"energy_kwh", "Energy", Unit::kwh}, never, "Of GPUs, hosts and the facility.", [](F f) { return f.bill.kwh(); }},
+    {{"carbon_kg", "Carbon", Unit::kg}, always, "Only with `kg_co2_per_kwh`.", [](F f) { return f.bill.carbon_kg; }},
+    {{"cost_usd", "Cost", Unit::usd}, always, "Of the run.", [](F f) { return f.bill.total_usd(); }},
+  };
+  return metrics;
+}
+// clang-format on
+
+std::string title_of(const ServingJob& job, const ServingPlan& plan) {
+  std::vector<std::string> models;
+  std::string lines;
+  for (const ServicePlan& service : plan.services) {
+    if (std::ranges::count(models, service.model.shape.name) == 0) models.push_back(service.model.shape.name);
+    for (const ReplicaPlan& each : service.replicas) {
+      const Serving& serving = each.serving;
+      const bool has_name = serving.name || serving.role == ServingRole::both;
+      lines +=
+          fmt::format("\n{}{} on {} x {}: {}, {} in {}", plan.services.size() > 1 ? service.name + ", " : "",
+                      has_name ? serving.name.value_or("replicas") : std::string(name_of(serving.role)),
+                      each.gpus.count, job.cluster.pool_with(each.gpus.first).gpu.name,
+                      describe_replicas(each), name_of(serving.precision), serving.engine);
+    }
+  }
+  const std::optional<Autoscaling>& scaling = job.recipe.autoscaling;
+  return fmt::format("Serving {}{}{}", fmt::join(models, " and "),
+                     scaling ? ", scaled by " + scaling->policy : "", lines);
+}
+
+// Spot nodes are paid for only while the market lets the job have them. Spares are in the first pool that is
+// used.
+Bill bill_of(const ServingFacts& facts, const std::optional<Reliability>& reliability) {
+  const Cluster& cluster = facts.job.cluster;
+  std::map<int, PoolUsage> by_pool;
+  std::map<int, int> gpus;
+  facts.for_each_kind([&](const ServicePlan&, const ReplicaPlan& kind, const ReplicaRecord& record) {
+    const int pool = cluster.pool_of(kind.gpus.first);
+    PoolUsage& usage = by_pool.try_emplace(pool, PoolUsage{pool}).first->second;
+    usage.gpu_time += record.held * kind.serving.replica_gpus();
+    usage.above_idle += record.energy;
+    gpus[pool] += kind.gpus.count;
+  });
+  const Spot* spot = reliability && reliability->spot ? &*reliability->spot : nullptr;
+  if (spot != nullptr) {
+    PoolUsage& usage = by_pool.at(spot->pool_index);
+    usage.spot_time = usage.gpu_time =
+        std::min(usage.gpu_time, gpus[usage.pool] * facts.outcome.outages.spot_time);
+  }
+  PoolUsage& first = by_pool.begin()->second;
+  if (reliability)
+    first.gpu_time += reliability->spares * cluster.pools[first.pool].gpus_per_node * facts.outcome.duration;
+  std::vector<PoolUsage> usages;
+  usages.reserve(by_pool.size());
+  for (const auto& [pool, usage] : by_pool) usages.push_back(usage);
+  Bill bill = bill_for(cluster, usages, spot != nullptr ? spot->usd_per_gpu_hour : std::nullopt);
+  if (bill.usd && charges_egress(cluster))
+    (*bill.usd)[Expense::egress] = egress_usd(Topology(cluster), facts.outcome.link_loads);
+  return bill;
+}
+
+void add_ranges(ServingFacts& facts, Notes& notes) {
+  const ServingJob& job = facts.job;
+  Uncertainty uncertainty;
+  double of_ttft = 0;
+  for (const auto& [name, engine] : job.constants.engines) {
+    uncertainty.deviation = std::max(uncertainty.deviation, engine.error);
+    of_ttft = std::max(of_ttft, engine.ttft_error);
+    if (!engine.measured)
+      notes.push_back(fmt::format("No measured run has the engine '{}'. It gets generic constants.", name));
+  }
+  const auto any = [&job](const auto& holds) { return std::ranges::any_of(job.recipe.replicas, holds); };
+  uncertainty.add(
+      {{any([](const Serving& each) { return each.pp > 1; }), 0.12, "a pipeline"},
+       {any([](const Serving& each) { return each.clock < 1.0 && each.clock; }), 0.08, "a lower clock"},
+       {any([](const Serving& each) {
+          return each.precision == WeightFormat::int4 || each.precision == WeightFormat::int8;
+        }),
+        0.12, "integer weights"},
+       {any([](const Serving& each) { return each.host_cache || each.pool_cache; }), 0.05,
+        "tiers of the KV cache"}});
+  facts.tpot_range = std::exp(kRangeDeviations * uncertainty.deviation);
+  facts.ttft_range = std::max(facts.tpot_range, std::exp(kRangeDeviations * of_ttft));
+  append(notes, uncertainty.reasons);
+}
+
+}  // namespace
+
+Result serving_result(const Scenario& scenario, const ServingOutcome& outcome) {
+  const auto& [job, plan] = scenario.as<ServingWorkload>();
+  ServingFacts facts{job, plan, outcome, outcome.all()};
+  facts.bill = bill_of(facts, scenario.reliability());
+  Result result{.title = title_of(job, plan), .timeline = outcome.timeline, .notes = scenario.notes()};
+  add_ranges(facts, result.notes);
+  result.misfit = serving_misfit(facts);
+  result.findings = serving_findings(facts);
+  result.splits = serving_splits(facts);
+  result.tables = serving_tables(facts);
+  if (std::ranges::any_of(outcome.link_loads, [](const Load& load) { return load.wire > Bytes(); }))
+    append(result.tables, network_tables(Topology(job.cluster), outcome.link_loads, outcome.duration));
+  add_metrics(declared_metrics(), facts, result, job.recipe.has_targets());
+  add_bill(facts.bill, false, result);
+  return result;
+}
+
+std::vector<MetricHelp> serving_metrics() { return help_of(declared_metrics()); }
+
+}  // namespace rehearse
