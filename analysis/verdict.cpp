@@ -43,7 +43,9 @@ Interval difference(const Sample& sample, const Sample& base, const MetricInfo& 
 
 bool more_is_better(const MetricInfo& metric) {
   if (metric.name.starts_with("useful_") || metric.name.starts_with("surrogate_")) return true;
-  if (metric.name.starts_with("requests_per_") || metric.name == "meets_targets") return true;
+  if (metric.name.starts_with("requests_per_") || metric.name == "meets_targets" ||
+      metric.name == "load_per_gpu_s")
+    return true;
   if (metric.name == "missed_share" || metric.name == "wasted_token_share" ||
       metric.name == "truncated_share" || metric.name == "fragmentation")
     return false;

@@ -152,7 +152,7 @@ class CommandLine {
         ->delimiter(',')
         ->allow_extra_args(false);
     command.add_option("--objective", arguments_.objective,
-                       "time, or cost, which also searches the number of GPUs");
+                       "time; cost, which also searches the number of GPUs; or for serving, energy");
     command.add_option("--best", arguments_.best, "Layouts to list; default: 5")->check(CLI::Range(1, 100));
     writes_results(command, "Also write the simulated layouts");
     simulates_many(command);

@@ -55,8 +55,9 @@ class Problem {
       // The data must say about as much as the prior does.
       const bool determined = unknown.information * unknown.spread * unknown.spread > 0.25;
       moves.push_back(determined ? unknown.current / unknown.spread : 0);
-      lowest.push_back(determined ? (unknown.current - trust_) / unknown.spread : 0);
-      highest.push_back(determined ? (unknown.current + trust_) / unknown.spread : 0);
+      const double trust = unknown.of_site ? kMostAtASite : trust_;
+      lowest.push_back(determined ? (unknown.current - trust) / unknown.spread : 0);
+      highest.push_back(determined ? (unknown.current + trust) / unknown.spread : 0);
     }
     nlopt::opt optimiser(nlopt::LD_LBFGS, static_cast<unsigned>(moves.size()));
     optimiser.set_min_objective([](const std::vector<double>& at, std::vector<double>& gradient,
@@ -76,12 +77,15 @@ class Problem {
   }
 
  private:
+  static constexpr double kMostAtASite = 1.5;
+
   struct Unknown {
     Lineage lineage;  // Down to its entry.
     std::string name;
     double spread = 0;
     double current = 0;
     double information = 0;
+    bool of_site = false;
   };
   struct Constant {
     std::vector<int> unknowns;
@@ -140,11 +144,32 @@ class Problem {
     return entry->second;
   }
 
+  /// The constant as the observation's sites have it.
+  int constant_at(const Observation& observation, int shared, const Lineage& lineage,
+                  const std::string& name) {
+    if (observation.sites.empty()) return shared;
+    const std::string group = lineage.front() + " at ";
+    const auto [entry, is_new] = constant_ids_.try_emplace(
+        {lineage.back() + " at " + observation.sites.back(), name}, static_cast<int>(constants_.size()));
+    if (!is_new) return entry->second;
+    Constant constant = constants_[shared];
+    constant.low = -(constant.high = HUGE_VAL);
+    for (const std::string& site : observation.sites) {
+      const auto [id, is_first] =
+          unknown_ids_.try_emplace({group + site, name}, static_cast<int>(unknowns_.size()));
+      if (is_first)
+        unknowns_.push_back({.name = name, .spread = info_of(lineage, name).spread, .of_site = true});
+      constant.unknowns.push_back(id->second);
+    }
+    constants_.push_back(std::move(constant));
+    return entry->second;
+  }
+
   void add_row(const Observation& observation, double weight) {
     Row row{&observation, weight, {}};
     for (const auto& [lineage, name, elasticity] : observation.sensitivities) {
-      const int constant =
-          constant_of(rules_.reach == Reach::ancestors ? shared_with_equals(lineage) : lineage, name);
+      const Lineage& moved = rules_.reach == Reach::ancestors ? shared_with_equals(lineage) : lineage;
+      const int constant = constant_at(observation, constant_of(moved, name), moved, name);
       row.elasticities.emplace_back(constant, elasticity);
       for (const int unknown : constants_[constant].unknowns)
         unknowns_[unknown].information += weight * std::pow(elasticity / observation.noise, 2);

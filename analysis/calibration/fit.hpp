@@ -23,6 +23,10 @@ struct Observation {
   Bound bound = Bound::equal;
   std::vector<Sensitivity> sensitivities;
   bool of_memory = false;  ///< Times and memory depend on different constants.
+
+  /// Where it was measured, from the widest to the narrowest. Each may move any constant for itself alone.
+  /// Those moves are set aside, so that shared constants keep only what sites have in common.
+  std::vector<std::string> sites;
 };
 
 /// Which profile entries move.

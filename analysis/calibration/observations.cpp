@@ -1,5 +1,7 @@
 #include "analysis/calibration/observations.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -46,6 +48,11 @@ std::vector<Observation> of_serving_run(const Run& run, const Prediction& predic
     all.push_back(observation_of(run, name->c_str(), prediction.serving.at(*name),
                                  run.measured.serving.at(*name),
                                  figure == ServingFigure::ttft ? 2.5 * noise : noise));
+    if (reach == Reach::own_entries) continue;
+    const std::string deployment =
+        fmt::format("{} {} {} {}", run.source(), run.cell("engine"), run.cell("gpu"), run.cell("model"));
+    all.back().group = deployment + *name;
+    all.back().sites = {run.source(), deployment};
   }
   return all;
 }

@@ -17,7 +17,7 @@ constexpr double kLeastError = 0.01;
 // are worth fewer independent runs than where they serve that site alone. RL's sites differ most.
 constexpr double kRunsInASource = 7;
 constexpr double kRlRunsInAGroup = 2;
-constexpr double kServingRunsInASource = 12;
+constexpr double kServingRunsInADeployment = 8;
 constexpr double kRunsOfAUser = 20;
 
 // Steps of one log, or runs at one site, say little about other settings and other sites.
@@ -28,7 +28,7 @@ constexpr double kLeastRlError = 0.15;
 FitRules rules_for(const Profile& start, Reach reach, RunKind kind) {
   if (reach == Reach::own_entries) return {start, reach, kRunsOfAUser};
   if (kind != RunKind::rl)
-    return {start, reach, kind == RunKind::serving ? kServingRunsInASource : kRunsInASource};
+    return {start, reach, kind == RunKind::serving ? kServingRunsInADeployment : kRunsInASource};
   FitRules rules{start, reach, kRlRunsInAGroup};
   for (const auto& [entry, values] : start) {
     if (entry.starts_with("frameworks.") && values.contains("error")) rules.frozen.insert(entry);
@@ -119,7 +119,7 @@ std::size_t RunFit::most_passes(Reach reach) { return kMostObservingPasses + err
 
 std::vector<Observation> RunFit::observe(const Profile& changes) {
   // Each sensitivity of a serving run costs a simulation, and they change slowly.
-  constexpr int kPassesForSensitivities = 4;
+  constexpr int kPassesForSensitivities = 5;
   const bool reuses = runs_.front()->kind() == RunKind::serving && passes_ % kPassesForSensitivities != 0;
   const Detail detail =
       rules_.reach == Reach::ancestors ? Detail::shared_sensitivities : Detail::sensitivities;

@@ -99,15 +99,6 @@ void recommend(const std::vector<PlanOption>& ranked, const std::vector<MetricIn
         rivals.size() > 1 ? fmt::format(" and {} more of those listed", rivals.size() - 1) : "", to_decide));
 }
 
-Table curve_table(const std::string& name, std::string label, MetricInfo x, MetricInfo y) {
-  return {"curve_" + name, std::move(label), {std::move(x), std::move(y)}, {}, {}, true};
-}
-
-void add_point(Table& curve, const std::string& line, double x, double y) {
-  curve.row_names.push_back(line);
-  curve.rows.push_back({x, y});
-}
-
 void add_notes(const Notes& notes, Advice& advice) {
   for (const std::string& note : notes) {
     if (std::ranges::count(advice.result.notes, note) == 0) advice.result.notes.push_back(note);

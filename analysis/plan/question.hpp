@@ -2,6 +2,7 @@
 
 #include "analysis/plan/offers.hpp"
 #include "analysis/plan/plan.hpp"
+#include "analysis/results/curves.hpp"
 #include "analysis/search/search.hpp"
 #include "scenarios/workload.hpp"
 #include "sim/values/codecs.hpp"
@@ -43,6 +44,7 @@ struct Question {
 Question train_question();
 Question fewest_gpus_question();
 Question rl_mix_question();
+Question serve_question();
 Question cluster_size_question();
 Question model_size_question();
 Question rl_budget_question();
@@ -63,10 +65,6 @@ struct PlanOption {
 /// runner-up is within the error, says so, and that `to_decide` would settle it.
 void recommend(const std::vector<PlanOption>& ranked, const std::vector<MetricInfo>& columns,
                const std::string& to_decide, Advice& advice);
-
-/// A table that reports draw: a line for each row name.
-Table curve_table(const std::string& name, std::string label, MetricInfo x, MetricInfo y);
-void add_point(Table& curve, const std::string& line, double x, double y);
 
 /// Adds those that it does not have yet.
 void add_notes(const Notes& notes, Advice& advice);

@@ -8,10 +8,10 @@
 #include "platforms/gpu_range.hpp"
 #include "scenarios/workload.hpp"
 
-// What the searches for training and for RL share.
+// What the searches share.
 namespace rehearse {
 
-/// Which keys of the block `training` or `rl` a search may set.
+/// Which keys of a workload's block a search may set.
 class Freedom {
  public:
   /// Refuses a key of `request.free` that is not among `searchable`. The request must outlive this.
@@ -54,5 +54,6 @@ std::vector<int> divisors_of(int number, int most);
 
 SearchOutcome search_training(const SearchRequest& request, const Unplanned& scenario, Simulator& simulator);
 SearchOutcome search_rl(const SearchRequest& request, const Unplanned& scenario, Simulator& simulator);
+SearchOutcome search_serving(const SearchRequest& request, const Unplanned& scenario, Simulator& simulator);
 
 }  // namespace rehearse

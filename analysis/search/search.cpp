@@ -121,13 +121,15 @@ std::vector<int> divisors_of(int number, int most) {
 
 SearchOutcome search(const SearchRequest& request, Simulator& simulator) {
   const Unplanned scenario = read_unplanned(request.document);
-  static const std::map<std::string, decltype(&search_training)> searches{{"training", search_training},
-                                                                          {"rl", search_rl}};
+  static const std::map<std::string, decltype(&search_training)> searches{
+      {"training", search_training}, {"rl", search_rl}, {"serving", search_serving}};
   const std::string& block = kind_in(request.document).block;
   if (!searches.contains(block))
     throw InputError(
         locate(request.document, block),
         fmt::format("search is about the layout of one job; for {}, use compare or plan", block));
+  if (request.objective == Objective::energy && block != "serving")
+    throw InputError({.file = "--objective"}, "energy is for serving; use time or cost");
   SearchOutcome outcome =
       locating_errors(request.document, [&] { return searches.at(block)(request, scenario, simulator); });
   weigh_by_work(outcome.ranked);

@@ -11,10 +11,10 @@
 
 namespace rehearse {
 
-enum class Objective : std::uint8_t { time, cost };
+enum class Objective : std::uint8_t { time, cost, energy };
 
 inline const auto& names_of(Objective /*unused*/) {
-  static constexpr auto kNames = std::to_array<std::string_view>({"time", "cost"});
+  static constexpr auto kNames = std::to_array<std::string_view>({"time", "cost", "energy"});
   return kNames;
 }
 
@@ -43,6 +43,11 @@ struct SearchOutcome {
   std::vector<Found> ranked;  ///< The best first.
   std::string failure;        ///< Why there is none.
   Notes notes;
+
+  // Work without steps tells its own story.
+  std::string headline;
+  std::optional<Table> runners_up;
+  std::vector<Table> curves;
 };
 
 /// Every number that it returns was simulated. The outcome does not depend on the number of workers.

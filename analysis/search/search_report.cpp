@@ -95,10 +95,11 @@ void add_points(const std::vector<Found>& ranked, SearchReport& report) {
 }  // namespace
 
 SearchReport report_on(const SearchRequest& request, const SearchOutcome& outcome, Simulator& simulator) {
-  SearchReport report{.study = {.title = "A search that found nothing",
-                                .scenario = to_yaml(request.document),
-                                .findings = {outcome.failure}},
-                      .runners_up = runners_up(request, outcome.ranked)};
+  SearchReport report{
+      .study = {.title = "A search that found nothing",
+                .scenario = to_yaml(request.document),
+                .findings = {outcome.failure}},
+      .runners_up = outcome.runners_up ? *outcome.runners_up : runners_up(request, outcome.ranked)};
   if (!outcome.ranked.empty()) {
     const Found& best = outcome.ranked.front();
     Node document = with_settings(request.document, best.change.settings);
@@ -106,12 +107,15 @@ SearchReport report_on(const SearchRequest& request, const SearchOutcome& outcom
     if (!winner.result) throw SimulationError(winner.reason);
     report.best = std::move(winner.result);
     report.study = study_of(Scenario(std::move(document)), *report.best);
-    report.study.findings.front() = fmt::format("The {} of {} layouts is {}; a step takes {}. {}",
+    report.study.findings.front() =
+        !outcome.headline.empty() ? outcome.headline
+                                  : fmt::format("The {} of {} layouts is {}; a step takes {}. {}",
                                                 request.objective == Objective::cost ? "cheapest" : "fastest",
                                                 readable(static_cast<double>(outcome.candidates)),
                                                 briefly(best.change.settings, best.family),
                                                 step_with_range(best.point), report.best->memory_verdict);
     report.study.tables.insert(report.study.tables.begin(), report.runners_up);
+    append(report.study.tables, outcome.curves);
   }
   report.study.kind = "search";
   append(report.study.notes, outcome.notes);

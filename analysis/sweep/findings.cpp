@@ -33,10 +33,24 @@ std::string example_of(const Study& study, const Point& point) {
                      point.reason.substr(0, point.reason.find('\n')));
 }
 
+bool is_within_targets(const Point& point) {
+  return point.find("missed_share") != nullptr && point.value("meets_targets") > 0;
+}
+
+/// The lower the better. Turning jobs away must not win, and of services that meet their targets the cheapest
+/// does.
+std::pair<double, double> rank_of(const Point& point, const std::string& metric) {
+  if (is_within_targets(point))
+    return {-1, point.find("million_tokens_usd") != nullptr ? point.value("million_tokens_usd")
+                                                            : 1 / point.value("output_tokens_per_gpu_s")};
+  return {std::fmax(0, point.value("rejected_count")), std::fmin(point.value(metric), HUGE_VAL)};
+}
+
 std::string describe_fastest(const Study& study, const std::string& points, const Point& fastest,
                              const Ranking& ranking) {
-  std::string text = fmt::format("The fastest of the {} has {}, and {}.", points,
-                                 settings_of(study.varied, fastest), describe_headline(fastest));
+  std::string text = fmt::format("The {} of the {} has {}, and {}.",
+                                 is_within_targets(fastest) ? "cheapest within the targets" : "fastest",
+                                 points, settings_of(study.varied, fastest), describe_headline(fastest));
   if (ranking.is_by_work()) {
     Point complete = fastest;
     ranking.complete(complete);
@@ -65,13 +79,12 @@ void conclude_sweep(Study& study, std::size_t rows, const PointSource& source, c
     const Point point = source(row);
     Census& census = all[static_cast<std::size_t>(point.status)];
     if (census.count++ == 0) census.example = point;
-    const Reading* rejected = point.find("rejected_count");  // Turning jobs away must not win.
+    const Reading* rejected = point.find("rejected_count");
     if (rejected != nullptr) rejections.insert(rejected->value);
     if (point.status != Status::ok) continue;
     Point complete = point;
     ranking.complete(complete);
-    const std::pair rank{rejected != nullptr ? rejected->value : 0,
-                         std::fmin(complete.value(metric), HUGE_VAL)};
+    const std::pair rank = rank_of(complete, metric);
     if (rank >= best) continue;
     best = rank;
     census.example = point;

@@ -52,8 +52,8 @@ engines:
   generic: {gemm_time: 1, expert_time: 1, attention_time: 1, collective_latency: 0.5, logit_traffic: 24, layer_us: 15,
             routing_variety: 0.6, expert_layer_us: 30, iteration_us: 500, sequence_us: 12, workspace_gib: 2,
             prefill_attention_time: 1.1, large_gemm_time: 1.1, dispatch_us: 25, dispatch_time: 1.1, routing_skew: 0.5,
-            acceptance: 0.78, planning_us: 20, launch_us: 700, expert_launches: 2, front_end_ms: 5, request_us: 300,
-            tokenise_us: 2.5, error: 0.3, ttft_error: 0.6}
+            acceptance: 0.78, planning_us: 20, launch_us: 550, expert_launches: 1.8, front_end_ms: 5, request_us: 300,
+            tokenise_us: 2.5, kernel_launch: 0.5, planning_ms: 1.5, handoff_ms: 25, error: 0.3, ttft_error: 0.6}
 rl:
   generic: {iteration_us: 700, sequence_us: 15, eager_layer_us: 400, eager_sequence_us: 40, lora_launches: 2.5,
             switch_s: 6, sync_s: 1, tensor_us: 400, load_ms_per_gb: 12, reshard_ms_per_gb: 30, copy_time: 3,

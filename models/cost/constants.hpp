@@ -43,9 +43,11 @@ struct FrameworkConstants {
 /// Of an inference engine, such as vLLM.
 struct EngineConstants {
   double gemm_time, expert_time, attention_time, collective_latency, logit_traffic, routing_variety;
-  double large_gemm_time, prefill_attention_time, dispatch_us, dispatch_time, routing_skew, acceptance;
-  double layer_us, expert_layer_us, iteration_us, sequence_us, planning_us, launch_us, expert_launches;
-  double front_end_ms, request_us, tokenise_us;
+  double kernel_launch, large_gemm_time, prefill_attention_time, dispatch_us, dispatch_time, routing_skew,
+      acceptance;
+  double layer_us, expert_layer_us, iteration_us, sequence_us, planning_us, planning_ms, launch_us,
+      expert_launches;
+  double front_end_ms, handoff_ms, request_us, tokenise_us;
   double workspace_gib;
   double error, ttft_error;
 };

@@ -64,7 +64,9 @@ Seconds Kernels::tile_waves(const Gemm& gemm) const {
   const FlopRate sm_rate = gemm_rate(gemm.precision) / gpu_.sms;
   const Bandwidth sm_cache = gpu_.memory_bandwidth * constants_.gemm_cache * setting_ / gpu_.sms;
   // The start-up takes the same time at any precision, and so more of the faster steps.
-  const double steps_faster = load_ == Load::burst ? constants_.fp8_ramp : kHalf / size_of(gemm.precision);
+  // Benchmarks of single quantised products show more than that; a grouped kernel pays it only once.
+  const double steps_faster =
+      load_ == Load::burst && gemm.batch == 1 ? constants_.fp8_ramp : kHalf / size_of(gemm.precision);
   const double ramp = constants_.gemm_ramp * (is_quantised(gemm.precision) ? steps_faster : 1);
   Seconds best = kNever;
   for (const Tile tile : kTiles) {
@@ -123,11 +125,15 @@ double Kernels::speed_of(AttentionKernel kernel) const {
   return kernel == AttentionKernel::cudnn ? constants_.cudnn : 1;
 }
 
-// The queries that share a key-value head form one tile, padded to 16 rows.
+// The queries that share a key-value head form one tile, padded to 16 rows. At 128 rows, as latent attention
+// has, a tile is as large as prefill's, and as efficient.
 Seconds Kernels::attention_decode(const Attention& shape) const {
   const double rows = 16 * std::ceil(shape.heads / shape.kv_heads / 16) * shape.kv_heads;
   const Flops flops(2 * shape.pairs * rows * (shape.key_dim + shape.value_dim));
-  const Seconds compute = flops / (gpu_.fp16 * constants_.decode_flops * clock_);
+  const double fullness = std::min(1.0, (rows / shape.kv_heads - 16) / (kQueriesPerBlock - 16));
+  const double efficiency = std::lerp(
+      constants_.decode_flops, std::max(constants_.decode_flops, constants_.attention_flops), fullness);
+  const Seconds compute = flops / (gpu_.fp16 * efficiency * clock_);
   const Seconds memory = attention_traffic(shape) / (gpu_.memory_bandwidth * constants_.decode_memory);
   const double blocks = shape.queries * shape.kv_heads;
   return (constants_.decode_launch_us + constants_.decode_block_us * blocks / gpu_.sms) * kMicrosecond +

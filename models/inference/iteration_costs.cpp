@@ -49,10 +49,12 @@ void IterationCosts::price_host(const ServedModel& model, const Constants& const
   host_per_iteration_ = engine.iteration_us * microsecond;
   host_per_sequence_ = engine.sequence_us * microsecond;
   planning_per_sequence_ = engine.planning_us * microsecond;
+  planning_ = 1000 * engine.planning_ms * microsecond;
   launches_ = layers_to_launch(model.shape, engine.expert_launches) * engine.launch_us * microsecond;
   per_request_ = engine.request_us * microsecond / serving_.attention_groups();
   per_text_token_ = engine.tokenise_us * microsecond / serving_.attention_groups();
-  front_end_latency_ = engine.front_end_ms * kMillisecond;
+  front_end_latency_ =
+      (engine.front_end_ms + (serving_.role == ServingRole::decode ? engine.handoff_ms : 0)) * kMillisecond;
   if (!constants.loop) return;
   const LoopConstants& loop = *constants.loop;
   host_per_iteration_ += loop.iteration_us * microsecond;
@@ -118,7 +120,7 @@ void IterationCosts::add_launches(const Share& share, Pace& pace) const {
           ? share.sequences * (1 + serving_.draft_tokens()) + share.prefill_tokens <= serving_.graph_batch
           : share.prefill_tokens == 0 && share.sequences <= serving_.graph_batch;
   const int sequences = std::max(1, share.sequences + share.prompts);
-  const Seconds planning = planning_per_sequence_ * sequences;
+  const Seconds planning = planning_ + planning_per_sequence_ * sequences;
   Seconds beside_gpu = serving_.overlap_scheduling ? planning : Seconds();
   if (serving_.enforce_eager || !in_graph) beside_gpu += launches_ + launches_per_sequence_ * sequences;
   pace.floor_is = pace.floor > beside_gpu ? EngineWork::traffic : EngineWork::host;

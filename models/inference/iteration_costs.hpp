@@ -69,7 +69,7 @@ class IterationCosts {
   double tokens_per_iteration_ = 1;
   double stage_imbalance_;
   Seconds launches_, launches_per_sequence_;
-  Seconds host_per_iteration_, host_per_sequence_, planning_per_sequence_;
+  Seconds host_per_iteration_, host_per_sequence_, planning_, planning_per_sequence_;
   Seconds per_request_, per_text_token_, front_end_latency_;
 };
 

@@ -44,7 +44,9 @@ LayerCosts::LayerCosts(const ServedModel& model, Serving serving, const Gpu& gpu
       site_(site),
       hardware_(constants.pools[site.pool]),
       engine_(constants.engines.at(serving_.engine)),
-      kernels_(gpu, hardware_.gpu, Kernels::Load::burst) {
+      in_graphs_(hardware_.gpu),
+      kernels_(gpu, in_graphs_, Kernels::Load::burst) {
+  in_graphs_.gemm_launch_us *= engine_.kernel_launch;
   for (const auto& [layer, count] : LayerList(model.shape).kinds) {
     const LayerWeights weights = layer_weights(model.shape, layer, serving_.split());
     Kind& kind = kinds_.emplace_back(Kind{layer, count, weights.dense_matrices(), weights.experts});
@@ -67,11 +69,13 @@ void LayerCosts::price_attention(const AttentionCore& core, int layers, int quer
   const double stored_share =
       size_of(serving_.kv_precision) / kActivation *
       (core.cached > 0 ? core.cached / (decode.kv_heads * (decode.key_dim + decode.value_dim)) : 1);
+  // With a cache in FP8, the products are too, but not the softmax between them.
+  const double arithmetic_share = serving_.kv_precision == Precision::fp8 && gpu_.fp8 ? 0.7 : 1;
   const auto decoding = [&](double sequences, double keys) {
     Attention call = decode;
     call.queries = sequences;
     call.keys = keys * stored_share;
-    call.pairs = keys;
+    call.pairs = keys * arithmetic_share;
     return kernels_.attention_decode(call) * factor;
   };
   attention_.launch += layers * decoding(0, 0);

@@ -36,6 +36,9 @@ class LayerCosts {
   /// The references must outlive this. A decoding sequence brings so many `queries` to a pass.
   LayerCosts(const ServedModel& model, Serving serving, const Gpu& gpu, const ServingSite& site,
              const Constants& constants, int queries);
+  LayerCosts(const LayerCosts&) = delete;
+  LayerCosts& operator=(const LayerCosts&) = delete;
+  ~LayerCosts() = default;
 
   /// All but routed experts, on an attention group with so many tokens.
   const Work& dense(int rows);
@@ -77,6 +80,7 @@ class LayerCosts {
   const ServingSite& site_;
   const PoolConstants& hardware_;
   const EngineConstants& engine_;
+  GpuConstants in_graphs_;
   Kernels kernels_;
   std::vector<Kind> kinds_;
   Slopes attention_;

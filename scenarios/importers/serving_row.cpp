@@ -87,6 +87,10 @@ class ServingRow {
     for (const auto& [key, value] :
          {std::pair("gpus", gpus), {"tp", tp}, {"pp", pp}, {"ep", ep}, {"attention_dp", groups}})
       put_number(block, key, value);
+    if (ep > 1 && model_.experts % ep != 0) {
+      put_number(block, "redundant_experts", ep - model_.experts % ep);
+      assume("Where ep does not divide the experts, redundant ones are assumed to fill the GPUs.");
+    }
     put_precisions(block);
     put_limits(groups, gpus / tp / pp, block);
     if (const int drafts = count("speculative_tokens", 0, 0); drafts > 0)

@@ -30,12 +30,19 @@ void shorten(ServingRecipe& recipe) {
   }
 }
 
+bool has_flows(const ServingRecipe& recipe) {
+  return recipe.autoscaling || std::ranges::any_of(recipe.replicas, [](const Serving& each) {
+           return each.role != ServingRole::both || each.host_cache || each.pool_cache;
+         });
+}
+
 /// Each constant costs a simulation, so those that cannot matter are left out.
 bool matters(std::string_view name, const ServingJob& job, const ServingPlan& plan) {
   const auto any = [&job](const auto& holds) { return std::ranges::any_of(job.recipe.replicas, holds); };
   if (name == "acceptance")
     return any([](const Serving& each) { return each.speculation && !each.speculation->acceptance; });
   if (name == "collective_latency") return any([](const Serving& each) { return each.replica_gpus() > 1; });
+  if (name == "handoff_ms") return any([](const Serving& each) { return each.role == ServingRole::decode; });
   if (name == "routing_skew") return any([](const Serving& each) { return each.ep > 1; });
   if (name.starts_with("dispatch"))
     return any([](const Serving& each) { return each.attention_groups() > 1; });
@@ -51,12 +58,13 @@ LatencySensitivities latency_sensitivities(ServingJob job, const ServingPlan& pl
   constexpr double kNudge = 0.12;
   if (detail == Detail::values) return {};
   shorten(job.recipe);
+  const auto measure = [&] { return measures_of(serve(job, plan, std::nullopt)); };
   const auto found = sensitivities(
       job.constants,
       [&](const Lineage& /*lineage*/, const ConstantInfo& info) {
         return info.evidence == Evidence::inference && matters(info.name, job, plan);
       },
-      kNudge, [&] { return isolated([&] { return measures_of(serve(job, plan, std::nullopt)); }); });
+      kNudge, [&] { return has_flows(job.recipe) ? isolated(measure) : measure(); });
   LatencySensitivities moves;
   for (std::size_t index = 0; index < found.size(); ++index) moves[kServingMeasures.at(index)] = found[index];
   return moves;

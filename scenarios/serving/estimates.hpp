@@ -15,7 +15,7 @@ inline constexpr auto kServingMeasures =
 /// By those names.
 using LatencySensitivities = std::map<std::string, std::vector<Sensitivity>>;
 
-/// From simulations in processes of their own. None for `Detail::values`.
+/// None for `Detail::values`.
 LatencySensitivities latency_sensitivities(ServingJob job, const ServingPlan& plan, Detail detail);
 
 void add_estimates(const ServingJob& job, LatencySensitivities moves, Result& result);

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "models/serving/arrival_times.hpp"
 #include "sim/quantile.hpp"
 
 namespace rehearse {
@@ -34,6 +35,12 @@ double ServingFacts::least_attainment() const {
   for (const RequestRecord& each : outcome.classes)
     least = std::min(least, judged(each) > 0 ? attainment(each) : 1);
   return least;
+}
+
+bool ServingFacts::has_rate() const {
+  return outcome.last_arrival > Seconds() &&
+         std::ranges::all_of(job.recipe.requests,
+                             [](const RequestClass& each) { return rate_of(each, 1).has_value(); });
 }
 
 bool ServingFacts::is_overloaded() const {

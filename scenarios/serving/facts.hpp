@@ -43,6 +43,9 @@ struct ServingFacts {
   /// Of the class that has the least.
   [[nodiscard]] double least_attainment() const;
 
+  /// Whether every class comes at a rate of its own.
+  [[nodiscard]] bool has_rate() const;
+
   /// Whether requests came faster than they were served.
   [[nodiscard]] bool is_overloaded() const;
 };

@@ -86,6 +86,8 @@ const std::vector<Declared<ServingFacts>>& declared_metrics() {
      [](F f) { return per_second(f, f.all.finished()); }},
     {{"requests_per_gpu_s", "  for each GPU", Unit::ratio}, never, "Over the GPUs that were held.",
      [](F f) { return per_gpu_second(f, f.all.finished()); }},
+    {{"load_per_gpu_s", "Load for each GPU", Unit::ratio}, never, "Requests that came in a second, over `gpus`. Where clients wait or all come at once, those that ended.",
+     [](F f) { return over(f.has_rate() ? over(f.all.sent, f.outcome.last_arrival.value()) : per_second(f, f.all.finished()), static_cast<double>(f.plan.gpus_in_use().size())); }},
     {{"output_tokens_per_s", "Throughput", Unit::tokens_per_s}, always, "Generated for calls that ended, over the whole run.",
      [](F f) { return per_second(f, f.all.output_tokens); }},
     {{"output_tokens_per_gpu_s", "  for each GPU", Unit::tokens_per_s}, always, "Over the GPUs that were held.",

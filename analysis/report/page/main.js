@@ -21,6 +21,7 @@ function drawPage() {
     drawTableCharts(grid, tableCharts().run);
     drawBreakdowns(grid, true);
   });
+  section(`Requests${ofWhom}`, (grid) => drawTableCharts(grid, tableCharts().serving));
   section(`Time and memory${ofWhom}`, (grid) => {
     drawBreakdowns(grid, false);
     drawTableCharts(grid, tableCharts().details);

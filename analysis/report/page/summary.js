@@ -1,6 +1,15 @@
 // The numbers under the answer.
 "use strict";
 
+const SERVING_METRICS = [
+  "attainment",
+  "ttft_mean_s",
+  "tpot_mean_s",
+  "e2e_p99_s",
+  "output_tokens_per_gpu_s",
+  "million_tokens_usd",
+];
+
 const HEADLINE_METRICS = [
   "mean_wait_s",
   "p95_wait_s",
@@ -20,6 +29,7 @@ const HEADLINE_METRICS = [
 /** Of the two costs, that of the whole run says all; of the two memories, the one that decides. */
 function headlineMetrics() {
   if (data.kind === "plan") return (tableNamed("options")?.columns ?? []).map(({ name }) => columnNamed(name));
+  if (columnNamed("requests")) return SERVING_METRICS.slice(columnNamed("missed_share") ? 0 : 1).map(columnNamed);
   const repeats = (name) =>
     (name === "billion_tokens_usd" && columnNamed("cost_usd")) ||
     (name === "peak_memory_gib" && columnNamed("memory_needed_gib"));

@@ -191,6 +191,7 @@ const tableCharts = () => ({
   },
   run: { progress: progressCharts, finish_times: finishTimesChart },
   jobs: { load: loadCharts, sizes: waitsBySizeChart },
+  serving: { curve_speed: drawPlanCurve, latencies: latencyCharts, over_time: overTimeCharts },
   rankings: { yields: rankingCharts, gammas: rankingCharts },
   network: { topology: topologyChart, links: busiestLinksChart },
 });

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "analysis/plan/offers.hpp"
+#include "analysis/plan/question.hpp"
+#include "analysis/search/replica_layouts.hpp"
+
+namespace rehearse {
+
+/// Replicas on the GPUs of one or more offers.
+struct OfferedFleet {
+  struct Part {
+    const HardwareOffer* offer = nullptr;
+    ReplicaLayout layout;
+    ServingRole role = ServingRole::both;
+    int replicas = 1;
+
+    [[nodiscard]] int most_replicas() const { return offer->pool.gpus() / layout.gpus; }
+    [[nodiscard]] double replica_usd_per_hour() const { return layout.gpus * offer->usd_per_gpu_hour; }
+  };
+
+  std::vector<Part> parts;
+  std::optional<Node> routes;  ///< With these, each part is a service that has its offer's name.
+
+  [[nodiscard]] double usd_per_hour() const;
+  [[nodiscard]] std::string name() const;
+
+  /// `scenario` with these replicas, and a pool for each part.
+  [[nodiscard]] Node scenario_from(const Node& scenario) const;
+};
+
+struct SizedFleet {
+  OfferedFleet fleet;
+  Result result;
+};
+
+/// Adds replicas until the targets are met, and then takes away those that are not needed. Otherwise
+/// `obstacle` says why not.
+std::optional<SizedFleet> sized(OfferedFleet fleet, const PlanContext& context, std::string& obstacle);
+
+}  // namespace rehearse

@@ -1,0 +1,269 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "analysis/plan/length_mix.hpp"
+#include "analysis/plan/offered_fleet.hpp"
+#include "analysis/search/highest_load.hpp"
+#include "scenarios/document.hpp"
+#include "scenarios/serving/workload.hpp"
+
+namespace rehearse {
+namespace {
+
+struct ServeRequest {
+  bool by_length = true;
+  bool split = true;
+};
+
+const Section<ServeRequest>& serve_keys() {
+  static const Section<ServeRequest> keys(
+      {key("by_length", &ServeRequest::by_length, codec::Flag{},
+           "Tries to send requests of unlike lengths to unlike offers (Melange)."),
+       key("split", &ServeRequest::split, codec::Flag{},
+           "Tries prefill and decode replicas, also of unlike offers (Splitwise).")});
+  return keys;
+}
+
+/// The scenario on the most that an offer has, up to what any replica could use.
+Scenario on_offer(const PlanContext& context, const HardwareOffer& offer) {
+  constexpr int kWidestReplica = 128;
+  const int per_node = offer.pool.gpus_per_node;
+  return Scenario(offer.cluster_in(
+      context.scenario, std::min(offer.pool.gpus(), (kWidestReplica + per_node - 1) / per_node * per_node)));
+}
+
+void check_serving_scenario(const PlanContext& context) {
+  context.needs("serving");
+  if (const Node* replicas = find_path(context.scenario, "serving.replicas");
+      replicas != nullptr && replicas->is_list())
+    replicas->refuse("the plan chooses the kinds of replica; give one block, with what they have in common");
+  for (const char* key : {"replicas.gpus", "replicas.pool", "replicas.first_gpu", "replicas.role",
+                          "replicas.service", "routes"}) {
+    if (const Node* own = find_path(*context.scenario.find("serving"), key))
+      own->refuse("the plan chooses this; remove it");
+  }
+  if (const Node* scaling = find_path(context.scenario, "serving.autoscaling"))
+    scaling->refuse("the plan sizes a fixed fleet for the peak; remove this, and try it on the saved option");
+}
+
+class FleetPlanner {
+ public:
+  FleetPlanner(const PlanContext& context, const std::vector<HardwareOffer>& offers)
+      : context_(context), sample_(on_offer(context, offers.front())) {
+    if (rate() == 0) refuse("serving.requests", "a plan needs a load with a rate; give per_s, or a trace");
+    for (const HardwareOffer& offer : offers) add_layouts(offer);
+  }
+
+  /// Each offer alone, in its two most promising layouts.
+  void add_plain() {
+    for (const auto& [offer, layouts] : layouts_) {
+      for (const ReplicaLayout& layout : best_for(ServingRole::both, layouts, 2))
+        fleets_.push_back({{part_of(offer, layout, ServingRole::both)}});
+    }
+  }
+
+  void add_splits() {
+    constexpr std::size_t kMostPairs = 4;
+    std::vector<OfferedFleet> pairs;
+    for (const auto& [first, for_prefill] : layouts_) {
+      for (const auto& [second, for_decode] : layouts_) {
+        const auto best = [this](const HardwareOffer* offer, const std::vector<ReplicaLayout>& all,
+                                 ServingRole role) {
+          return part_of(offer, best_for(role, all, 1).front(), role);
+        };
+        if (first->pool.nic && second->pool.nic)
+          pairs.push_back({{best(first, for_prefill, ServingRole::prefill),
+                            best(second, for_decode, ServingRole::decode)}});
+      }
+    }
+    std::ranges::stable_sort(pairs, {}, &OfferedFleet::usd_per_hour);
+    pairs.resize(std::min(kMostPairs, pairs.size()));
+    fleets_.insert(fleets_.end(), pairs.begin(), pairs.end());
+  }
+
+  void add_mix_by_length() {
+    const std::vector<LengthBucket> buckets = length_buckets(job());
+    if (buckets.size() < 2 || layouts_.size() < 2) return;
+    std::vector<OfferedFleet::Part> parts;
+    std::vector<double> prices;
+    std::vector<int> most;
+    for (const auto& [offer, layouts] : layouts_) {
+      const OfferedFleet::Part& part = parts.emplace_back(
+          part_of(offer, best_for(ServingRole::both, layouts, 1).front(), ServingRole::both));
+      prices.push_back(part.replica_usd_per_hour());
+      most.push_back(part.most_replicas());
+    }
+    std::vector loads(buckets.size(), std::vector<double>(parts.size()));
+    context_.simulator.for_each(buckets.size() * parts.size(), [&](std::size_t index) {
+      loads[index / parts.size()][index % parts.size()] =
+          load_of(buckets[index / parts.size()], parts[index % parts.size()]);
+    });
+    if (const std::optional<LengthMix> mix = cheapest_mix(loads, prices, most)) add_mix(buckets, parts, *mix);
+  }
+
+  /// The cheapest first.
+  std::vector<SizedFleet> size_all() {
+    std::vector<std::optional<SizedFleet>> all(fleets_.size());
+    std::vector<std::string> obstacles(fleets_.size());
+    context_.simulator.for_each(all.size(), [&](std::size_t index) {
+      all[index] = sized(fleets_[index], context_, obstacles[index]);
+    });
+    std::vector<SizedFleet> found;
+    for (std::optional<SizedFleet>& each : all) {
+      if (each) found.push_back(std::move(*each));
+    }
+    for (const auto& [offer, layouts] : layouts_) {
+      const auto is_alone = [own = offer](const OfferedFleet& fleet) {
+        return fleet.parts.size() == 1 && fleet.parts.front().offer == own;
+      };
+      if (std::ranges::none_of(found, is_alone, &SizedFleet::fleet))
+        shortfalls.push_back(
+            fmt::format("{} alone does not do: {}", offer->name,
+                        obstacles[std::ranges::find_if(fleets_, is_alone) - fleets_.begin()]));
+    }
+    std::ranges::stable_sort(found, {}, [](const SizedFleet& each) { return each.fleet.usd_per_hour(); });
+    return found;
+  }
+
+  std::vector<std::string> shortfalls;
+
+ private:
+  [[nodiscard]] const ServingJob& job() const { return sample_.as<ServingWorkload>().job; }
+  [[nodiscard]] double rate() const { return offered_rate(job().recipe); }
+
+  void add_layouts(const HardwareOffer& offer) {
+    const Scenario scenario = on_offer(context_, offer);
+    const ServingJob& own = scenario.as<ServingWorkload>().job;
+    std::optional<InputError> refusal;
+    const auto is_free = [this](const std::string& key) {
+      return find_path(context_.scenario, "serving.replicas." + key) == nullptr;
+    };
+    std::vector<ReplicaLayout> layouts =
+        replica_layouts(own, own.recipe.replicas.front(), 0, own.cluster.gpus(), is_free, refusal);
+    if (layouts.empty())
+      return shortfalls.push_back(fmt::format("No replica fits in the memory of {}.", offer.name));
+    layouts_.emplace_back(&offer, std::move(layouts));
+  }
+
+  [[nodiscard]] OfferedFleet::Part part_of(const HardwareOffer* offer, const ReplicaLayout& layout,
+                                           ServingRole role) const {
+    return {
+        offer, layout, role,
+        static_cast<int>(std::min<double>(kMostGpus, std::ceil(rate() / layout.load(role).requests_per_s)))};
+  }
+
+  /// The replicas that the bucket needs, from the highest rate of one.
+  [[nodiscard]] double load_of(const LengthBucket& bucket, OfferedFleet::Part part) const {
+    part.replicas = 1;
+    const auto lengths = [&bucket](std::size_t which) {
+      return fmt::format("{{mean: {:.0f}, sigma: {:.2f}}}", bucket.means.at(which),
+                         std::sqrt(std::log1p(std::pow(bucket.spreads.at(which), 2))));
+    };
+    const SteadyLoad& usual = part.layout.load(ServingRole::both);
+    const MeanRequest& mean = sample_.as<ServingWorkload>().plan.services.front().mean;
+    const LoadTrial trial = highest_load(
+        context_.simulator, OfferedFleet{{part}}.scenario_from(context_.scenario),
+        {fmt::format("serving.requests={{count: {:.0f}, per_s: 1, prompt_tokens: {}, output_tokens: {}}}",
+                     std::clamp(12 * usual.requests, 500.0, 5000.0), lengths(0), lengths(1))},
+        usual.requests_per_s * (mean.prompt + mean.output) / (bucket.means[0] + bucket.means[1]));
+    return trial.meets_targets() ? rate() * bucket.share / trial.factor : HUGE_VAL;
+  }
+
+  void add_mix(const std::vector<LengthBucket>& buckets, std::vector<OfferedFleet::Part> parts,
+               const LengthMix& mix) {
+    OfferedFleet fleet{.routes = Node::list()};
+    for (std::size_t bucket = 0; bucket < buckets.size(); ++bucket) {
+      int left = kSlicesOfABucket;
+      for (std::size_t kind = 0; kind < parts.size(); ++kind) {
+        const int slices = mix.slices[bucket][kind];
+        if (slices == 0) continue;
+        Node& route = fleet.routes->children.emplace_back(Node::block());
+        route.put("service", Node::scalar(parts[kind].offer->name));
+        if (const std::optional<int> limit = buckets[bucket].prompt_up_to)
+          put_number(route, "prompt_up_to", *limit);
+        if (const std::optional<int> limit = buckets[bucket].output_up_to)
+          put_number(route, "output_up_to", *limit);
+        if (slices < left) put_number(route, "share", 1.0 * slices / left);
+        left -= slices;
+      }
+    }
+    for (std::size_t kind = 0; kind < parts.size(); ++kind) {
+      parts[kind].replicas = mix.replicas[kind];
+      if (mix.replicas[kind] > 0) fleet.parts.push_back(parts[kind]);
+    }
+    if (fleet.parts.size() > 1) fleets_.push_back(std::move(fleet));
+  }
+
+  const PlanContext& context_;
+  Scenario sample_;
+  std::vector<std::pair<const HardwareOffer*, std::vector<ReplicaLayout>>> layouts_;
+  std::vector<OfferedFleet> fleets_;
+};
+
+PlanOption option_of(const SizedFleet& sized, const Node& scenario) {
+  const auto& [fleet, result] = sized;
+  std::string hardware;
+  for (const OfferedFleet::Part& part : fleet.parts) hardware += part.offer->hardware + "\n";
+  const double usd = fleet.usd_per_hour();
+  const double range = result.has("tpot_mean_s") ? result["tpot_high_s"] / result["tpot_mean_s"]
+                                                 : result["ttft_high_s"] / result["ttft_mean_s"];
+  return {fleet.name(),
+          hardware,
+          usd,
+          usd * (range - 1),
+          {usd, usd * range, result["gpus"], result["million_tokens_usd"], result["attainment"],
+           result["ttft_p99_s"]},
+          fleet.scenario_from(scenario)};
+}
+
+Advice answer_serve(const PlanContext& context, const Node& block) {
+  const ServeRequest request = serve_keys().read(block);
+  check_serving_scenario(context);
+  Advice advice{{.title = "The cheapest fleet for a load"}};
+  const std::vector<HardwareOffer> offers =
+      read_offers(context, {"available", "min_term"}, advice.result.notes);
+  FleetPlanner planner(context, offers);
+  planner.add_plain();
+  if (request.split) planner.add_splits();
+  if (request.by_length) planner.add_mix_by_length();
+  const std::vector<SizedFleet> fleets = planner.size_all();
+  if (fleets.empty()) {
+    advice.result.misfit =
+        no_option(fmt::format("No fleet meets the targets. {}", fmt::join(planner.shortfalls, " ")));
+    return advice;
+  }
+  std::vector<PlanOption> options;
+  options.reserve(fleets.size());
+  for (const SizedFleet& each : fleets) options.push_back(option_of(each, context.scenario));
+  const PlanOption& best = options.front();
+  std::vector<std::string>& findings = advice.result.findings;
+  findings.push_back(fmt::format(
+      "Serve on {}, for {} an hour. If replicas are as slow as one measured run in ten, expect {}.",
+      best.name, money(best.objective), money(best.row[1])));
+  const auto plain =
+      std::ranges::find(fleets, 1U, [](const SizedFleet& each) { return each.fleet.parts.size(); });
+  if (plain != fleets.begin() && plain != fleets.end())
+    findings.push_back(fmt::format("That is {:.0f}% less than the best single kind of replica, {}.",
+                                   100 * (1 - best.objective / plain->fleet.usd_per_hour()),
+                                   plain->fleet.name()));
+  findings.insert(findings.end(), planner.shortfalls.begin(), planner.shortfalls.end());
+  recommend(options,
+            {{"hour_usd", "An hour costs", Unit::usd},
+             {"hour_high_usd", "at worst", Unit::usd},
+             {"gpus", "GPUs", Unit::count},
+             {"million_tokens_usd", "A million tokens", Unit::usd},
+             {"attainment", "Within targets", Unit::share},
+             {"ttft_p99_s", "First token, p99", Unit::seconds}},
+            "benchmark one replica of each, and calibrate", advice);
+  add_notes(fleets.front().result.notes, advice);
+  advice.result.notes.emplace_back(
+      "Only the GPUs that have replicas are paid for, also where they do not fill a node.");
+  return advice;
+}
+
+}  // namespace
+
+Question serve_question() { return {serve_keys().keys(), answer_serve}; }
+
+}  // namespace rehearse
