@@ -64,6 +64,10 @@ std::vector<std::string> apply_rl_framework(Node& rl, const Profile& profile, co
   if (!names.empty()) {
     const Node defaults = *catalogue.entry(Shelf::frameworks, name).find("rl");
     if (const Node* base = defaults.find("train")) train = role_on_top_of(*base, train);
+    const Node* engine = defaults.find("rollout");
+    if (Node* kinds = rl.find("rollout"); engine != nullptr && kinds != nullptr && kinds->is_list()) {
+      for (Node& kind : kinds->children) kind = overlay(*engine, kind);
+    }
     rl = overlay(defaults, rl);
   }
   if (names.empty() && !profile.contains("rl." + name.text)) refuse_rl_framework(name, catalogue);

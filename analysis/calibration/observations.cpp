@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "analysis/runs/serving_accuracy.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -38,13 +39,18 @@ std::vector<Observation> of_rl_run(const Run& run, const Prediction& prediction,
   return all;
 }
 
-/// The time to the first token is mostly a queue's, which is far noisier than the other two.
+/// The time to the first token is mostly a queue's, which is far noisier than the other two. Where several
+/// clients wait for their answers, it also hangs on how they fall into step, and on how many tokens the
+/// server sends at once. No row says that, so it stays at its site.
 std::vector<Observation> of_serving_run(const Run& run, const Prediction& prediction, Reach reach) {
   const double noise = reach == Reach::ancestors ? 0.08 : 0.03;
   std::vector<Observation> all;
   for (const ServingFigure figure : kServingFigures) {
     const std::optional<std::string> name = measure_of(run, figure);
     if (!name || !prediction.serving.contains(*name)) continue;
+    if (figure == ServingFigure::ttft && reach == Reach::ancestors &&
+        parse_number(run.cell("concurrency")) > 1)
+      continue;
     all.push_back(observation_of(run, name->c_str(), prediction.serving.at(*name),
                                  run.measured.serving.at(*name),
                                  figure == ServingFigure::ttft ? 2.5 * noise : noise));

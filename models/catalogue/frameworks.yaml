@@ -76,3 +76,23 @@ frameworks:
   nemo-rl-dtensor:
     base: pytorch-fsdp
     about: NeMo RL's DTensor backend, for `rl.train.framework`.
+  slime:
+    base: megatron-core
+    about: slime, with Megatron Core, and SGLang behind its router.
+    defaults: {etp: 1}
+    rl: {reference_in_place: true, dispatch: cache-aware, rollout: {engine: sglang}, train: {micro_batch: 1}}
+  areal:
+    base: pytorch-fsdp
+    about: AReaL, with FSDP2 and SGLang. Its packed micro-batches are those of its examples.
+    defaults: {recompute: full, fp32_grad_reduce: true, cp_mode: all-to-all}
+    rl: {partial_rollout: true, dispatch: round-robin, rollout: {engine: sglang}, train: {micro_batch_tokens: 10240}}
+  openrlhf:
+    base: deepspeed
+    about: OpenRLHF, with DeepSpeed and vLLM.
+    defaults: {attention: flash2, dp_overlap: false}
+    rl: {rollout: {prefix_caching: false}, train: {micro_batch: 4, padding: longest, forward_batch_factor: 2}}
+  trl:
+    base: transformers
+    about: TRL's GRPO trainer, with vLLM.
+    defaults: {recompute: full}
+    rl: {use_reference: false, train: {micro_batch: 8, padding: longest}}

@@ -119,7 +119,7 @@ const std::vector<Constant<EngineConstants>>& table_of(const EngineConstants& /*
     {&E::kernel_launch, {"kernel_launch", inference, 0.1, 1.5, 0.3, "Share of a kernel's fixed GPU time that is left after graphs, fusion and parallel streams."}},
     {&E::large_gemm_time, {"large_gemm_time", inference, 0.6, 2.5, 0.12, "Further factor on GEMMs that are bound by compute."}},
     {&E::dispatch_us, {"dispatch_us", inference, 3, 150, 0.3, "Latency of a low-latency dispatch to experts, and of the way back."}},
-    {&E::dispatch_time, {"dispatch_time", inference, 0.5, 3, 0.2, "Time of dispatch over that at a benchmark's rate."}},
+    {&E::dispatch_time, {"dispatch_time", inference, 0.5, 3, 0.2, "Time of dispatch over that at a benchmark's rate. DeepEP's traffic between domains is exempt."}},
     {&E::routing_skew, {"routing_skew", inference, 0.05, 1.5, 0.3, "Standard deviation of the experts' popularity over its mean, unless `routing_skew` says."}},
     {&E::acceptance, {"acceptance", inference, 0.4, 0.95, 0.07, "The chance that a drafted token is accepted, unless `speculation.acceptance` says."}},
     {&E::collective_latency, {"collective_latency", inference, 0.1, 2, 0.3, "Latency of its own collectives within a scale-up domain, over NCCL's."}},

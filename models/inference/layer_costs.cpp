@@ -155,19 +155,21 @@ LayerCosts::Work LayerCosts::dense_work(const Kind& kind, double rows) const {
 }
 
 // DeepEP has two kernels. One writes a token straight to each of its experts; the other, for large batches,
-// sends it once to each domain, and passes it on there. Tokens go out in the experts' own precision.
+// sends it once to each domain, and passes it on there. Tokens go out in the experts' own precision. Within a
+// domain the kernels' own copies set the pace; between domains, the NICs do.
 Seconds LayerCosts::low_latency_dispatch(const Layer& layer, double vectors) const {
   const Span& span = site_.expert;
   const auto hits = [&layer](double targets) {
     return targets * (1 - std::pow(1 - 1 / targets, layer.top_k));
   };
   const Bytes one = (size_of(arithmetic_of(serving_.expert_format(), gpu_)) + kActivation) * vectors;
+  const Bytes copied = one * engine_.dispatch_time;
   const double away = 1 - 1.0 / span.domains;
   Traffic direct =
-      uneven_all_to_all(one * layer.top_k * (1 - away), one * layer.top_k * away, span, hardware_);
+      uneven_all_to_all(copied * layer.top_k * (1 - away), one * layer.top_k * away, span, hardware_);
   direct.latency = 2 * engine_.dispatch_us * kMicrosecond + span.distance;
   const double domains = std::min(span.domains, model_.shape.expert_node_limit.value_or(span.domains));
-  Traffic relayed = uneven_all_to_all(one * hits(span.ranks * domains / span.domains),
+  Traffic relayed = uneven_all_to_all(copied * hits(span.ranks * domains / span.domains),
                                       one * hits(domains) * away, span, hardware_);
   relayed.latency = 2 * relayed.latency + direct.latency;
   return std::min(direct.alone(span), relayed.alone(span));
@@ -179,10 +181,12 @@ Seconds LayerCosts::dispatch(const Kind& kind, double tokens, double imbalance) 
   const ExpertDispatch method = serving_.expert_dispatch.value_or(
       serving_.ep < serving_.stage_gpus() ? ExpertDispatch::all_gather : ExpertDispatch::low_latency);
   if (method == ExpertDispatch::all_gather)
-    return 2 * collective(Collective::all_gather, kActivation * elements, site_.stage);
+    return 2 * engine_.dispatch_time *
+           collective(Collective::all_gather, kActivation * elements, site_.stage);
   const double of_busiest = elements * imbalance / serving_.stage_gpus();
   if (method == ExpertDispatch::low_latency) return low_latency_dispatch(kind.layer, of_busiest);
-  return 2 * collective(Collective::all_to_all, kActivation * of_busiest * kind.layer.top_k, site_.expert);
+  return 2 * engine_.dispatch_time *
+         collective(Collective::all_to_all, kActivation * of_busiest * kind.layer.top_k, site_.expert);
 }
 
 // Only the experts that some token picks are read. All ranks wait for the one that has the most of those, and
@@ -201,7 +205,7 @@ LayerCosts::Work LayerCosts::expert_work(const Kind& kind, double tokens) const 
   const double rows = std::clamp(picks * imbalance / active, 1.0, tokens);
   return {products(kind.experts, serving_.expert_format(), rows, active) * engine_.expert_time +
               kernels_.stream(4 * kActivation * picks * imbalance * kind.experts.front().inputs),
-          dispatch(kind, tokens, imbalance) * engine_.dispatch_time};
+          dispatch(kind, tokens, imbalance)};
 }
 
 const LayerCosts::Work& LayerCosts::dense(int rows) {

@@ -18,16 +18,16 @@ EngineLimits vllm_limits(const Gpu& gpu) {
   return gpu.memory < 70 * kGiB || is_a100 ? EngineLimits{256, 2048, 512} : EngineLimits{1024, 8192, 512};
 }
 
-// It divides its limits among the attention groups.
+// It divides its limits among the attention groups. Beyond a node's eight that would leave a few tokens, and
+// its recipes for such layouts all raise them.
 EngineLimits sglang_limits(const Gpu& gpu, const Serving& serving) {
   const bool wide = serving.stage_gpus() >= 4;
   EngineLimits limits{4096, 16384, 512};
   if (gpu.memory < 160 * kGiB) limits = {4096, 8192, wide ? 512 : 256};
   if (gpu.memory < 60 * kGiB) limits = {4096, 4096, wide ? 160 : 32};
   if (gpu.memory < 35 * kGiB) limits = {4096, 2048, wide ? 80 : 24};
-  const int groups = serving.attention_groups();
-  return {std::max(1, limits.sequences / groups), std::max(64, limits.batched_tokens / groups),
-          limits.graph_batch};
+  const int groups = std::min(8, serving.attention_groups());
+  return {limits.sequences / groups, limits.batched_tokens / groups, limits.graph_batch};
 }
 
 }  // namespace

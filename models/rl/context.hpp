@@ -5,6 +5,7 @@
 
 #include "models/cost/transfers.hpp"
 #include "models/rl/gpu_locks.hpp"
+#include "models/rl/handover.hpp"
 #include "models/rl/ledger.hpp"
 #include "models/rl/sandbox_pool.hpp"
 
@@ -32,12 +33,15 @@ class Interference {
 /// How a run meets the other pipelines on its GPUs. As it stands, it has everything to itself.
 struct Neighbours {
   std::shared_ptr<GpuLocks> locks = std::make_shared<GpuLocks>();
-  std::shared_ptr<SandboxPool> sandboxes;
+  std::map<std::string, std::shared_ptr<SandboxPool>> sandboxes;  ///< By their agent's key.
+  std::shared_ptr<Handover> inputs;  ///< Null unless it consumes another's outputs.
+  std::vector<std::shared_ptr<Handover>> consumers;
   /// When each busy reward worker will be free, and for whom it works.
   std::shared_ptr<std::multimap<Seconds, const void*>> scoring =
       std::make_shared<std::multimap<Seconds, const void*>>();
   /// Colocated runs hold their turn from an update until they have generated.
   Action take_turn = in_order({});
+  std::function<void()> give_up_turn = [] {};
   std::function<void()> changed = [] {};  ///< The run's load or its phase.
 };
 

@@ -14,6 +14,15 @@ struct EnvironmentTimes {
   Seconds working;
   double episodes = 0;
   double calls = 0;
+
+  EnvironmentTimes& operator+=(const EnvironmentTimes& other) {
+    queued += other.queued;
+    starting += other.starting;
+    working += other.working;
+    episodes += other.episodes;
+    calls += other.calls;
+    return *this;
+  }
 };
 
 /// What an agent's episodes act on. After `begin` and after each `call`, it reports the episode ready.
@@ -36,10 +45,12 @@ class Environment {
   EnvironmentTimes times;
 };
 
-/// Tools on CPUs, in a bounded pool of sandboxes if the recipe has one.
-std::unique_ptr<Environment> make_tools(const RlContext& context, Environment::Ready ready);
+/// Tools on CPUs, in a bounded pool of sandboxes if the agent has one.
+std::unique_ptr<Environment> make_tools(const RlContext& context, const Agent& agent,
+                                        Environment::Ready ready);
 
 /// A simulator on GPUs, which steps slices of the episodes in turn (RLinf-VLA).
-std::unique_ptr<Environment> make_gpu_environment(const RlContext& context, Environment::Ready ready);
+std::unique_ptr<Environment> make_gpu_environment(const RlContext& context, const Agent& agent,
+                                                  Environment::Ready ready);
 
 }  // namespace rehearse

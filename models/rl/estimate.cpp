@@ -45,7 +45,7 @@ Value most_that(Value limit, const Holds& holds) {
 /// With the rollouts spread so that all replicas end together.
 Seconds generation_time(const RlJob& job, const RlPlan& plan, const Topology& topology) {
   const RlRecipe& recipe = job.recipe;
-  const Backlog rollout = Backlog::of_rollout(recipe.prompt_tokens.mean, mean_response(recipe));
+  const Backlog rollout = Backlog::of_rollout(mean_prompt(recipe), mean_response(recipe));
   const double longest = recipe.mode == RlMode::async ? rollout.tokens : recipe.response_tokens.limit();
   const double all = rollouts_in_step(recipe);
   std::vector<std::pair<ReplicaSpeed, int>> kinds;

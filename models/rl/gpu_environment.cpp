@@ -12,9 +12,9 @@ namespace {
 
 class SlicedSimulator : public Environment {
  public:
-  SlicedSimulator(const RlContext& context, Ready ready)
+  SlicedSimulator(const RlContext& context, const Agent& agent, Ready ready)
       : context_(context),
-        settings_(context.job.recipe.agent->gpu_environment.value()),
+        settings_(agent.gpu_environment.value()),
         gpus_(context.plan.environment.value()),
         ready_(std::move(ready)),
         slices_(settings_.slices),
@@ -105,8 +105,9 @@ class SlicedSimulator : public Environment {
 
 }  // namespace
 
-std::unique_ptr<Environment> make_gpu_environment(const RlContext& context, Environment::Ready ready) {
-  return std::make_unique<SlicedSimulator>(context, std::move(ready));
+std::unique_ptr<Environment> make_gpu_environment(const RlContext& context, const Agent& agent,
+                                                  Environment::Ready ready) {
+  return std::make_unique<SlicedSimulator>(context, agent, std::move(ready));
 }
 
 }  // namespace rehearse

@@ -30,7 +30,29 @@ RlLoop::RlLoop(ClusterState& cluster, const RlJob& job, const RlPlan& plan, Fold
       sync_(weight_sync(context_)),
       half_switch_(ledger_.during(
           Phase::switching,
-          delay(cluster.engine, Seconds(plan.takes_turns() ? context_.loop().switch_s / 2 : 0)))) {}
+          delay(cluster.engine, Seconds(plan.takes_turns() ? context_.loop().switch_s / 2 : 0)))) {
+  if (neighbours_.inputs)
+    neighbours_.inputs->supply_grew = [this] {
+      context_.engine.after(Seconds(), [this] { hear_of_inputs(); });
+    };
+}
+
+// A colocated run keeps its turn until it has generated, so it must not wait for its producer in that time.
+Action RlLoop::turn_for_step(std::size_t step) {
+  if (!neighbours_.inputs || !recipe_.colocated()) return neighbours_.take_turn;
+  const Action await_inputs = [this, step](Engine::Callback done) {
+    neighbours_.give_up_turn();
+    awaited_inputs_ = std::min<long>(static_cast<long>(step) + 1, recipe_.steps) * recipe_.prompts_per_step;
+    on_inputs_ = std::move(done);
+    hear_of_inputs();
+  };
+  return in_order({await_inputs, neighbours_.take_turn});
+}
+
+void RlLoop::hear_of_inputs() {
+  if (!recipe_.colocated()) top_up();
+  if (on_inputs_ && neighbours_.inputs->supplied() >= awaited_inputs_) std::exchange(on_inputs_, nullptr)();
+}
 
 void RlLoop::start(Engine::Callback step_ended, Engine::Callback done) {
   step_ended_ = std::move(step_ended);
@@ -38,7 +60,7 @@ void RlLoop::start(Engine::Callback step_ended, Engine::Callback done) {
   step_start_ = context_.engine.now();
   outcome_.first_pass_rate = sampler_.mean_pass_rate();
   if (recipe_.is_sampled()) sample_.filled = tally();
-  neighbours_.take_turn([this] { begin_step(); });
+  turn_for_step(0)([this] { begin_step(); });
 }
 
 void RlLoop::top_up() {
@@ -75,7 +97,7 @@ void RlLoop::stop_generation() {
     rollouts_.abort();
     queue_.drop_rest();
   });
-  in_order({rollouts_.halt(), abort, half_switch_, neighbours_.take_turn})([this] {
+  in_order({rollouts_.halt(), abort, half_switch_, turn_for_step(outcome_.steps.size() + 1)})([this] {
     trainer_waits_ = true;
     advance();
   });
@@ -208,6 +230,7 @@ void RlLoop::finish() {
   outcome_.memory = memory_of(context_, trainer_.roles());
   outcome_.timeline = ledger_.timeline.tracks();
   ended_ = true;
+  for (const std::shared_ptr<Handover>& consumer : neighbours_.consumers) consumer->close();
   in_order({recipe_.syncs_in_background() ? rollouts_.halt() : in_order({}),
             instant([this] { rollouts_.abort(); })})(done_);
 }

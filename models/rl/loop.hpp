@@ -31,6 +31,8 @@ class RlLoop {
   Interference interference;
 
  private:
+  Action turn_for_step(std::size_t step);
+  void hear_of_inputs();
   void begin_step();
   void top_up();
   [[nodiscard]] bool is_over() const;
@@ -71,6 +73,8 @@ class RlLoop {
   RlOutcome outcome_;
   RunSample sample_;
   bool ended_ = false;
+  long awaited_inputs_ = 0;
+  Engine::Callback on_inputs_;
   Engine::Callback step_ended_;
   Engine::Callback done_;
 };

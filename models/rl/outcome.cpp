@@ -1,5 +1,7 @@
 #include "models/rl/outcome.hpp"
 
+#include <cmath>
+
 namespace rehearse {
 
 std::size_t filling_steps(const RlRecipe& recipe, std::size_t count) {
@@ -23,6 +25,24 @@ StepRecord mean_of(std::span<const StepRecord> steps) {
     mean.preempted_tokens += step.preempted_tokens * share;
   }
   return mean;
+}
+
+// Steps within a period depend on each other, so whole periods are compared. Differences between neighbours
+// leave out a slow trend, such as growing responses.
+std::optional<double> chance_in_mean(const RlRecipe& recipe, const std::vector<StepRecord>& steps) {
+  const std::span<const StepRecord> steady = steady_steps(recipe, steps);
+  const auto period = static_cast<std::size_t>(recipe.period());
+  const std::size_t periods = steady.size() / period;
+  if (periods < 2) return std::nullopt;
+  const Seconds step = mean_of(steady).time;
+  const auto time_of = [&](std::size_t index) {
+    const StepRecord mean = mean_of(steady.subspan(index * period, period));
+    return (mean.time - mean.phases[Phase::validation]) / step;
+  };
+  double squares = 0;
+  for (std::size_t index = 1; index < periods; ++index)
+    squares += std::pow(time_of(index) - time_of(index - 1), 2);
+  return std::sqrt(squares / 2 / static_cast<double>(periods * (periods - 1)));
 }
 
 Seconds RlOutcome::duration() const {

@@ -58,4 +58,7 @@ std::span<const StepRecord> steady_steps(const RlRecipe& recipe, const std::vect
 
 StepRecord mean_of(std::span<const StepRecord> steps);
 
+/// The standard error of the steady steps' mean, over that mean. Empty if they are too few to tell.
+std::optional<double> chance_in_mean(const RlRecipe& recipe, const std::vector<StepRecord>& steps);
+
 }  // namespace rehearse

@@ -38,10 +38,6 @@ void check_sharing(const RlJob& job, const RlPlan& plan) {
     refuse("rl.budget.gpu_hours", "is for one run; remove this, and give each pipeline its steps");
   if (plan.environment)
     refuse("rl.agent.gpu_environment", "cannot be shared between pipelines; remove one of the two");
-  if (recipe.colocated() && !recipe.aborts() && recipe.agent && recipe.agent->sandboxes &&
-      recipe.agent->sandboxes->count < std::ssize(recipe.pipelines))
-    refuse("rl.agent.sandboxes.count",
-           "pipelines that keep unfinished episodes each need a sandbox of their own; raise this");
   if (recipe.colocated()) return;
   if (plan.takes_turns())
     refuse("rl.pipelines",
@@ -70,11 +66,10 @@ RlJob pipeline_job(RlJob job, const PipelineRecipe& own, int index) {
   recipe.prompts_per_step = own.prompts_per_step.value_or(recipe.prompts_per_step);
   recipe.rollouts_per_prompt = own.rollouts_per_prompt.value_or(recipe.rollouts_per_prompt);
   if (own.mini_batch) recipe.mini_batch = own.mini_batch;
-  recipe.prompt_tokens = own.prompt_tokens.value_or(recipe.prompt_tokens);
-  if (own.response_tokens) {
-    recipe.response_tokens = *own.response_tokens;
-    recipe.recorded = own.recorded;
-  }
+  Task task(recipe);
+  task.change(own);
+  std::tie(recipe.prompt_tokens, recipe.response_tokens, recipe.agent, recipe.recorded) =
+      std::tie(task.prompt_tokens, task.response_tokens, task.agent, task.recorded);
   recipe.idle_offload = {true, true, true};
   if (!recipe.colocated() && !recipe.dispatch) recipe.dispatch = "least-loaded";
   if (recipe.sharing.policy == SharingPolicy::borrow && recipe.colocated() && !recipe.migrate_below)
@@ -103,7 +98,27 @@ Bytes kept_on_gpu(const RlPipeline& pipeline) {
          tokens * pipeline.plan.served.kv_per_token(generator.serving);
 }
 
+std::optional<std::size_t> producer_of(const PipelineRecipe& own, const std::vector<RlPipeline>& earlier) {
+  if (!own.consumes) return std::nullopt;
+  const auto found = std::ranges::find(earlier, *own.consumes, &RlPipeline::name);
+  if (found == earlier.end())
+    refuse(fmt::format("rl.pipelines.{}.consumes", own.name),
+           fmt::format("no pipeline before this one is named '{}'; list the producer first", *own.consumes));
+  return found - earlier.begin();
+}
+
 }  // namespace
+
+std::map<std::string, SandboxesInUse> sandboxes_of(const std::vector<RlPipeline>& pipelines) {
+  std::map<std::string, SandboxesInUse> all;
+  for (std::size_t run = 0; run < pipelines.size(); ++run) {
+    for (const Agent& agent : agents_of(pipelines[run].job.recipe)) {
+      if (agent.sandboxes)
+        all.try_emplace(agent.key, SandboxesInUse{*agent.sandboxes}).first->second.pipelines.push_back(run);
+    }
+  }
+  return all;
+}
 
 std::vector<RlPipeline> plan_pipelines(const RlJob& job) {
   check_sharing(job, RlPlan(job));
@@ -113,8 +128,17 @@ std::vector<RlPipeline> plan_pipelines(const RlJob& job) {
     const auto index = static_cast<int>(names.size());
     if (!names.insert(own.name).second)
       refuse(fmt::format("rl.pipelines.{}.name", index), "two pipelines have this name; give each its own");
-    const RlJob alone = pipeline_job(job, own, index);
-    pipelines.push_back({own.name, alone, plan_of(alone, own.name)});
+    RlJob alone = pipeline_job(job, own, index);
+    const std::optional<std::size_t> producer = producer_of(own, pipelines);
+    if (producer)
+      alone.recipe.consumed = {mean_response(pipelines[*producer].job.recipe),
+                               longest_response(pipelines[*producer].job.recipe)};
+    pipelines.push_back({own.name, alone, plan_of(alone, own.name), producer});
+  }
+  for (const auto& [key, use] : sandboxes_of(pipelines)) {
+    if (job.recipe.colocated() && !job.recipe.aborts() && use.settings.count < std::ssize(use.pipelines))
+      refuse(key + ".sandboxes.count",
+             "pipelines that keep unfinished episodes each need a sandbox of their own; raise this");
   }
   for (RlPipeline& pipeline : pipelines) {
     for (const RlPipeline& other : pipelines) {

@@ -132,8 +132,8 @@ void check_turns(const RlRecipe& recipe) {
 void check_passes(const RlRecipe& recipe, const RolePlan& role) {
   constexpr double kMostPasses = 2e7;
   const Recipe& passes = role.job.recipe;
-  const double length = recipe.prompt_tokens.mean +
-                        std::max(mean_response(recipe), recipe.response_tokens.final_mean.value_or(0));
+  const double length =
+      mean_prompt(recipe) + std::max(mean_response(recipe), recipe.response_tokens.final_mean.value_or(0));
   const double per_pass = role.recipe.micro_batch_sequences ? passes.micro_batch : passes.seq_len / length;
   const double repeats = role.recipe.kind == RewardKind::process ? role.recipe.scored_steps : 1;
   const double sequences = repeats * recipe.mini_batch_prompts() * recipe.rollouts_per_prompt;
@@ -155,7 +155,7 @@ RlPlan::RlPlan(const RlJob& job) : of_other_pipelines(job.others_on_gpu) {
   check(recipe);
   if (recipe.colocated()) check_turns(recipe);
   const RoleGpus gpus = place_roles(job);
-  served = {job.model, recipe.train.lora_rank, recipe.prompt_tokens.mean + mean_response(recipe)};
+  served = {job.model, recipe.train.lora_rank, mean_prompt(recipe) + mean_response(recipe)};
   generators = generators_of(job, gpus);
   roles = plan_roles(job, gpus);
   if (const auto found = gpus.find("rl.agent.gpu_environment"); found != gpus.end())

@@ -24,8 +24,7 @@ constexpr double kHardPromptsAreLong = 0.8;
 constexpr double kMostTurns = 4096;
 constexpr int kMostMembers = 1 << 28;  // Random streams beyond those of a group are for later visits.
 
-double sigma_of(const RlRecipe& recipe) {
-  const ResponseTokens& tokens = recipe.response_tokens;
+double sigma_of(const RlRecipe& recipe, const ResponseTokens& tokens) {
   if (tokens.sigma || !tokens.mean) return tokens.sigma.value_or(0);
   const double cap = tokens.cap.value_or(1);
   if (tokens.capped_share > 0)
@@ -53,61 +52,48 @@ int whole_tokens(double tokens, int least = 1) {
 }
 
 template <class Value>
-CappedLogNormal of_agent(const RlRecipe& recipe, std::optional<Spread<Value>> Agent::*member) {
-  return distribution_of((recipe.agent ? *recipe.agent.*member : std::nullopt).value_or(Spread<Value>()));
+CappedLogNormal of_agent(const Task& task, std::optional<Spread<Value>> Agent::*member) {
+  return distribution_of((task.agent ? *task.agent.*member : std::nullopt).value_or(Spread<Value>()));
 }
 
 }  // namespace
 
-int longest_prompt(const RlRecipe& recipe) {
-  const Spread<double>& tokens = recipe.prompt_tokens;
-  return whole_tokens(tokens.cap && tokens.sigma > 0 ? *tokens.cap
-                                                     : tokens.mean * std::exp(4 * tokens.sigma));
-}
-
-int longest_sequence(const RlRecipe& recipe) {
-  return longest_prompt(recipe) + recipe.response_tokens.limit();
-}
-
-double mean_response(const RlRecipe& recipe) {
-  if (!recipe.recorded) return recipe.response_tokens.mean.value();
-  double sum = 0;
-  for (const std::vector<RecordedResponse>& responses : *recipe.recorded) {
-    for (const RecordedResponse& response : responses) {
-      double tokens = 0;
-      for (const Turn& turn : response.turns) tokens += turn.tokens;
-      sum += std::min<double>(tokens, recipe.response_tokens.cap.value()) /
-             static_cast<double>(responses.size());
-    }
-  }
-  return sum / static_cast<double>(recipe.recorded->size());
-}
+Prompts::Draws::Draws(const RlRecipe& recipe, Task its_task)
+    : task(std::move(its_task)),
+      first_mean(task.mean_response()),
+      sigma(sigma_of(recipe, task.response_tokens)),
+      prompt_tokens(task.prompt_tokens.mean, task.prompt_tokens.sigma, task.longest_prompt()),
+      response_tokens(first_mean, sigma, task.response_tokens.cap.value()),
+      turns(of_agent(task, &Agent::turns)),
+      tool_seconds(of_agent(task, &Agent::tool_time)),
+      tool_tokens(of_agent(task, &Agent::tool_tokens)) {}
 
 Prompts::Prompts(const RlRecipe& recipe, int seed)
-    : recipe_(recipe),
-      prompts_(seed, "prompt"),
-      responses_(seed, "response"),
-      first_mean_(mean_response(recipe)),
-      sigma_(sigma_of(recipe)),
-      prompt_tokens_(recipe.prompt_tokens.mean, recipe.prompt_tokens.sigma, longest_prompt(recipe)),
-      response_tokens_(first_mean_, sigma_, recipe.response_tokens.cap.value()),
-      turns_(of_agent(recipe, &Agent::turns)),
-      tool_seconds_(of_agent(recipe, &Agent::tool_time)),
-      tool_tokens_(of_agent(recipe, &Agent::tool_tokens)) {}
+    : recipe_(recipe), prompts_(seed, "prompt"), responses_(seed, "response") {
+  for (Task& task : tasks_of(recipe)) draws_.emplace_back(recipe, std::move(task));
+}
 
 void Prompts::set_step(int step) {
-  const ResponseTokens& tokens = recipe_.response_tokens;
-  if (!tokens.final_mean || recipe_.steps == 1) return;
-  const double mean =
-      std::lerp(first_mean_, *tokens.final_mean, 1.0 * step / (recipe_.simulated_steps() - 1));
-  scale_ = mean / first_mean_;
-  response_tokens_ = CappedLogNormal(mean, sigma_, tokens.cap.value());
+  for (Draws& draws : draws_) {
+    const ResponseTokens& tokens = draws.task.response_tokens;
+    if (!tokens.final_mean || recipe_.steps == 1) continue;
+    const double mean =
+        std::lerp(draws.first_mean, *tokens.final_mean, 1.0 * step / (recipe_.simulated_steps() - 1));
+    draws.scale = mean / draws.first_mean;
+    draws.response_tokens = CappedLogNormal(mean, draws.sigma, tokens.cap.value());
+  }
+}
+
+double Prompts::mean_tokens(const Prompt& prompt) const {
+  const Draws& draws = draws_of(prompt.source);
+  return draws.first_mean * draws.scale * draws.task.length_factor;
 }
 
 std::optional<double> Prompts::pass_rate_at(int source, double difficulty) const {
   const bool own = !recipe_.sources.empty() && recipe_.sources[source].pass_rate;
   const std::optional<PassRates>& given = own ? recipe_.sources[source].pass_rate : recipe_.pass_rate;
-  if (!given && recipe_.recorded && recipe_.recorded->front().front().correct) return std::nullopt;
+  const Recorded* recorded = draws_of(source).task.recorded.get();
+  if (!given && recorded != nullptr && recorded->front().front().correct) return std::nullopt;
   static const PassRates defaults;
   const PassRates& rates = given ? *given : defaults;
   if (rates.rate) return rates.rate;
@@ -140,8 +126,9 @@ Prompt Prompts::prompt(int id, int visit, bool validation) const {
   RandomStream random = prompts_.of(set).of(id);
   const double score = standard_normal(random);
   const double difficulty = following(score, kHardPromptsAreLong, random);
-  const int tokens = std::min(longest_prompt(recipe_), whole_tokens(prompt_tokens_.draw(random)));
   const int source = source_of(score, random);
+  const Draws& draws = draws_of(source);
+  const int tokens = std::min(draws.task.longest_prompt(), whole_tokens(draws.prompt_tokens.draw(random)));
   const RandomStream responses = responses_.of(set).of(id);
   return {id,
           source,
@@ -153,34 +140,38 @@ Prompt Prompts::prompt(int id, int visit, bool validation) const {
 
 double Prompts::pass_rate_of(const Prompt& prompt) const {
   if (prompt.pass_rate) return *prompt.pass_rate;
-  const std::vector<RecordedResponse>& responses = at_quantile(*recipe_.recorded, prompt.length_score);
+  const std::vector<RecordedResponse>& responses =
+      at_quantile(*task_of(prompt).recorded, prompt.length_score);
   return static_cast<double>(std::ranges::count(responses, true, &RecordedResponse::correct)) /
          static_cast<double>(responses.size());
 }
 
 // A file's prompts are in order of their mean length.
-const RecordedResponse& Prompts::pick(const Prompt& prompt, double score, RandomStream& random) const {
-  const Recorded& recorded = *recipe_.recorded;
+const RecordedResponse& Prompts::Draws::pick(const Prompt& prompt, double score, RandomStream& random) const {
+  const Recorded& recorded = *task.recorded;
   if (recorded.size() == 1) return at_quantile(recorded.front(), score);
   const std::vector<RecordedResponse>& responses = at_quantile(recorded, prompt.length_score);
   return responses[uniform_index(random, responses.size())];
 }
 
-void Prompts::split_into_turns(RandomStream& random, Response& response) const {
+// A fixed 1.25 turns gives every fourth episode a second one.
+void Prompts::Draws::split_into_turns(RandomStream& random, Response& response) const {
   const int tokens = response.turns.front().tokens;
   response.turns.clear();
-  const int turns = std::min(tokens, whole_tokens(std::min(kMostTurns, turns_.draw(random))));
-  for (int turn = 0; turn < turns; ++turn) {
-    response.turns.push_back({tokens / turns + (turn < tokens % turns ? 1 : 0),
-                              whole_tokens(tool_tokens_.draw(random), 0),
-                              Seconds(tool_seconds_.draw(random))});
+  double drawn = std::min(kMostTurns, turns.draw(random));
+  if (task.agent->turns->sigma == 0 && drawn != std::floor(drawn))
+    drawn = std::floor(drawn + normal_cdf(standard_normal(random)));
+  const int count = std::min(tokens, whole_tokens(drawn));
+  for (int turn = 0; turn < count; ++turn) {
+    response.turns.push_back({tokens / count + (turn < tokens % count ? 1 : 0),
+                              whole_tokens(tool_tokens.draw(random), 0), Seconds(tool_seconds.draw(random))});
   }
 }
 
 // An episode ends at the cap, and where a tool's output would reach it.
-void Prompts::apply_limits(Response& response) const {
-  const int cap = recipe_.response_tokens.limit();
-  const Seconds timeout = recipe_.agent ? recipe_.agent->timeout.value_or(kNever) : kNever;
+void Prompts::Draws::apply_limits(Response& response) const {
+  const int cap = task.response_tokens.limit();
+  const Seconds timeout = task.agent ? task.agent->timeout.value_or(kNever) : kNever;
   for (std::size_t index = 0;; ++index) {
     Turn& turn = response.turns[index];
     turn.tokens = std::min(turn.tokens, cap - response.generated - response.tool_tokens);
@@ -192,7 +183,7 @@ void Prompts::apply_limits(Response& response) const {
     response.timeouts += late ? 1 : 0;
     turn.tool_tokens = std::min(turn.tool_tokens, left);
     response.tool_tokens += turn.tool_tokens;
-    if (!late || !recipe_.agent->timeout_ends_episode) continue;
+    if (!late || !task.agent->timeout_ends_episode) continue;
     response.turns.resize(index + 1);
     return response.turns.push_back({});
   }
@@ -207,23 +198,26 @@ double Prompts::earlier_mean(const Prompt& prompt) const {
 
 Response Prompts::respond(const Prompt& prompt, int member) const {
   RandomStream random = prompt.responses.of(member);
-  const double correlation = recipe_.response_tokens.correlation.value_or(kDefaultCorrelation);
+  const Draws& draws = draws_of(prompt.source);
+  const Task& task = draws.task;
+  const double correlation = task.response_tokens.correlation.value_or(kDefaultCorrelation);
   const double score = following(prompt.length_score, std::sqrt(correlation), random);
-  const double factor = recipe_.sources.empty() ? 1 : recipe_.sources[prompt.source].length_factor;
   Response response;
   response.correct = normal_cdf(standard_normal(random)) < prompt.pass_rate.value_or(0);
-  if (recipe_.recorded) {
-    const RecordedResponse& recorded = pick(prompt, score, random);
+  if (task.recorded) {
+    const RecordedResponse& recorded = draws.pick(prompt, score, random);
     if (!prompt.pass_rate) response.correct = recorded.correct.value_or(false);
     response.turns.assign(recorded.turns.begin(), recorded.turns.end());
-    for (Turn& turn : response.turns) turn.tokens = whole_tokens(turn.tokens * scale_ * factor);
+    for (Turn& turn : response.turns)
+      turn.tokens = whole_tokens(turn.tokens * draws.scale * task.length_factor);
   } else {
-    response.turns.push_back({.tokens = whole_tokens(std::min<double>(response_tokens_.at(score) * factor,
-                                                                      *recipe_.response_tokens.cap))});
+    response.turns.push_back(
+        {.tokens = whole_tokens(std::min<double>(draws.response_tokens.at(score) * task.length_factor,
+                                                 *task.response_tokens.cap))});
   }
-  if (recipe_.agent && recipe_.agent->turns) split_into_turns(random, response);
+  if (task.agent && task.agent->turns) draws.split_into_turns(random, response);
   for (const Turn& turn : response.turns) response.uncut += std::min(turn.tokens, (1 << 30) - response.uncut);
-  apply_limits(response);
+  draws.apply_limits(response);
   response.correct_if_uncut = response.correct;
   if (response.truncated()) response.correct = false;
   return response;

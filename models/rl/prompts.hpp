@@ -4,16 +4,10 @@
 
 #include <optional>
 
-#include "models/rl/recipe.hpp"
+#include "models/rl/task.hpp"
 #include "sim/distributions.hpp"
 
 namespace rehearse {
-
-int longest_prompt(const RlRecipe& recipe);
-int longest_sequence(const RlRecipe& recipe);
-
-/// Generated tokens of a rollout in the first step, on average, before `truncate_at`.
-double mean_response(const RlRecipe& recipe);
 
 /// What a prompt's rollouts have in common.
 struct Prompt {
@@ -58,30 +52,43 @@ class Prompts {
   [[nodiscard]] int sources() const;
   [[nodiscard]] Response respond(const Prompt& prompt, int member) const;
 
-  /// Of all responses in this step.
-  [[nodiscard]] double mean_tokens() const { return first_mean_ * scale_; }
+  [[nodiscard]] const Task& task_of(const Prompt& prompt) const { return draws_of(prompt.source).task; }
+
+  /// Of all responses to its source in this step.
+  [[nodiscard]] double mean_tokens(const Prompt& prompt) const;
 
   /// The mean length of a few other responses to the prompt, as an earlier epoch would have shown it.
   [[nodiscard]] double earlier_mean(const Prompt& prompt) const;
 
  private:
+  /// The distributions of one task.
+  struct Draws {
+    Draws(const RlRecipe& recipe, Task its_task);
+
+    [[nodiscard]] const RecordedResponse& pick(const Prompt& prompt, double score,
+                                               RandomStream& random) const;
+    void split_into_turns(RandomStream& random, Response& response) const;
+    void apply_limits(Response& response) const;
+
+    Task task;
+    double first_mean;
+    double sigma;
+    double scale = 1;  // Of this step's lengths, over the first's.
+    CappedLogNormal prompt_tokens;
+    CappedLogNormal response_tokens;
+    CappedLogNormal turns;
+    CappedLogNormal tool_seconds;
+    CappedLogNormal tool_tokens;
+  };
+
+  [[nodiscard]] const Draws& draws_of(int source) const { return draws_[draws_.size() > 1 ? source : 0]; }
   [[nodiscard]] std::optional<double> pass_rate_at(int source, double difficulty) const;
   [[nodiscard]] int source_of(double length_score, RandomStream& random) const;
-  [[nodiscard]] const RecordedResponse& pick(const Prompt& prompt, double score, RandomStream& random) const;
-  void split_into_turns(RandomStream& random, Response& response) const;
-  void apply_limits(Response& response) const;
 
   const RlRecipe& recipe_;
   RandomStream prompts_;
   RandomStream responses_;
-  double first_mean_;
-  double sigma_;
-  double scale_ = 1;  // Of a file's lengths.
-  CappedLogNormal prompt_tokens_;
-  CappedLogNormal response_tokens_;
-  CappedLogNormal turns_;
-  CappedLogNormal tool_seconds_;
-  CappedLogNormal tool_tokens_;
+  std::vector<Draws> draws_;
 };
 
 }  // namespace rehearse

@@ -171,10 +171,19 @@ struct Agent {
   bool keep_kv = true;
   std::optional<Sandboxes> sandboxes;
   std::optional<GpuEnvironment> gpu_environment;
+  std::string key = "rl.agent";  ///< Episodes of one key share their sandboxes.
+};
+
+/// What a source or a pipeline asks of the model, where that differs from the recipe around it.
+struct OwnTask {
+  std::optional<Spread<double>> prompt_tokens;
+  std::optional<ResponseTokens> response_tokens;
+  std::optional<Agent> agent;
+  std::shared_ptr<const Recorded> recorded;
 };
 
 /// A part of the data set.
-struct DataSource {
+struct DataSource : OwnTask {
   std::string name;
   double share = 1;
   std::optional<PassRates> pass_rate;
@@ -182,16 +191,20 @@ struct DataSource {
 };
 
 /// One of several runs on the same GPUs. What it leaves out is as in the recipe around it.
-struct PipelineRecipe {
+struct PipelineRecipe : OwnTask {
   std::string name;
   std::optional<Transformer> model;
   std::optional<int> steps;
   std::optional<int> prompts_per_step;
   std::optional<int> rollouts_per_prompt;
   std::optional<int> mini_batch;
-  std::optional<Spread<double>> prompt_tokens;
-  std::optional<ResponseTokens> response_tokens;
-  std::shared_ptr<const Recorded> recorded;
+  std::optional<std::string> consumes;
+};
+
+/// What each prompt gains from the pipeline whose outputs it consumes.
+struct ConsumedTokens {
+  double mean = 0;
+  int most = 0;
 };
 
 struct Sharing {
@@ -252,6 +265,7 @@ struct RlRecipe {
 
   std::vector<PipelineRecipe> pipelines;
   Sharing sharing;
+  ConsumedTokens consumed;
 
   [[nodiscard]] bool colocated() const;
   [[nodiscard]] int mini_batch_prompts() const { return mini_batch.value_or(prompts_per_step); }

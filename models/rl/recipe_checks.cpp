@@ -6,42 +6,40 @@
 #include <set>
 
 #include "models/rl/budget/policy.hpp"
+#include "models/rl/task.hpp"
 #include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
 
-void check_against_cap(const char* key, std::optional<double> value, int cap) {
+void check_against_cap(const std::string& key, std::optional<double> value, int cap) {
   if (value.value_or(0) <= cap) return;
-  refuse(fmt::format("rl.response_tokens.{}", key),
-         fmt::format("got {}, but no response is longer than the cap of {}; lower this, or raise cap", *value,
-                     cap));
+  refuse(key, fmt::format("got {}, but no response is longer than the cap of {}; lower this, or raise cap",
+                          *value, cap));
 }
 
-void check_responses(const RlRecipe& recipe) {
-  const ResponseTokens& tokens = recipe.response_tokens;
-  const bool episodes = recipe.agent && recipe.agent->file;
+void check_responses(const Task& task, const std::string& key) {
+  const ResponseTokens& tokens = task.response_tokens;
+  const bool episodes = task.agent && task.agent->file;
   if ((tokens.mean ? 1 : 0) + (tokens.file ? 1 : 0) + (episodes ? 1 : 0) != 1) {
-    refuse("rl.response_tokens",
+    refuse(key,
            "give one of mean and cap, such as {mean: 4000, cap: 16384}; file; or a file of episodes in "
-           "rl.agent");
+           "agent");
   }
   if (tokens.column && !tokens.file)
-    refuse("rl.response_tokens.column", "names a column of a file; add file, or remove this");
+    refuse(key + ".column", "names a column of a file; add file, or remove this");
   if (!tokens.cap)
-    refuse("rl.response_tokens.cap",
-           "is missing; the longest responses decide the time, so give their limit");
-  check_against_cap("mean", tokens.mean, *tokens.cap);
-  check_against_cap("final_mean", tokens.final_mean, *tokens.cap);
-  check_against_cap("longest", tokens.longest, *tokens.cap);
+    refuse(key + ".cap", "is missing; the longest responses decide the time, so give their limit");
+  check_against_cap(key + ".mean", tokens.mean, *tokens.cap);
+  check_against_cap(key + ".final_mean", tokens.final_mean, *tokens.cap);
+  check_against_cap(key + ".longest", tokens.longest, *tokens.cap);
   if (!tokens.mean && (tokens.sigma || tokens.capped_share || tokens.longest))
-    refuse("rl.response_tokens", "the file sets the spread; remove sigma, capped_share and longest");
+    refuse(key, "the file sets the spread; remove sigma, capped_share and longest");
   if (tokens.longest && tokens.longest < tokens.mean)
-    refuse("rl.response_tokens.longest",
-           fmt::format("got {}, which is below the mean; raise it", *tokens.longest));
+    refuse(key + ".longest", fmt::format("got {}, which is below the mean; raise it", *tokens.longest));
   if (tokens.capped_share.value_or(0) * *tokens.cap > tokens.mean.value_or(0)) {
     refuse(
-        "rl.response_tokens.capped_share",
+        key + ".capped_share",
         fmt::format("got {}, but so many at the cap would raise the mean above {}; lower this, or raise mean",
                     *tokens.capped_share, *tokens.mean));
   }
@@ -50,27 +48,35 @@ void check_responses(const RlRecipe& recipe) {
 template <class Value>
 void check_spread(const std::string& key, const std::optional<Spread<Value>>& spread) {
   if (spread && spread->cap && spread->mean > *spread->cap)
-    refuse("rl." + key + ".mean", "is above the cap; lower this, or raise cap");
+    refuse(key + ".mean", "is above the cap; lower this, or raise cap");
 }
 
 void check_agent(const Agent& agent) {
   if (agent.file && (agent.turns || agent.tool_time || agent.tool_tokens))
-    refuse("rl.agent.file", "the file gives turns, tool times and tool tokens; remove those keys, or this");
-  if (!agent.file && !agent.turns) refuse("rl.agent.turns", "is missing; give it, or a file of episodes");
+    refuse(agent.key + ".file",
+           "the file gives turns, tool times and tool tokens; remove those keys, or this");
+  if (!agent.file && !agent.turns) refuse(agent.key + ".turns", "is missing; give it, or a file of episodes");
   if (agent.gpu_environment && (agent.tool_time || agent.sandboxes || agent.timeout))
-    refuse("rl.agent.gpu_environment",
+    refuse(agent.key + ".gpu_environment",
            "takes the place of tools; remove tool_time, timeout and sandboxes, or this");
-  if (!agent.file && !agent.tool_time && !agent.gpu_environment)
-    refuse("rl.agent.tool_time", "is missing; give your tools' latency, such as {mean: 2 s, sigma: 1}");
-  check_spread("agent.turns", agent.turns);
-  check_spread("agent.tool_time", agent.tool_time);
-  check_spread("agent.tool_tokens", agent.tool_tokens);
+  const bool calls = agent.turns && (agent.turns->mean > 1 || agent.turns->sigma > 0);
+  if (calls && !agent.tool_time && !agent.gpu_environment)
+    refuse(agent.key + ".tool_time", "is missing; give your tools' latency, such as {mean: 2 s, sigma: 1}");
+  check_spread(agent.key + ".turns", agent.turns);
+  check_spread(agent.key + ".tool_time", agent.tool_time);
+  check_spread(agent.key + ".tool_tokens", agent.tool_tokens);
   if (!agent.sandboxes) return;
-  check_spread("agent.sandboxes.cold_start", agent.sandboxes->cold_start);
-  check_spread("agent.sandboxes.warm_start", agent.sandboxes->warm_start);
+  check_spread(agent.key + ".sandboxes.cold_start", agent.sandboxes->cold_start);
+  check_spread(agent.key + ".sandboxes.warm_start", agent.sandboxes->warm_start);
   if (agent.sandboxes->warm > agent.sandboxes->count)
-    refuse("rl.agent.sandboxes.warm",
+    refuse(agent.key + ".sandboxes.warm",
            fmt::format("is more than the {} sandboxes; lower it", agent.sandboxes->count));
+}
+
+void check_task(const Task& task, const std::string& key) {
+  check_responses(task, key + ".response_tokens");
+  check_spread(key + ".prompt_tokens", std::optional(task.prompt_tokens));
+  if (task.agent) check_agent(*task.agent);
 }
 
 void check_staleness(const RlRecipe& recipe) {
@@ -140,7 +146,9 @@ void check_size(const RlRecipe& recipe) {
   const double tested = 1.0 * validation.prompts * validation.rollouts_per_prompt;
   const double per_step = recipe.aborts() || recipe.on_stale == OnStale::drop ? at_once : batch;
   const double in_all = at_once + recipe.simulated_steps() * (per_step + tested / validation.every);
-  const double turns = recipe.agent && recipe.agent->turns ? recipe.agent->turns->mean : 1;
+  double turns = 0;
+  for (const Task& task : tasks_of(recipe))
+    turns += task.share * (task.agent && task.agent->turns ? task.agent->turns->mean : 1);
   if (recipe.learning.on) {
     check_limit(*recipe.dataset_prompts, 1e7, "prompts to learn", "rl.dataset_prompts");
     check_limit(1.0 * *recipe.dataset_prompts * recipe.steps, 1e9, "prompts times steps to learn",
@@ -157,10 +165,11 @@ void check_size(const RlRecipe& recipe) {
 }  // namespace
 
 void check(const RlRecipe& recipe) {
-  check_responses(recipe);
-  check_spread("prompt_tokens", std::optional(recipe.prompt_tokens));
-  check_spread("reward.time", recipe.reward.time);
-  if (recipe.agent) check_agent(*recipe.agent);
+  check_task(Task(recipe), "rl");
+  const std::vector<Task> tasks = tasks_of(recipe);
+  for (std::size_t at = 0; at < recipe.sources.size(); ++at)
+    check_task(tasks[at], "rl.sources." + recipe.sources[at].name);
+  check_spread("rl.reward.time", recipe.reward.time);
   check_staleness(recipe);
   check_batch(recipe);
   check_data(recipe);

@@ -15,7 +15,7 @@ const DispatchPolicy& dispatch_of(const RlRecipe& recipe) {
 
 Rollouts::Rollouts(const RlContext& context, const Prompts& prompts, Hooks hooks)
     : fleet({context.plan.served, context.plan.generators, dispatch_of(context.job.recipe),
-             context.job.recipe.agent.has_value()},
+             !agents_of(context.job.recipe).empty()},
             context.transfers, context.ledger.timeline,
             {.finished = [this](const Request& request, int replica) { end_turn(request, replica); },
              .changed =
@@ -31,13 +31,16 @@ Rollouts::Rollouts(const RlContext& context, const Prompts& prompts, Hooks hooks
       prompts_(prompts),
       knows_lengths_(dispatch_of(recipe_).traits.knows_lengths),
       reward_track_(context.ledger.timeline.add_track("reward", "CPU workers")) {
-  if (!recipe_.agent) return;
-  const auto make = recipe_.agent->gpu_environment ? make_gpu_environment : make_tools;
-  environment_ = make(context, [this](int id) { start_turn(id); });
+  for (const Agent& agent : agents_of(recipe_)) {
+    const auto make = agent.gpu_environment ? make_gpu_environment : make_tools;
+    environments_[agent.key] = make(context, agent, [this](int id) { start_turn(id); });
+  }
 }
 
 EnvironmentTimes Rollouts::environment_times() const {
-  return environment_ ? environment_->times : EnvironmentTimes();
+  EnvironmentTimes all;
+  for (const auto& [key, environment] : environments_) all += environment->times;
+  return all;
 }
 
 void Rollouts::report_use(GpuRange gpus, ReplicaState state, int sign) {
@@ -61,7 +64,9 @@ void Rollouts::report_phases() {
 
 void Rollouts::top_up(Sampler& sampler) {
   if (closed_) return;
-  const long allowed = sampler.ready();
+  long allowed = sampler.ready();
+  if (const auto& inputs = context_.neighbours.inputs; inputs && !recipe_.colocated())
+    allowed = std::min(allowed, inputs->ready());
   if (allowed > released_) fleet.release(sampler.rollouts_in_next(allowed));
   for (released_ = allowed; released_ > 0 && fleet.has_room(); --released_) {
     ++training_groups_;
@@ -82,6 +87,11 @@ int Rollouts::new_id(int slot, int member) {
   return id;
 }
 
+int Rollouts::consumed_tokens(bool validates) {
+  const std::shared_ptr<Handover>& inputs = context_.neighbours.inputs;
+  return inputs && !validates ? inputs->take() : static_cast<int>(recipe_.consumed.mean);
+}
+
 void Rollouts::start_group(Order order, bool validates) {
   if (free_slots_.empty()) {
     free_slots_.push_back(static_cast<int>(groups_.size()));
@@ -92,17 +102,20 @@ void Rollouts::start_group(Order order, bool validates) {
   const int size = order.rollouts;
   Group& group =
       groups_[slot] = {.scored = std::move(order.group), .validates = validates, .unfinished = size};
-  const Prompt& prompt = group.scored.prompt;
+  Prompt& prompt = group.scored.prompt;
+  const Task& task = prompts_.task_of(prompt);
   const auto earlier = static_cast<int>(group.scored.earlier);
+  if (earlier == 0) prompt.tokens += consumed_tokens(validates);
+  if (task.agent) group.environment = environments_.at(task.agent->key).get();
   counts_.unscored += validates ? 0 : earlier + size;
   group.episodes.reserve(size);
   const CacheKey prompt_key = hash_with(0, ++groups_started_);
   episodes_ += size;
-  const double expected = knows_lengths_ ? prompts_.earlier_mean(prompt) : prompts_.mean_tokens();
+  const double expected = knows_lengths_ ? prompts_.earlier_mean(prompt) : prompts_.mean_tokens(prompt);
   // A step that waits for all its rollouts waits for one that is several times as long as expected.
   constexpr double kLongestOverExpected = 3;
   const double longest = std::min<double>(
-      recipe_.response_tokens.limit(), expected * (recipe_.mode == RlMode::async ? 1 : kLongestOverExpected));
+      task.response_tokens.limit(), expected * (recipe_.mode == RlMode::async ? 1 : kLongestOverExpected));
   std::optional<int> sibling;
   for (int member = 0; member < size; ++member) {
     const int id = new_id(slot, member);
@@ -113,7 +126,7 @@ void Rollouts::start_group(Order order, bool validates) {
     group.episodes.push_back({prompts_.respond(prompt, earlier + member), request, *sibling});
     const Response& response = group.episodes.back().response;
     if (!validates) counts_.started += {1, 1.0 * response.uncut, response.correct_if_uncut ? 1.0 : 0.0};
-    environment_ ? environment_->begin(id) : start_turn(id);
+    group.environment != nullptr ? group.environment->begin(id) : start_turn(id);
   }
 }
 
@@ -121,11 +134,13 @@ void Rollouts::start_turn(int id) {
   auto& [response, request, replica, turn] = episode(id);
   request.remaining = response.turns[turn].tokens;
   if (request.remaining == 0) return end_episode(id);
-  request.slack = std::max(0, groups_[places_[id].first].scored.prompt.tokens +
-                                  recipe_.response_tokens.limit() - request.context - request.remaining);
+  const Prompt& prompt = groups_[places_[id].first].scored.prompt;
+  const Task& task = prompts_.task_of(prompt);
+  request.slack =
+      std::max(0, prompt.tokens + task.response_tokens.limit() - request.context - request.remaining);
   request.generated = 0;
   request.parks =
-      turn + 1 < response.turns.size() && response.turns[turn + 1].tokens > 0 && recipe_.agent->keep_kv;
+      turn + 1 < response.turns.size() && response.turns[turn + 1].tokens > 0 && task.agent->keep_kv;
   fleet.submit(replica, request);
 }
 
@@ -143,14 +158,14 @@ void Rollouts::end_turn(const Request& request, int replica) {
   const Turn turn = own.response.turns[own.turn++];
   if (own.turn == own.response.turns.size()) return end_episode(request.id);
   own.request.context += turn.tool_tokens;
-  environment_->call(request.id, turn.tool_time);
+  groups_[places_[request.id].first].environment->call(request.id, turn.tool_time);
 }
 
 void Rollouts::end_episode(int id) {
   const int slot = places_[id].first;
   Group& group = groups_[slot];
   fleet.unassign(episode(id).replica);
-  if (environment_) environment_->end(id);
+  if (group.environment != nullptr) group.environment->end(id);
   --episodes_;
   counts_.timeouts += episode(id).response.timeouts;
   counts_.finished += group.validates ? 0 : 1;
@@ -214,6 +229,7 @@ void Rollouts::end_group(int slot) {
     return;
   }
   counts_.unscored -= static_cast<double>(group.scored.rollouts.size());
+  for (const std::shared_ptr<Handover>& consumer : context_.neighbours.consumers) consumer->add(group.scored);
   hooks_.scored(std::move(group.scored));
 }
 
@@ -259,7 +275,7 @@ void Rollouts::abort() {
   ++epoch_;
   fleet.abort();
   reward_workers.abort();
-  if (environment_) environment_->abort();
+  for (const auto& [key, environment] : environments_) environment->abort();
   groups_.clear();
   free_slots_.clear();
   places_.clear();

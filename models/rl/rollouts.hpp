@@ -74,11 +74,13 @@ class Rollouts {
     std::vector<Episode> episodes;
     int unfinished = 0;
     Seconds scored_at;
+    Environment* environment = nullptr;  // Only for agents.
   };
 
   Episode& episode(int id) { return groups_[places_[id].first].episodes[places_[id].second]; }
   int new_id(int slot, int member);
   void start_group(Order order, bool validates);
+  int consumed_tokens(bool validates);
   void start_turn(int id);
   void end_turn(const Request& request, int replica);
   void end_episode(int id);
@@ -93,7 +95,7 @@ class Rollouts {
   Hooks hooks_;
   const Prompts& prompts_;
   bool knows_lengths_;
-  std::unique_ptr<Environment> environment_;  // Only for agents.
+  std::map<std::string, std::unique_ptr<Environment>> environments_;  // By their agent's key.
   int reward_track_;
   std::map<int, Transfers::Lane> lanes_home_;  // By replica, of those at other sites than the trainer.
 

@@ -7,21 +7,22 @@
 namespace rehearse {
 namespace {
 
+std::string group_of(const Agent& agent) { return agent.key == Agent().key ? "environment" : agent.key; }
+
 class Tools : public Environment {
  public:
-  Tools(const RlContext& context, Ready ready)
+  Tools(const RlContext& context, const Agent& agent, Ready ready)
       : engine_(context.engine),
         timeline_(context.ledger.timeline),
         ready_(std::move(ready)),
-        settings_(context.job.recipe.agent->sandboxes.value_or(
-            Sandboxes{.count = std::numeric_limits<int>::max()})),
-        pool_(context.neighbours.sandboxes ? context.neighbours.sandboxes
-                                           : std::make_shared<SandboxPool>(settings_)),
+        settings_(agent.sandboxes.value_or(Sandboxes{.count = std::numeric_limits<int>::max()})),
+        pool_(agent.sandboxes ? context.neighbours.sandboxes.at(agent.key)
+                              : std::make_shared<SandboxPool>(settings_)),
         cold_start_(distribution_of(settings_.cold_start.value_or(Spread<Seconds>()))),
         warm_start_(distribution_of(settings_.warm_start.value_or(Spread<Seconds>()))),
         random_(context.job.seed, "sandbox start"),
-        call_track_(timeline_.add_track("environment", "tools")),
-        queue_track_(timeline_.add_track("environment", "queue for sandboxes")) {}
+        call_track_(timeline_.add_track(group_of(agent), "tools")),
+        queue_track_(timeline_.add_track(group_of(agent), "queue for sandboxes")) {}
 
   void begin(int episode) override {
     ++times.episodes;
@@ -106,8 +107,9 @@ class Tools : public Environment {
 
 }  // namespace
 
-std::unique_ptr<Environment> make_tools(const RlContext& context, Environment::Ready ready) {
-  return std::make_unique<Tools>(context, std::move(ready));
+std::unique_ptr<Environment> make_tools(const RlContext& context, const Agent& agent,
+                                        Environment::Ready ready) {
+  return std::make_unique<Tools>(context, agent, std::move(ready));
 }
 
 }  // namespace rehearse

@@ -14,7 +14,7 @@ std::vector<Doubt> doubts_about(const RlJob& job, const RlPlan& plan, const RlOu
   };
   const auto in_other_pool = [&plan](const GpuSet& set) { return set.pool != plan.sets.front().pool; };
   return {
-      {recipe.agent.has_value(), 0.15, "agents"},
+      {outcome.environment.episodes > 0, 0.15, "agents"},
       {recipe.mode == RlMode::async, 0.08, "mode: async with known lengths"},
       {recipe.oversample > 1 || recipe.migrate_below.has_value(), 0.06, "oversampling or migration"},
       {recipe.budget.policy.name != "uniform", 0.04, "a budget policy"},
@@ -42,6 +42,11 @@ Uncertainty uncertainty_of(const RlJob& job, const RlPlan& plan, const RlOutcome
   std::ranges::transform(plan.sets, firsts.begin(), [](const GpuSet& set) { return set.gpus.first; });
   uncertainty.add_gpus(job.cluster, job.constants, pools_of(job.cluster, firsts));
   uncertainty.add(doubts_about(job, plan, outcome));
+  constexpr double kSettled = 0.03;
+  if (const double chance = chance_in_mean(job.recipe, outcome.steps).value_or(0); chance > kSettled)
+    uncertainty.widen(
+        chance,
+        "The steps are too few for their mean to settle; step_chance_share says how far it may be off");
   return uncertainty;
 }
 

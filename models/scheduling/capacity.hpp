@@ -44,6 +44,9 @@ class Capacity {
   [[nodiscard]] int free_in(int pool) const { return pools_[pool].free; }
   [[nodiscard]] int free_on(int node) const { return nodes_[node].closures > 0 ? 0 : nodes_[node].unbooked; }
 
+  /// Also on a node that is closed.
+  [[nodiscard]] int unbooked_on(int node) const { return nodes_[node].unbooked; }
+
   /// The lowest node of a pool, after `node`, that has just so many free GPUs; -1 if there is none.
   [[nodiscard]] int next_with(int pool, int free, int node = -1) const;
 

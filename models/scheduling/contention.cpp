@@ -24,7 +24,7 @@ Contention::Contention(Engine& engine, SchedulerState& state)
       taken_(shared_.cluster.gpus()) {}
 
 void Contention::booked(int job, int sign) {
-  if (shared_.work.kind_of(job).model < 0) return;
+  if (shared_.work.kind_of(job).model < 0 || shared_.work.kind_of(job).serves) return;
   changed_ = true;
   if (sign > 0) return move_in(job);
   end_stay(job);

@@ -28,12 +28,24 @@ struct SimulatedPace {
     Bytes checkpoint;
   };
 
-  Seconds step;
+  /// From this time of its run on, a service holds so many GPUs on each of its nodes, in their order.
+  struct Holding {
+    Seconds from;
+    std::vector<int> gpus;
+
+    template <class Archive>
+    void serialize(Archive& archive) {
+      archive(from, gpus);
+    }
+  };
+
+  Seconds step;                   ///< A service's whole run is its one step.
   double steps = 1;               ///< That a listed job runs.
   Seconds simulated;              ///< The length of the run that was simulated.
   std::vector<Watts> above_idle;  ///< By pool.
   std::set<int> expendable;       ///< The places among its nodes of those that it goes on without.
   std::optional<Saving> saving;
+  std::vector<Holding> holdings;  ///< Before the first, it holds all.
 };
 
 /// After so much time, a job goes at this share of its pace alone.

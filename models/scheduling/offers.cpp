@@ -115,10 +115,23 @@ std::vector<int> SchedulerState::reserved_against(int job, Seconds until) const 
   return nodes;
 }
 
+// A job that cannot be stopped gets none of the GPUs that a service may want back.
 Offer SchedulerState::offer(int job, int gpus, std::optional<int> pool) const {
   Demand demand = demand_of(job, gpus);
   if (pool) demand.pools = {*pool};
   if (!accounts.allows(job, demand.gpus)) return {Obstacle::rule};
+  if (lent.empty() || shared.work.kind_of(job).is_preemptible())
+    return offer_beside_reservations(job, gpus, demand);
+  Booking withheld;
+  for (const auto& [node, count] : lent)
+    withheld.push_back({node, std::min(count, capacity.unbooked_on(node))});
+  capacity.book(withheld);
+  const Offer offer = offer_beside_reservations(job, gpus, demand);
+  capacity.release(withheld);
+  return offer.obstacle == Obstacle::capacity && capacity.fits(demand) ? Offer{Obstacle::rule} : offer;
+}
+
+Offer SchedulerState::offer_beside_reservations(int job, int gpus, const Demand& demand) const {
   Offer offer = place(job, gpus, demand);
   if (offer.obstacle != Obstacle::none || shared.recipe.reservations.empty()) return offer;
   const std::vector<int> reserved = reserved_against(job, offer.due);

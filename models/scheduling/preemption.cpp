@@ -26,12 +26,11 @@ std::vector<int> victims_for(SchedulerState& state, int job) {
   std::vector<std::tuple<double, double, int>> candidates;  // Among equals, the last to start loses least.
   for (const auto& [due, other] : state.running) {
     const JobRun& run = state.runs[other];
-    const Qos* qos = state.shared.work.kind_of(other).qos;
     // Priorities that change could stop a job in every restart, so it first works for as long as that took.
     const Seconds restart =
         run.interruption ? state.restart_time(state.save_cost(other, run.pool, run.gpus)) : Seconds();
     const Seconds safe_until = run.start + std::max(state.shared.recipe.preemption.exempt, 2 * restart);
-    const bool exempt = (qos != nullptr && !qos->preemptible) || state.now() < safe_until;
+    const bool exempt = !state.shared.work.kind_of(other).is_preemptible() || state.now() < safe_until;
     if (run.stage != JobStage::running || exempt) continue;
     if (const double own = standing_of(state, other); own < standing)
       candidates.emplace_back(own, -run.start.value(), other);

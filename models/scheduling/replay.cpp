@@ -9,6 +9,7 @@
 #include "models/scheduling/contention.hpp"
 #include "models/scheduling/elastic.hpp"
 #include "models/scheduling/preemption.hpp"
+#include "models/scheduling/services.hpp"
 
 namespace rehearse {
 namespace {
@@ -27,13 +28,18 @@ class JobQueue {
         jobs_(shared.work.jobs),
         state_(engine, shared,
                {[this](int job, Seconds time) { return set_timer<&JobQueue::end>(time, job); },
+                [this](int job, int sign) { scheduler_->booked(QueueView(state_), job, sign); },
                 [this](int job, int sign) {
                   scheduler_->booked(QueueView(state_), job, sign);
                   contention_.booked(job, sign);
+                  services_.booked(job, sign);
                 }}),
         empty_(state_.capacity),
         estimator_(shared.work, shared.recipe.estimates),
         contention_(engine, state_),
+        services_(engine, state_,
+                  {[this] { engine_.after(Seconds(), [this] { note_change(); }); },
+                   [this](int job) { preempt(job); }}),
         scheduler_(shared.recipe.scheduler
                        ? make_scheduler_program(*shared.recipe.scheduler, shared.cluster)
                        : policy_named<BackfillPolicy>(shared.recipe.backfill).decide(QueueView(state_))),
@@ -55,6 +61,7 @@ class JobQueue {
   ReplayOutcome outcome() && {
     settle_leftovers();
     outcome_.stays = std::move(contention_.longest_stays);
+    outcome_.stays.merge(services_.stays);
     outcome_.runs = std::move(state_.runs);
     outcome_.totals = std::move(state_.totals);
     return std::move(outcome_);
@@ -199,13 +206,19 @@ class JobQueue {
     for (const auto& [due, job] : state_.running) {
       const JobRun& run = state_.runs[job];
       if (run.stage == JobStage::running && std::ranges::any_of(run.booking, is_struck) &&
-          !contention_.absorbs(job, fault))
+          !services_.absorbs(job, fault) && !contention_.absorbs(job, fault))
         set_timer<&JobQueue::vacate_and_requeue>(state_.interrupt(job, Interruption::failure, false), job);
     }
     for (int node = fault.node;
          shared_.reliability->policy() == Recovery::wait && node < fault.node + fault.nodes; ++node) {
       if (health_->take_down(node, *fault.repair)) state_.capacity.close(node);
     }
+  }
+
+  void preempt(int job) {
+    set_timer<&JobQueue::requeue>(
+        state_.interrupt(job, Interruption::preemption, shared_.recipe.preemption.saves), job);
+    state_.vacate(job);
   }
 
   /// For the first job that waits for GPUs. It then starts at once, so that no other takes what was freed.
@@ -217,11 +230,7 @@ class JobQueue {
     const int job = first->job;
     const bool waits = !state_.capacity.fits(state_.demand_of(job));
     if (waits && !(elastic_ && shrink_for(state_, job)) && preempt_by(state_) != PreemptBy::none) {
-      for (const int victim : victims_for(state_, job)) {
-        set_timer<&JobQueue::requeue>(
-            state_.interrupt(victim, Interruption::preemption, shared_.recipe.preemption.saves), victim);
-        state_.vacate(victim);
-      }
+      for (const int victim : victims_for(state_, job)) preempt(victim);
     }
     Offer offer = state_.offer(job);
     if (offer.obstacle != Obstacle::none || (!waits && shared_.recipe.scheduler)) return false;
@@ -231,6 +240,7 @@ class JobQueue {
   }
 
   void schedule() {
+    services_.update();
     const bool ages = state_.order.traits.changes_while_waiting;
     if (ages && state_.now() >= ranked_at_ + shared_.recipe.period) {
       state_.rerank();
@@ -276,6 +286,7 @@ class JobQueue {
   const Capacity empty_;
   Estimator estimator_;
   Contention contention_;
+  Services services_;
   std::unique_ptr<JobScheduler> scheduler_;
   bool elastic_;
   std::optional<NodeHealth> health_;

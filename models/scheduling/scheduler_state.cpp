@@ -60,7 +60,7 @@ void SchedulerState::enqueue(int job) {
   run.stage = JobStage::queued;
   const bool plain = kind.model < 0 && kind.nodes.empty() && kind.pools.size() == kind.speeds.size() &&
                      !run.interruption && std::ranges::count(kind.speeds, 1.0) == std::ssize(kind.speeds) &&
-                     !accounts.has_limits() && shared.recipe.reservations.empty() &&
+                     !accounts.has_limits() && kind.is_preemptible() && shared.recipe.reservations.empty() &&
                      placement.traits.belief != SpeedBelief::predicted;
   const int in_one_pool = kind.shares.empty() ? gpus_to_book(job, run.gpus) : std::ranges::max(kind.shares);
   const Waiting entry{rank_of(job), job, in_one_pool, run.needs.time, plain};
@@ -111,7 +111,9 @@ const SimulatedPace* SchedulerState::pace_of(int job) const {
 // For a job whose saves were not simulated with it. Its steps are seconds of running. A job has too many
 // changes of pace to follow each save, so their cost is spread.
 std::optional<SaveCycle> SchedulerState::cycle_of_job(int job) const {
-  if (!shared.reliability || (pace_of(job) != nullptr && pace_of(job)->saving)) return std::nullopt;
+  if (!shared.reliability || shared.work.kind_of(job).serves ||
+      (pace_of(job) != nullptr && pace_of(job)->saving))
+    return std::nullopt;
   const JobRun& run = runs[job];
   const double listed = static_cast<double>(shared.reliability->faults.size()) *
                         (kHour / std::max(kMinute, shared.work.jobs[job].duration));
@@ -192,6 +194,19 @@ Seconds SchedulerState::interrupt(int job, Interruption interruption, bool saves
   return now() + saving + hang;
 }
 
+void SchedulerState::rebook(int job, Booking booking) {
+  JobRun& run = runs[job];
+  const int before = booked_gpus(run.booking);
+  hooks_.rebooked(job, -1);
+  capacity.release(run.booking);
+  run.booking = std::move(booking);
+  capacity.book(run.booking);
+  booked += booked_gpus(run.booking) - before;
+  accounts.change(job, -before, now());
+  accounts.change(job, booked_gpus(run.booking), now());
+  hooks_.rebooked(job, 1);
+}
+
 void SchedulerState::vacate(int job) {
   JobRun& run = runs[job];
   account_work(job);
@@ -199,7 +214,7 @@ void SchedulerState::vacate(int job) {
   const int gpus = booked_gpus(run.booking);
   const Seconds held = std::max(Seconds(), now() - run.start);
   run.service += held * run.gpus;
-  totals.stranded += held * (gpus - run.gpus);
+  totals.stranded += held * std::max(0, gpus - run.gpus);
   run.end = now();
   capacity.release(run.booking);
   booked -= gpus;

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <set>
 #include <vector>
 
@@ -64,6 +65,7 @@ struct SchedulerTotals {
   Tally<Interruption, Seconds, kInterruptions> lost;  ///< GPU time.
   Tally<Interruption, int, kInterruptions> interruptions;
   Seconds stranded;                ///< GPU time that was booked only for its memory, or as spares.
+  Seconds lent;                    ///< GPU time that services did without.
   std::vector<Joules> above_idle;  ///< By pool.
 };
 
@@ -71,6 +73,7 @@ class SchedulerState {
  public:
   struct Hooks {
     std::function<Timer(int job, Seconds time)> ends_at;
+    std::function<void(int job, int sign)> rebooked;  ///< As `booked`, for a job that goes on running.
     std::function<void(int job, int sign)>
         booked;  ///< After it takes its GPUs, and before it gives them back.
   };
@@ -118,6 +121,9 @@ class SchedulerState {
   [[nodiscard]] bool lacks_memory(int job) const;
   void vacate(int job);
 
+  /// A service goes on with other GPUs of its nodes.
+  void rebook(int job, Booking booking);
+
   const SharedCluster shared;
   const OrderPolicy& order;
   const PlacementPolicy& placement;
@@ -128,6 +134,7 @@ class SchedulerState {
   std::deque<Waiting> queue;                  ///< Sorted.
   std::set<std::pair<Seconds, int>> running;  ///< By `due`.
   SchedulerTotals totals;
+  std::map<int, int> lent;  ///< By node: GPUs that services may want back.
 
  private:
   [[nodiscard]] int gpus_to_book(int job, int gpus) const;
@@ -136,6 +143,7 @@ class SchedulerState {
   [[nodiscard]] std::optional<SaveCycle> cycle_of_job(int job) const;
   [[nodiscard]] Seconds goal_of(int job) const;
   [[nodiscard]] Booking choose_nodes(const Demand& demand, int pool) const;
+  [[nodiscard]] Offer offer_beside_reservations(int job, int gpus, const Demand& demand) const;
   [[nodiscard]] Offer place(int job, int gpus, const Demand& demand) const;
   [[nodiscard]] std::vector<int> reserved_against(int job, Seconds until) const;
   void account_work(int job);

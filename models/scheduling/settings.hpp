@@ -100,11 +100,13 @@ struct JobTraits {
   std::vector<std::string> pools;
   std::vector<PoolSpeed> speeds;
   std::optional<Elasticity> elastic;
-  std::optional<Node> model;  // These three are read as a scenario of their own.
+  std::optional<Node> model;  // These are read as a scenario of their own.
   std::optional<Node> training;
   std::optional<Node> rl;
+  std::optional<Node> serving;  // Only of a listed job.
 
-  [[nodiscard]] bool is_modelled() const { return training || rl; }
+  [[nodiscard]] bool is_modelled() const { return training || rl || serving; }
+  [[nodiscard]] const Node& work() const { return training ? *training : (rl ? *rl : serving.value()); }
 };
 
 struct ListedJob : JobTraits {

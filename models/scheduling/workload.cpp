@@ -167,6 +167,7 @@ class Assembler {
     take_traits(listed, job);
     JobKind& kind = work.kinds.emplace_back(kind_for(job, listed));
     kind.listed = index;
+    kind.serves = listed.serving.has_value();
     kind.nodes = listed.node_ids;
     if (!listed.gpus_by_pool.empty()) pin(kind, listed.gpus_by_pool);
     if (!kind.pools.empty())

@@ -20,9 +20,12 @@ struct JobKind {
   int spare_gpus = 0;
   int model = -1;
   int listed = -1;
+  bool serves = false;
   std::optional<Elasticity> elastic;
   const Partition* partition = nullptr;
   const Qos* qos = nullptr;
+
+  [[nodiscard]] bool is_preemptible() const { return !serves && (qos == nullptr || qos->preemptible); }
 };
 
 /// All jobs of a scenario, in order of submission. It points into the recipe.

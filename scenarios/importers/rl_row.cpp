@@ -46,6 +46,8 @@ constexpr auto kKeysOfColumns = std::to_array<std::pair<const char*, const char*
     {"micro_batch_tokens", "train.micro_batch_tokens"},
     {"param_offload", "idle_offload.parameters"},
     {"optimizer_offload", "idle_offload.optimizer"},
+    {"use_reference", "use_reference"},
+    {"gen_prompts_per_round", "budget.dapo.round_prompts"},
     {"ref_offload", "idle_offload.frozen"},
 });
 
@@ -65,6 +67,7 @@ class RlRow {
     settle_engine();
     settle_trainer();
     settle_lengths();
+    settle_tools();
     settle_staleness();
     settle_gpus();
     settle_steps();
@@ -73,13 +76,13 @@ class RlRow {
 
  private:
   void put(const std::string& key, Node value) {
-    const std::size_t dot = key.find('.');
     Node* block = document_.find("rl");
-    if (dot != std::string::npos) {
-      const std::string name = key.substr(0, dot);
+    std::size_t start = 0;
+    for (std::size_t dot = key.find('.'); dot != std::string::npos; dot = key.find('.', start = dot + 1)) {
+      const std::string name = key.substr(start, dot - start);
       block = block->find(name) != nullptr ? block->find(name) : &block->put(name, Node::block(row_.place));
     }
-    block->put(key.substr(dot + 1), std::move(value));
+    block->put(key.substr(start), std::move(value));
   }
   void put(const std::string& key, const std::string& text) { put(key, Node::scalar(text, row_.place)); }
   void put(const std::string& key, double number) { put(key, fmt::format("{}", number)); }
@@ -104,6 +107,7 @@ class RlRow {
     const std::string framework = text("framework");
     if (!framework.empty() && !row_.catalogue.has(Shelf::frameworks, framework))
       declare_entry("rl", framework, document_);
+    if (find("budget") != nullptr) put("budget.policy", "dapo");
     const std::string algorithm =
         boost::replace_all_copy(boost::replace_all_copy(text("algorithm"), "_plus_plus", "++"), "_", "-");
     if (algorithm.empty()) return;
@@ -122,16 +126,25 @@ class RlRow {
     put("rollout.max_batched_tokens", 8192);
   }
 
+  void settle_backend(const Node& backend) {
+    static_cast<void>(codec::Word{{"megatron", "fsdp", "fsdp2", "dtensor", "deepspeed"}}.index(backend));
+    const bool megatron = backend.text == "megatron";
+    const bool deepspeed = backend.text == "deepspeed";
+    const std::string framework = text("framework");
+    std::string name = megatron ? "megatron-core" : "pytorch-fsdp";
+    if (framework == "verl") name = megatron ? "verl-megatron" : "verl";
+    if (framework == "nemo-rl") name = megatron ? "nemo-rl" : "nemo-rl-dtensor";
+    if (megatron ? framework == "slime" : matches_any(framework, deepspeed ? "openrlhf" : "areal trl"))
+      name = framework;
+    put("train.framework", name);
+    if (name == "trl" || name == "openrlhf") put("train.zero", 3);
+  }
+
   void settle_trainer() {
-    if (const std::optional<Node> backend = row_.word("train_backend")) {
-      const bool megatron =
-          codec::Word{{"megatron", "fsdp", "fsdp2", "dtensor", "deepspeed"}}.index(*backend) == 0;
-      const std::string framework = text("framework");
-      std::string name = megatron ? "megatron-core" : "pytorch-fsdp";
-      if (framework == "verl") name = megatron ? "verl-megatron" : "verl";
-      if (framework == "nemo-rl") name = megatron ? "nemo-rl" : "nemo-rl-dtensor";
-      put("train.framework", name);
-    }
+    if (const std::optional<Node> backend = row_.word("train_backend")) settle_backend(*backend);
+    if (const std::optional<Node> size = row_.word("fsdp_size"); size && size->text != "-1")
+      put("train.shard_size", *size);
+    if (flag("remove_padding") == true && find("train.micro_batch") != nullptr) put("train.padding", "none");
     if (const std::optional<bool> checkpoints = flag("grad_checkpointing"))
       put("train.recompute", *checkpoints ? "full" : "none");
     if (flag("remove_padding").value_or(true)) return;
@@ -158,6 +171,22 @@ class RlRow {
     if (text("framework") == "nemo-rl" && find("response_tokens.longest") == nullptr &&
         without_prompt >= number("response_tokens.mean"))
       put("response_tokens.cap", without_prompt);
+  }
+
+  // verl counts the prompt, each generation and each tool's answer as a message.
+  void settle_tools() {
+    const std::optional<Node> messages = row_.word("turns_mean");
+    const std::optional<Node> time = row_.word("tool_s_mean");
+    const double in_tools = time ? codec::Number{0, 1e6}.read(*time) : 0;
+    const double calls =
+        messages ? codec::Number{1, 8192}.read(*messages) / 2 - 1 : std::ceil(std::min(1.0, in_tools));
+    if (calls <= 0 && in_tools > 0)
+      time->refuse("is a time in tools, but turns_mean says that none is called; it is 2 without tools");
+    if (calls <= 0) return;
+    put("agent.turns", 1 + calls);
+    put("agent.tool_time", fmt::format("{} s", in_tools / calls));
+    row_.notes.emplace_back(
+        "A row does not say how much of a response came from tools, so all counts as generated.");
   }
 
   // verl's asynchronous trainer counts staleness in batches, and takes log-probabilities from its engines.
@@ -232,14 +261,15 @@ class RlRow {
 
 std::vector<Field> rl_fields() {
   std::vector<std::string> columns{"train_gpus",    "rollout_gpus",       "staleness",
-                                   "train_backend", "grad_checkpointing", "remove_padding"};
+                                   "train_backend", "grad_checkpointing", "remove_padding",
+                                   "fsdp_size",     "turns_mean",         "tool_s_mean"};
   for (const auto& [column, key] : kKeysOfColumns) columns.emplace_back(column);
   std::vector<Field> fields;
   for (const std::string& column : columns) {
     Field& field = fields.emplace_back(Field{column, CellType::other});
     if (matches_any(column, "*_gpus *_per_* *_[tpse]p *_rank *_cap *_tokens mini_batch"))
       field.type = CellType::whole;
-    if (matches_any(column, "*_len_* *_ratio *_util staleness")) field.type = CellType::number;
+    if (matches_any(column, "*_len_* *_ratio *_util *_mean staleness")) field.type = CellType::number;
   }
   return fields;
 }

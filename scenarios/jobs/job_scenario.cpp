@@ -17,7 +17,7 @@ Node document_of(const JobScenario& own, bool inherits_reliability) {
   if (!inherits_reliability) document.erase("reliability");
   if (own.reliability) document.put("reliability", *own.reliability);
   if (job.model) document.put("model", *job.model);
-  document.put(job.training ? "training" : "rl", job.training ? *job.training : *job.rl);
+  document.put(job.work().name, job.work());
   return document;
 }
 
@@ -29,8 +29,7 @@ auto under_key(const JobScenario& own, const Work& work) {
   } catch (InputError& error) {
     Place place = error.place();
     const std::string block = place.key.substr(0, place.key.find('.'));
-    if (block == "training" || block == "rl" || place.key == "model" ||
-        (block == "reliability" && own.reliability))
+    if (block == own.job.work().name || place.key == "model" || (block == "reliability" && own.reliability))
       place.key = own.key + "." + place.key;
     error.move_to(place);
     throw;

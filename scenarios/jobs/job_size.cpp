@@ -30,6 +30,14 @@ std::optional<int> declared_gpus(const Blocks& blocks) {
     if (own->gpus || !own->dp || !own->stages.empty()) return own->gpus;
     return static_cast<int>(std::min<double>(kMostGpus + 1, 1.0 * *own->dp * own->tp * own->pp * own->cp));
   }
+  if (blocks.serving) {
+    int gpus = 0;
+    for (const Serving& replicas : blocks.serving->replicas) {
+      if (!replicas.gpus) return std::nullopt;
+      gpus += *replicas.gpus;
+    }
+    return gpus;
+  }
   if (blocks.rl->colocated() || !blocks.rl->train.gpus) return blocks.rl->gpus;
   int gpus = *blocks.rl->train.gpus;
   for (const Serving& serving : blocks.rl->rollout) gpus += serving.gpus.value_or(0);
@@ -70,7 +78,7 @@ class JobSizer {
   }
 
  private:
-  [[nodiscard]] const Node& block() const { return job_.training ? *job_.training : *job_.rl; }
+  [[nodiscard]] const Node& block() const { return job_.work(); }
   [[nodiscard]] bool names_pools() const {
     return mentions(block(), "pool") || mentions(block(), "allocation") ||
            (job_.reliability && mentions(*job_.reliability, "pool"));
@@ -108,7 +116,7 @@ class JobSizer {
   void take_what_it_needs() {
     const Blocks blocks = own_.blocks();
     const std::optional<int> declared = declared_gpus(blocks);
-    if (blocks.reliability) job_.spare_nodes = blocks.reliability->spares;
+    if (blocks.reliability && !job_.serving) job_.spare_nodes = blocks.reliability->spares;
     if (job_.training && job_.gpus && declared && job_.gpus != declared)
       refuse(own_.key + ".gpus",
              fmt::format("got {}, but its layout has {}; remove this", *job_.gpus, *declared));
@@ -193,12 +201,13 @@ class JobSizer {
     const std::string& key = own_.key;
     const std::optional<Scenario> scenario = planned();
     if (!scenario) {
-      job_.steps = job_.steps.value_or(1);
+      if (!job_.serving) job_.steps = job_.steps.value_or(1);
       return;
     }
     for (const auto& [moot, note] : scenario->moot_keys()) notes.push_back(fmt::format("{}.{}", key, note));
     if (const auto used = std::ssize(scenario->workload().gpus()); used < *job_.gpus)
       notes.push_back(fmt::format("{} books {} GPUs, and its layout uses {}.", key, *job_.gpus, used));
+    if (job_.serving) return;
     if (job_.training && job_.steps.has_value() == has_run_length(*job_.training))
       refuse(key + ".steps",
              job_.steps ? "training.tokens or training.dataset already decides this; remove one of the two"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "models/scheduling/backfill/backfill.hpp"
+#include "models/scheduling/contention.hpp"
 #include "scenarios/jobs/facts.hpp"
 #include "sim/values/quantity_text.hpp"
 
@@ -85,6 +86,14 @@ void note_moot_models(const JobsFacts& facts, Notes& notes) {
     notes.emplace_back("jobs.speeds has no effect, because every job's speed is simulated.");
   if (settings && settings->restart && facts.outcome.totals.interruptions.total() == 0)
     notes.emplace_back("reliability.restart delays no job, because none is stopped.");
+  if (facts.outcome.totals.lent > Seconds() && facts.shared.recipe.preemption.saves &&
+      facts.outcome.totals.interruptions[Interruption::preemption] > 0)
+    notes.emplace_back(
+        "A job that gives GPUs back to a service is assumed to save while the new replica starts.");
+  if (std::ranges::any_of(kinds, &JobKind::serves) && kinds.size() > 1 &&
+      has_scarce_uplinks(facts.shared.cluster))
+    notes.emplace_back(
+        "A service's caches and weights move as if it had the fabric to itself, and slow no other job.");
   if (storage.usd_per_gb_month)
     notes.emplace_back(
         "cluster.storage.usd_per_gb_month has no effect, because a replay does not price checkpoints.");

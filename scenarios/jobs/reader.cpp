@@ -89,8 +89,10 @@ class JobsChecker {
     check_pools(traits.pools, key + ".pools");
     check_speeds(traits.speeds, key + ".speeds");
     if (traits.training && traits.rl) refuse(key + ".rl", "a job has training or rl, not both; remove one");
+    if (traits.serving && (traits.training || traits.rl))
+      refuse(key + ".serving", "a job serves or trains, not both; make them two jobs");
     if (traits.model && !traits.is_modelled())
-      refuse(key + ".model", "needs training or rl beside it; add one, or remove this");
+      refuse(key + ".model", "needs training, rl or serving beside it; add one, or remove this");
     if (traits.is_modelled() && !traits.speeds.empty())
       refuse(key + ".speeds", "the speed of a job with a model is simulated; remove this");
     if (traits.elastic && !traits.training)
@@ -120,10 +122,10 @@ class JobsChecker {
     check_name(job.partition, partitions_, key + ".partition", "partitions");
     check_nodes(job.node_ids, key + ".node_ids");
     if ((job.is_modelled() ? 1 : 0) + (job.duration ? 1 : 0) + (job.ensemble ? 1 : 0) != 1)
-      refuse(key, "a job has just one of training, rl, duration and ensemble; give one");
-    if (job.steps && !job.is_modelled()) refuse(key + ".steps", "needs training or rl; remove this");
+      refuse(key, "a job has just one of training, rl, serving, duration and ensemble; give one");
+    if (job.steps && !job.training && !job.rl) refuse(key + ".steps", "needs training or rl; remove this");
     if (job.reliability && !job.is_modelled())
-      refuse(key + ".reliability", "needs training or rl; remove this");
+      refuse(key + ".reliability", "needs training, rl or serving; remove this");
     if (job.elastic && !job.node_ids.empty())
       refuse(key + ".elastic", "a job on given nodes cannot change its size; remove this, or node_ids");
     settle_size(job, {job, job.reliability, key, document_, catalogue_}, cluster_, notes_);
@@ -149,6 +151,9 @@ void note_moot_jobs(const QueueWorkload& planned, const Node& written, Notes& no
   const bool preempts = recipe.preemption.by.value_or(recipe.order == "las" || recipe.order == "srtf"
                                                           ? PreemptBy::order
                                                           : PreemptBy::none) != PreemptBy::none;
+  const bool lends = std::ranges::any_of(recipe.list, [](const ListedJob& job) {
+    return job.serving && job.serving->find("autoscaling") != nullptr;
+  });
   note_moot_keys(
       "jobs", written, jobs_keys().write(JobsRecipe()),
       {{!recipe.trace && !recipe.generate, "there is only a list", {"load_factor"}},
@@ -158,7 +163,8 @@ void note_moot_jobs(const QueueWorkload& planned, const Node& written, Notes& no
        {!by_shares, "the order ignores shares", {"half_life"}},
        {recipe.order != "las", "the order is not las", {"service_gpu_hours"}},
        {!by_shares && !preempts, "no priority changes", {"period"}},
-       {!preempts, "nothing is preempted", {"preemption.saves", "preemption.exempt"}},
+       {!preempts && !lends, "nothing is preempted", {"preemption.saves"}},
+       {!preempts, "no job preempts another by its rank", {"preemption.exempt"}},
        {recipe.placement != "type-predicted", "the placement is not type-predicted", {"speed_error"}},
        {!uses(EstimateFrom::scout), "there are no scouts", {"estimates.scouts"}},
        {!uses(EstimateFrom::scout) && !uses(EstimateFrom::learned),

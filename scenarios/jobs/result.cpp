@@ -118,6 +118,8 @@ const std::vector<Declared<JobsFacts>>& declared_metrics() {
     {{"resize_gpu_hours", "  cost", Unit::gpu_hours}, unless_zero, "In saves and restarts.", hours_lost<Interruption::resize>},
     {{"stranded_gpu_hours", "Booked but idle", Unit::gpu_hours}, unless_zero, "GPUs that jobs held only for their share of host memory, or as spares.",
      [](F f) -> Value { return f.outcome.totals.stranded / kHour; }},
+    {{"lent_gpu_hours", "Freed by services", Unit::gpu_hours}, unless_zero, "GPUs that their autoscalers gave up, and that other jobs could use.",
+     [](F f) -> Value { return f.outcome.totals.lent / kHour; }},
     {{"gpus", "GPUs", Unit::count}, never, "Of the cluster.", [](F f) -> Value { return f.shared.cluster.gpus(); }},
     {{"gpu_hours", "GPU time", Unit::gpu_hours}, never, "Of the whole cluster over the makespan, as are the next three.", [](F f) -> Value { return f.bill.gpu_time / kHour; }},
     {{"energy_kwh", "Energy", Unit::kwh}, always, "A job without a model draws 75% of the TDP.", [](F f) { return f.bill.kwh(); }},

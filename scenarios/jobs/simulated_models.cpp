@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "scenarios/jobs/job_scenario.hpp"
+#include "scenarios/jobs/service_pace.hpp"
 #include "scenarios/jobs/workload.hpp"
 #include "sim/process/isolated.hpp"
 
@@ -112,6 +113,10 @@ SimulatedModels::Solo& SimulatedModels::solo_of(const PlacedJob& job) {
 
   count_simulation();
   const Scenario scenario = scenario_of(job);
+  if (own != nullptr && own->serving) {
+    auto [pace, result] = simulate_service(scenario);
+    return solos_[key] = {std::move(pace), std::move(result)};
+  }
   Sampled sampled = isolated([&] {
     return simulate_alone(scenario, {options_.folding, false, options_.advice && own != nullptr});
   });
@@ -142,13 +147,14 @@ const SimulatedPace* SimulatedModels::alone(int model, int pool, int gpus) {
     return nullptr;  // Otherwise its degrees do not divide this size.
   }
   const Solo& solo = solo_of(job);
-  if (own != nullptr && is_dead_end(solo.result.misfit)) note(solo.result.misfit->reason);
-  return known->second = solo.result.fits() ? &solo.pace : nullptr;
+  const bool overloaded = traits_of(model).serving && is_dead_end(solo.result.misfit);
+  if (!overloaded && own != nullptr && is_dead_end(solo.result.misfit)) note(solo.result.misfit->reason);
+  return known->second = solo.result.fits() || overloaded ? &solo.pace : nullptr;
 }
 
 SaveCost SimulatedModels::save_cost(int model, int pool, int gpus) {
   const auto [known, is_new] = saves_.try_emplace({model, pool, gpus});
-  if (!is_new) return known->second;
+  if (!is_new || traits_of(model).serving) return known->second;
   const Scenario own = scenario_of(compactly(model, pool, gpus));
   const Reliability settings = own.reliability().value_or(scenario_.reliability().value_or(Reliability()));
   return known->second = rehearse::save_cost(own, own.as<SteppedWorkload>(), settings, options_.folding);

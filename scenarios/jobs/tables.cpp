@@ -82,8 +82,9 @@ Table listed_table(const JobsFacts& facts, const std::function<Result(int job)>&
     const ListedJob& own = facts.shared.recipe.list[listed];
     const JobRun& run = facts.outcome.runs[job];
     const JobKind& kind = facts.shared.work.kind_of(job);
-    const double steps =
-        kind.model >= 0 ? facts.shared.models.alone(kind.model, run.pool, run.gpus)->steps : std::nan("");
+    const double steps = kind.model >= 0 && !kind.serves
+                             ? facts.shared.models.alone(kind.model, run.pool, run.gpus)->steps
+                             : std::nan("");
     const double step = facts.shared.work.jobs[job].duration.value() / steps * (run.working / run.worked);
     table.results.push_back(result_of(job));
     table.row_names.push_back(own.name);

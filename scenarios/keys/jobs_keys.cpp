@@ -82,6 +82,7 @@ Section<ListedJob> listed_keys() {
   });
   using L = ListedJob;
   return trait_keys().extended<L>({}, {
+    key("serving", static_cast<std::optional<Node> L::*>(&L::serving), Verbatim{"a block, as at the top level"}, "It runs until its last answer, and is never preempted. Other jobs may use the GPUs that its autoscaler frees, until it wants them back."),
     key("submit", &L::submit, TimeOrZero{}, "From the first job of the trace."),
     key("gpus", &L::gpus, kJobGpus, "Default: what its block takes alone on the cluster, on its `node_ids`, or on the first of its `pools`. Without a model, all of its first pool."),
     key("node_ids", &L::node_ids, ListOf{Count{0, kMostGpus}}, "The nodes that it must have, from 0 through the pools."),

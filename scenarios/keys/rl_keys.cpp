@@ -53,20 +53,6 @@ Abbreviated<PassRates> pass_rate_keys() {
   }), {"rate"}, "a share"};
 }
 
-Section<PipelineRecipe> pipeline_keys() {
-  using P = PipelineRecipe;
-  return Section<P>({
-    required_key("name", &P::name, Text{}, "For `--set` and results."),
-    key("model", &P::model, model_keys(), "As `model`. This and the other keys default to the scenario's."),
-    key("steps", &P::steps, Count{1, kMostRlSteps}, "As `rl.steps`."),
-    key("prompts_per_step", &P::prompts_per_step, kPrompts, "As `rl.prompts_per_step`."),
-    key("rollouts_per_prompt", &P::rollouts_per_prompt, Count{1, 4096}, "As `rl.rollouts_per_prompt`."),
-    key("mini_batch", &P::mini_batch, kPrompts, "As `rl.mini_batch`."),
-    key("prompt_tokens", &P::prompt_tokens, counts(kTokens), "As `rl.prompt_tokens`."),
-    key("response_tokens", &P::response_tokens, response_keys(), "As `rl.response_tokens`, which it replaces whole."),
-  });
-}
-
 enum class Role : std::uint8_t { train, reference, critic, reward };
 
 Section<RoleRecipe> role_keys(Role role) {
@@ -127,6 +113,27 @@ Section<Agent> agent_keys() {
   });
 }
 
+Section<OwnTask> own_task_keys() {
+  return Section<OwnTask>({
+    key("prompt_tokens", &OwnTask::prompt_tokens, counts(kTokens), "As `rl.prompt_tokens`."),
+    key("response_tokens", &OwnTask::response_tokens, response_keys(), "As `rl.response_tokens`, which it replaces whole."),
+    key("agent", &OwnTask::agent, agent_keys().extended<Agent>({"gpu_environment"}, {}), "As `rl.agent`, which it replaces whole. Its sandboxes are its own."),
+  });
+}
+
+Section<PipelineRecipe> pipeline_keys() {
+  using P = PipelineRecipe;
+  return own_task_keys().extended<P>({}, {
+    required_key("name", &P::name, Text{}, "For `--set` and results."),
+    key("model", &P::model, model_keys(), "As `model`. This and the other keys default to the scenario's."),
+    key("steps", &P::steps, Count{1, kMostRlSteps}, "As `rl.steps`."),
+    key("prompts_per_step", &P::prompts_per_step, kPrompts, "As `rl.prompts_per_step`."),
+    key("rollouts_per_prompt", &P::rollouts_per_prompt, Count{1, 4096}, "As `rl.rollouts_per_prompt`."),
+    key("mini_batch", &P::mini_batch, kPrompts, "As `rl.mini_batch`."),
+    key("consumes", &P::consumes, Text{"an earlier pipeline"}, "Each prompt waits for one of that pipeline's responses, and grows by its tokens."),
+  });
+}
+
 }  // namespace
 
 const Section<RlRecipe>& rl_keys() {
@@ -145,7 +152,7 @@ const Section<RlRecipe>& rl_keys() {
     required_key("prompts", &Validation::prompts, kPrompts, "With the lengths of training's."),
     key("rollouts_per_prompt", &Validation::rollouts_per_prompt, Count{1, 4096}, "Responses to each."),
   });
-  static const Section<DataSource> source({
+  static const Section<DataSource> source = own_task_keys().extended<DataSource>({}, {
     required_key("name", &DataSource::name, Text{}, "For `--set`."),
     key("share", &DataSource::share, Number{0.01, 100}, "Of the prompts, relative to the other sources."),
     key("pass_rate", &DataSource::pass_rate, pass_rate_keys(), "Default: `rl.pass_rate`."),
@@ -159,7 +166,7 @@ const Section<RlRecipe>& rl_keys() {
   });
   using R = RlRecipe;
   static const Section<R> keys({
-    key("framework", &R::framework, Text{}, "`verl`, `nemo-rl`, or a name from a profile. It supplies constants, and may change the defaults below. It is also the default of `train.framework`."),
+    key("framework", &R::framework, Text{}, "`verl`, `nemo-rl`, `slime`, `areal`, `openrlhf`, `trl`, or a name from a profile. It supplies constants, and may change the defaults below. It is also the default of `train.framework`."),
     key("framework_version", &R::framework_version, Text{"a release such as 0.6"}, "Selects that release's constants, where runs of it were measured."),
     key("algorithm", &R::algorithm, names_in(algorithms()), "It decides whether there is a critic, and by default whether there is a reference model."),
     key("steps", &R::steps, Count{1, kMostRlSteps}, "RL steps: each trains on one batch of prompts, and ends with a weight sync."),

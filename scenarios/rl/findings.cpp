@@ -19,7 +19,7 @@ std::string why_episodes_are_slow(const RlFacts& facts) {
   const Seconds away = times.queued + times.starting + times.working;
   const Seconds decoding = generation.times.total() * (generation.decoded / generation.iterations);
   if (away <= decoding) return "";
-  const bool on_gpus = facts.job.recipe.agent->gpu_environment.has_value();
+  const bool on_gpus = facts.plan.environment.has_value();
   std::string_view cause =
       on_gpus ? "in the simulator's steps" : "in the tools themselves, so more sandboxes do not help";
   if (times.starting > times.working) cause = "starting sandboxes, so keep them warm";

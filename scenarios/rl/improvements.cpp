@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "models/inference/dispatch/dispatch.hpp"
+#include "models/rl/task.hpp"
 #include "scenarios/rl/workload.hpp"
 
 namespace rehearse {
@@ -70,8 +71,11 @@ void offer_schedules(const RlRecipe& recipe, Offers& offers) {
   offers.add(recipe.partial_rollout && !recipe.in_flight_updates, {"in_flight_updates=true"});
   offers.add(recipe.mode == RlMode::async && !recipe.lookahead,
              {fmt::format("staleness={}", recipe.staleness.value_or(1) + 1)});
-  if (recipe.agent && recipe.agent->sandboxes)
-    offers.add(true, {fmt::format("agent.sandboxes.count={}", 2 * recipe.agent->sandboxes->count)});
+  for (const Agent& agent : agents_of(recipe)) {
+    if (agent.sandboxes)
+      offers.changes.push_back(
+          {{fmt::format("{}.sandboxes.count={}", agent.key, 2 * agent.sandboxes->count)}});
+  }
 }
 
 void offer_placements(const Scenario& scenario, Offers& offers) {

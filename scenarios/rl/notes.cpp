@@ -54,7 +54,15 @@ std::vector<Moot> moot_in_the_workload(const RlRecipe& recipe) {
   const ResponseTokens& tokens = recipe.response_tokens;
   const Sandboxes sandboxes = recipe.agent.value_or(Agent()).sandboxes.value_or(Sandboxes());
   const double prompts = recipe.prompts_per_step * (recipe.steps + recipe.batches_ahead());
+  const auto is_replaced = [&recipe](auto OwnTask::*member) {
+    const auto have_it = [member](const auto& parts) {
+      return !parts.empty() &&
+             std::ranges::all_of(parts, [member](const OwnTask& own) { return (own.*member).has_value(); });
+    };
+    return have_it(recipe.sources) || have_it(recipe.pipelines);
+  };
   return {
+      {is_replaced(&OwnTask::agent), "each source or pipeline has its own", {"agent"}},
       {tokens.sigma.has_value(),
        "sigma is given",
        {"response_tokens.capped_share", "response_tokens.longest"}},

@@ -49,20 +49,32 @@ void load_responses(const Node& written, ResponseTokens& tokens, std::shared_ptr
   if (recorded) settle_cap(*recorded, tokens.cap, notes);
 }
 
+void load_episodes(const Node& written, std::optional<Agent>& agent,
+                   std::shared_ptr<const Recorded>& recorded) {
+  if (!agent || !agent->file) return;
+  const auto [path, place] = locate_file(written, "agent.file", agent->file);
+  recorded = std::make_shared<Recorded>(read_episodes(path, !agent->gpu_environment, place));
+}
+
+void load_task(const Node& written, const std::string& key, OwnTask& own, Notes& notes) {
+  if (own.agent) own.agent->key = key + ".agent";
+  load_episodes(written, own.agent, own.recorded);
+  if (own.recorded && !own.response_tokens) own.response_tokens.emplace();
+  if (own.response_tokens) load_responses(written, *own.response_tokens, own.recorded, notes);
+}
+
 void load_files(const Node& written, RlRecipe& recipe, Notes& notes) {
-  if (recipe.agent && recipe.agent->file) {
-    const auto [path, place] = locate_file(written, "agent.file", recipe.agent->file);
-    recipe.recorded = std::make_shared<Recorded>(read_episodes(path, !recipe.agent->gpu_environment, place));
-  }
+  load_episodes(written, recipe.agent, recipe.recorded);
   load_responses(written, recipe.response_tokens, recipe.recorded, notes);
   load_pass_rates(written, recipe.pass_rate, notes);
-  for (std::size_t at = 0; at < recipe.sources.size(); ++at)
-    load_pass_rates(written.find("sources")->children[at], recipe.sources[at].pass_rate, notes);
-  for (std::size_t at = 0; at < recipe.pipelines.size(); ++at) {
-    PipelineRecipe& own = recipe.pipelines[at];
-    if (own.response_tokens)
-      load_responses(written.find("pipelines")->children[at], *own.response_tokens, own.recorded, notes);
+  for (std::size_t at = 0; at < recipe.sources.size(); ++at) {
+    DataSource& own = recipe.sources[at];
+    load_pass_rates(written.find("sources")->children[at], own.pass_rate, notes);
+    load_task(written.find("sources")->children[at], "rl.sources." + own.name, own, notes);
   }
+  for (std::size_t at = 0; at < recipe.pipelines.size(); ++at)
+    load_task(written.find("pipelines")->children[at], "rl.pipelines." + recipe.pipelines[at].name,
+              recipe.pipelines[at], notes);
   if (std::optional<Command>& command = recipe.budget.policy.command)
     command->folder = folder_of_command(*find_path(written, "budget.policy"));
 }

@@ -56,7 +56,7 @@ double mean_staleness(const RlOutcome& outcome) {
 
 Value per_episode(const RlFacts& facts, Seconds EnvironmentTimes::*time) {
   const EnvironmentTimes& times = facts.outcome.environment;
-  return facts.job.recipe.agent ? Value((times.*time).value() / times.episodes) : Value();
+  return times.episodes > 0 ? Value((times.*time).value() / times.episodes) : Value();
 }
 
 // clang-format off
@@ -70,6 +70,8 @@ const std::vector<Declared<RlFacts>>& declared_metrics() {
      [](F f) -> Value { return f.step.time.value() / f.range; }},
     {{"step_high_s", "to", Unit::seconds}, always, "One in ten is slower than this.",
      [](F f) -> Value { return f.step.time.value() * f.range; }},
+    {{"step_chance_share", "  of which by chance", Unit::share}, never, "How far `step_s` may be from the mean of a very long run, as an 80% range. It halves with four times the steps. Absent if they are too few to tell.",
+     [](F f) { const Value chance = chance_in_mean(f.job.recipe, f.outcome.steps); return chance ? Value(kRangeDeviations * *chance) : chance; }},
     {{"trainer_wait_s", "Waiting for rollouts", Unit::seconds}, always, "Of the step, the time for which the trainer waits for generation and its rewards.",
      [](F f) -> Value { return f.step.trainer_wait.value(); }},
     {{"tokens_per_s", "Throughput", Unit::tokens_per_s}, always, "Generated tokens that are trained on.",
@@ -170,7 +172,7 @@ const std::vector<Declared<RlFacts>>& declared_metrics() {
     {{"sandbox_start_s", "  starting sandboxes", Unit::seconds}, unless_zero, "An episode's wait for its sandboxes to start.",
      [](F f) { return per_episode(f, &EnvironmentTimes::starting); }},
     {{"tool_timeouts", "Calls that timed out", Unit::count}, unless_zero, "In episodes that ended.",
-     [](F f) { return f.job.recipe.agent ? Value(f.outcome.rollouts.timeouts) : Value(); }},
+     [](F f) { return f.outcome.environment.episodes > 0 ? Value(f.outcome.rollouts.timeouts) : Value(); }},
   };
   return metrics;
 }

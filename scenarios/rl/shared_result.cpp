@@ -108,7 +108,7 @@ Result shared_result(const std::vector<RlPipeline>& pipelines, const SharedOutco
   Result all{.title = fmt::format("{} pipelines on {} GPUs, sharing by {}", pipelines.size(),
                                   pipelines.front().plan.gpu_count(), name_of(recipe.sharing.policy))};
   std::vector<Result> results;
-  for (const auto& [name, job, plan] : pipelines) {
+  for (const auto& [name, job, plan, producer] : pipelines) {
     Result& own = results.emplace_back(rl_result(job, plan, shared.outcomes[results.size()], notes));
     all.title += fmt::format("\n{}: {}", name, own.title.substr(0, own.title.find('\n')));
     if (own.misfit && !all.misfit)

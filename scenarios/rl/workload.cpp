@@ -51,21 +51,21 @@ class PipelinesRun : public StepRun {
     const double steps = std::ranges::max_element(shared.outcomes, {}, &RlOutcome::step_count)->step_count();
     Sampled all{.step = duration / steps, .steps = steps, .fits = true, .outages = shared.outages};
     for (std::size_t run = 0; run < pipelines_.size(); ++run) {
-      const auto& [name, job, plan] = pipelines_[run];
+      const auto& [name, job, plan, producer] = pipelines_[run];
       const RlOutcome& outcome = shared.outcomes[run];
       all.fits = all.fits && outcome.memory.fits();
       if (charges_egress(job.cluster))
         all.step_egress_usd += egress_usd(Topology(job.cluster), outcome.link_loads) / steps;
       add_draws(job.cluster, run_power(job, plan, outcome), outcome.duration() / duration, all.draws);
     }
-    if (const std::optional<Agent>& agent = pipelines_.front().job.recipe.agent; agent && agent->sandboxes)
-      all.sandbox_usd_per_hour = agent->sandboxes->count * agent->sandboxes->usd_per_hour.value_or(0);
+    for (const auto& [key, use] : sandboxes_of(pipelines_))
+      all.sandbox_usd_per_hour += use.settings.count * use.settings.usd_per_hour.value_or(0);
     return all;
   }
 
   [[nodiscard]] Result result(const Scenario& scenario, const SimulationOptions& /*options*/) const override {
     const SharedOutcome shared = runs_.back().outcome();
-    const auto& [name, job, plan] = pipelines_.front();
+    const auto& [name, job, plan, producer] = pipelines_.front();
     if (pipelines_.size() > 1) return shared_result(pipelines_, shared, scenario.notes());
     Result result = rl_result(job, plan, shared.outcomes.front(), scenario.notes());
     if (options_.estimates) add_estimates(job, shared.outcomes.front(), moves_, result);

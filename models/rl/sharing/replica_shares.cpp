@@ -105,7 +105,7 @@ class ReplicaShares : public Sharer {
   void hand_over(int replica, std::size_t taker) {
     Action& swap = swaps_[{taker, replica}];
     if (!swap) {
-      const auto& [name, job, plan] = tenants_.pipelines[taker];
+      const auto& [name, job, plan, producer] = tenants_.pipelines[taker];
       const GpuRange gpus = tenants_.fleet(taker).gpus_of(replica);
       const auto generator = std::ranges::find_if(
           plan.generators, [gpus](const ReplicaPlan& each) { return each.gpus.overlaps(gpus); });

@@ -7,17 +7,28 @@ namespace {
 
 // A colocated run that keeps unfinished episodes would hold their sandboxes while it waits for its turn, and
 // the run that has the turn could wait for them for ever. Such runs divide the pool.
-std::shared_ptr<SandboxPool> sandboxes_for(const RlRecipe& recipe, int runs,
-                                           const std::shared_ptr<SandboxPool>& of_another) {
-  if (!recipe.agent || !recipe.agent->sandboxes) return nullptr;
-  Sandboxes settings = *recipe.agent->sandboxes;
-  if (recipe.colocated() && !recipe.aborts()) {
-    settings.count /= runs;
-    settings.warm /= runs;
-  } else if (of_another) {
-    return of_another;
+void share_sandboxes(const std::vector<RlPipeline>& pipelines, std::vector<Neighbours>& neighbours) {
+  const RlRecipe& recipe = pipelines.front().job.recipe;
+  const bool divided = recipe.colocated() && !recipe.aborts();
+  for (auto [key, use] : sandboxes_of(pipelines)) {
+    use.settings.count /= divided ? static_cast<int>(use.pipelines.size()) : 1;
+    use.settings.warm /= divided ? static_cast<int>(use.pipelines.size()) : 1;
+    std::shared_ptr<SandboxPool> pool;
+    for (const std::size_t run : use.pipelines) {
+      if (divided || !pool) pool = std::make_shared<SandboxPool>(use.settings);
+      neighbours[run].sandboxes[key] = pool;
+    }
   }
-  return std::make_shared<SandboxPool>(settings);
+}
+
+void link_consumers(const std::vector<RlPipeline>& pipelines, std::vector<Neighbours>& neighbours) {
+  for (std::size_t run = 0; run < pipelines.size(); ++run) {
+    const std::optional<std::size_t> producer = pipelines[run].producer;
+    if (!producer) continue;
+    neighbours[run].inputs =
+        std::make_shared<Handover>(pipelines[*producer].job.recipe, pipelines[run].job.recipe);
+    neighbours[*producer].consumers.push_back(neighbours[run].inputs);
+  }
 }
 
 }  // namespace
@@ -25,17 +36,19 @@ std::shared_ptr<SandboxPool> sandboxes_for(const RlRecipe& recipe, int runs,
 RlRun::RlRun(ClusterState& cluster, const std::vector<RlPipeline>& pipelines, const Reliability* reliability,
              Folding folding, bool with_timeline)
     : tenants_{cluster.engine, pipelines} {
-  const auto& [name, job, plan] = pipelines.front();
+  const RlJob& job = pipelines.front().job;
+  const RlPlan& plan = pipelines.front().plan;
   if (pipelines.size() > 1) sharer_ = (job.recipe.colocated() ? make_turns : make_replica_shares)(tenants_);
-  Neighbours common;
-  for (std::size_t run = 0; run < pipelines.size(); ++run) {
-    Neighbours own = sharer_ ? sharer_->neighbours_of(run) : Neighbours();
-    own.scoring = common.scoring;
-    own.sandboxes = common.sandboxes =
-        sandboxes_for(job.recipe, static_cast<int>(pipelines.size()), common.sandboxes);
-    tenants_.loops.emplace_back(cluster, pipelines[run].job, pipelines[run].plan, folding, with_timeline,
-                                std::move(own));
+  std::vector<Neighbours> neighbours(pipelines.size());
+  for (std::size_t run = 0; sharer_ && run < pipelines.size(); ++run) {
+    neighbours[run] = sharer_->neighbours_of(run);
+    neighbours[run].scoring = neighbours.front().scoring;
   }
+  share_sandboxes(pipelines, neighbours);
+  link_consumers(pipelines, neighbours);
+  for (std::size_t run = 0; run < pipelines.size(); ++run)
+    tenants_.loops.emplace_back(cluster, pipelines[run].job, pipelines[run].plan, folding, with_timeline,
+                                std::move(neighbours[run]));
   if (sharer_) sharer_->begin();
   if (reliability == nullptr) return;
   outages_.emplace(

@@ -13,6 +13,7 @@ class Turns : public Sharer {
 
   Neighbours neighbours_of(std::size_t run) override {
     return {.take_turn = [this, run](Engine::Callback granted) { ask(run, std::move(granted)); },
+            .give_up_turn = [this, run] { give_up(run); },
             .changed = [this, run] { watch(run); }};
   }
 

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "models/scheduling/contention.hpp"
+
+namespace rehearse {
+
+/// Lets the jobs that serve give up GPUs and take them back, at the times at which their own simulation does.
+/// No other job can delay that, so it is simulated once, and again after each fault.
+class Services {
+ public:
+  struct Hooks {
+    std::function<void()> wake;  ///< `update` has something to do.
+    std::function<void(int job)> evict;
+  };
+
+  Services(Engine& engine, SchedulerState& state, Hooks hooks)
+      : engine_(engine), state_(state), hooks_(std::move(hooks)) {}
+
+  void booked(int job, int sign);
+
+  /// Whether the job is a service, which goes on without the replicas that the fault strikes.
+  bool absorbs(int job, const Fault& fault);
+
+  /// Before other jobs are started.
+  void update();
+
+  std::map<int, Stay> stays;  ///< By service that has ended.
+
+ private:
+  struct Service {
+    PlacedJob placed;
+    Booking all;  // By node.
+    const SimulatedPace* pace = nullptr;
+    std::size_t holdings_done = 0;
+    Timer next;
+    Seconds lent_since;
+  };
+
+  void simulate(int job, Service& service);
+  void hold(int job, Service& service, const std::vector<int>& wanted);
+  void make_room_on(int node, int gpus);
+  void count_lent(int job, Service& service, int sign);
+
+  Engine& engine_;
+  SchedulerState& state_;
+  Hooks hooks_;
+  std::map<int, Service> services_;
+};
+
+}  // namespace rehearse
