@@ -237,7 +237,8 @@ class CommandLine {
                                 "runs.csv all_reduce.log --out mine.yaml");
     command
         .add_option("FILE", arguments_.inputs,
-                    "Run tables, logs of verl or nccl-tests, or tables of kernel or decode times")
+                    "Run tables, logs of verl or nccl-tests, serving benchmarks after their launch command, "
+                    "or tables of kernel or decode times")
         ->required();
     takes_settings(command);
     command.add_option("--out", arguments_.out, "The profile to write")->type_name("P.yaml")->required();
@@ -272,9 +273,10 @@ class CommandLine {
   }
 
   void declare_import() {
-    CLI::App& command = declare("import", import_command,
-                                "Turn a Megatron-LM, torchtitan, verl or NeMo RL job into a scenario",
-                                "train.sh --set cluster.pools.main.node=dgx-a100 > job.yaml");
+    CLI::App& command =
+        declare("import", import_command,
+                "Turn a Megatron-LM, torchtitan, verl, NeMo RL, vLLM or SGLang job into a scenario",
+                "train.sh --set cluster.pools.main.node=dgx-a100 > job.yaml");
     command.add_option("FILE", arguments_.input, "A launch command, a log or a job config")->required();
     takes_settings(command);
   }

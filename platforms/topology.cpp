@@ -62,7 +62,8 @@ Topology::Topology(const Cluster& cluster) : cluster_(cluster), wan_(cluster) {
                {LinkKind::measured, true, pool, from, to});
   }
   first_storage_link_ = static_cast<LinkId>(links_.size());
-  if (const auto& write = cluster.storage.write) {
+  if (const std::optional<Bandwidth> write =
+          cluster.storage.write ? cluster.storage.write : cluster.storage.read) {
     add_link(*write, {});
     add_link(cluster.storage.read.value_or(*write), {});
   }

@@ -1,260 +1,349 @@
 # Constants fitted by rehearse calibrate.
 format: 1
 engines:
+  atom:
+    acceptance: 0.7328
+    attention_time: 0.9918
+    collective_latency: 0.4273
+    error: 0.2397
+    expert_layer_us: 30.8
+    expert_time: 1.132
+    front_end_ms: 9.791
+    gemm_time: 0.9178
+    iteration_us: 686
+    kernel_launch: 0.3105
+    large_gemm_time: 1.031
+    layer_us: 11.17
+    logit_traffic: 31.02
+    prefill_attention_time: 1.16
+    request_us: 236.4
+    routing_variety: 0.5144
+    sequence_us: 4.392
+    tokenise_us: 2.706
+    ttft_error: 0.5708
   generic:
-    attention_time: 0.9233
-    collective_latency: 0.2638
-    expert_layer_us: 35.79
-    expert_time: 1.201
-    gemm_time: 0.871
-    iteration_us: 729.3
-    layer_us: 11.71
-    routing_variety: 0.3829
-    sequence_us: 16.3
+    acceptance: 0.7383
+    attention_time: 0.9918
+    collective_latency: 0.413
+    dispatch_time: 2.063
+    dispatch_us: 31.64
+    expert_launches: 1.437
+    expert_layer_us: 30.33
+    expert_time: 1.264
+    front_end_ms: 9.791
+    gemm_time: 0.9182
+    handoff_ms: 29.1
+    iteration_us: 680.3
+    kernel_launch: 0.3063
+    large_gemm_time: 1.031
+    launch_us: 255.2
+    layer_us: 11.09
+    logit_traffic: 31.02
+    planning_ms: 1.723
+    planning_us: 16.23
+    prefill_attention_time: 1.16
+    request_us: 236.4
+    routing_skew: 0.5439
+    routing_variety: 0.4735
+    sequence_us: 4.392
+    tokenise_us: 2.706
   sglang:
-    attention_time: 0.9253
-    collective_latency: 0.2454
-    expert_layer_us: 44.82
-    expert_time: 1.077
-    gemm_time: 0.7818
-    iteration_us: 683.4
-    layer_us: 11.97
-    routing_variety: 0.3619
-    sequence_us: 14.8
+    acceptance: 0.6863
+    attention_time: 1.058
+    collective_latency: 0.3851
+    dispatch_time: 2.782
+    dispatch_us: 29.52
+    error: 0.2397
+    expert_launches: 1.498
+    expert_layer_us: 28.95
+    expert_time: 1.57
+    front_end_ms: 25.3
+    gemm_time: 0.8349
+    handoff_ms: 31.91
+    iteration_us: 621.3
+    kernel_launch: 0.234
+    large_gemm_time: 0.9538
+    launch_us: 227.3
+    layer_us: 10.67
+    logit_traffic: 31.02
+    planning_ms: 1.724
+    planning_us: 12.84
+    prefill_attention_time: 1.035
+    request_us: 185.3
+    routing_skew: 0.5608
+    routing_variety: 0.3911
+    sequence_us: 3.818
+    tokenise_us: 2.587
+    ttft_error: 0.5708
   trtllm:
-    attention_time: 0.8212
-    collective_latency: 0.1901
-    expert_layer_us: 27.23
-    expert_time: 1.07
-    gemm_time: 0.8041
-    iteration_us: 756.3
-    layer_us: 8.646
-    routing_variety: 0.4169
-    sequence_us: 16.82
+    acceptance: 0.7573
+    attention_time: 0.9217
+    collective_latency: 0.4657
+    dispatch_time: 1.733
+    dispatch_us: 32.71
+    error: 0.2397
+    expert_launches: 1.309
+    expert_layer_us: 26.4
+    expert_time: 1.426
+    front_end_ms: 9.791
+    gemm_time: 0.8346
+    handoff_ms: 28.67
+    iteration_us: 736.3
+    kernel_launch: 0.3047
+    large_gemm_time: 1.053
+    launch_us: 204.8
+    layer_us: 8.782
+    logit_traffic: 28.58
+    planning_ms: 1.683
+    planning_us: 18.18
+    prefill_attention_time: 1.115
+    request_us: 231.9
+    routing_skew: 0.5813
+    routing_variety: 0.4687
+    sequence_us: 4.328
+    tokenise_us: 2.706
+    ttft_error: 0.5708
   vllm:
-    attention_time: 0.9565
-    collective_latency: 0.2076
-    expert_layer_us: 44.8
-    expert_time: 1.803
-    gemm_time: 0.9154
-    iteration_us: 1095
-    layer_us: 12.11
-    routing_variety: 0.2233
-    sequence_us: 23.66
+    attention_time: 0.9961
+    collective_latency: 0.3135
+    dispatch_time: 3.001
+    dispatch_us: 43.34
+    error: 0.2397
+    expert_launches: 1.237
+    expert_layer_us: 36.35
+    expert_time: 1.274
+    front_end_ms: 7.588
+    gemm_time: 1.021
+    handoff_ms: 30.99
+    iteration_us: 902.3
+    kernel_launch: 0.2363
+    large_gemm_time: 1.025
+    launch_us: 184.4
+    layer_us: 10.7
+    logit_traffic: 41.63
+    planning_ms: 2.328
+    planning_us: 14.84
+    prefill_attention_time: 1.416
+    request_us: 236.4
+    routing_skew: 0.5439
+    routing_variety: 0.4207
+    sequence_us: 2.814
+    tokenise_us: 3.113
+    ttft_error: 0.5708
 frameworks:
   composer-fsdp:
-    dp_time: 1.586
-    elementwise: 2.433
-    error: 0.1086
-    optimizer_traffic: 44.18
-    overlap_slowdown: 0.284
-    pass_ms: 0.5136
-    recompute_time: 0.8791
-    step_ms: 13.27
+    dp_time: 1.59
+    elementwise: 2.44
+    error: 0.1083
+    optimizer_traffic: 44.31
+    overlap_slowdown: 0.2866
+    pass_ms: 0.5153
+    recompute_time: 0.8782
+    step_ms: 13.28
   deepspeed:
-    adapter_us: 99.36
-    cpu_update_traffic: 44.67
+    adapter_us: 99.37
+    cpu_update_traffic: 44.66
     dp_time: 1.94
-    elementwise: 2.207
-    error: 0.1086
+    elementwise: 2.213
+    error: 0.1083
     fragmentation: 0.07592
     gather_us: 338.4
-    launch_us: 44.77
-    logit_traffic: 62.28
-    optimizer_traffic: 44.18
-    overlap_slowdown: 0.6043
-    pass_ms: 0.5136
-    recompute_time: 0.8285
-    step_ms: 13.27
+    launch_us: 44.75
+    logit_traffic: 62.37
+    optimizer_traffic: 44.31
+    overlap_slowdown: 0.605
+    pass_ms: 0.5153
+    recompute_time: 0.8281
+    step_ms: 13.28
   generic:
     adapter_us: 104.5
-    compiled: 0.5888
+    compiled: 0.5885
     cpu_update_traffic: 44.89
-    dequantise_us: 96.53
-    dp_time: 1.432
-    elementwise: 2.193
-    ep_exposed: 0.3878
+    dequantise_us: 96.5
+    dp_time: 1.433
+    elementwise: 2.199
+    ep_exposed: 0.3875
     ep_time: 1.263
-    error: 0.1209
+    error: 0.1203
     expert_launch_us: 18.61
     fragmentation: 0.1568
     gather_us: 39.55
-    launch_us: 83.61
-    logit_traffic: 67.62
-    optimizer_traffic: 44.18
-    overlap_slowdown: 0.2046
-    pass_ms: 0.5136
-    pp_time: 1.672
-    recompute_time: 0.8681
+    launch_us: 83.59
+    logit_traffic: 67.7
+    optimizer_traffic: 44.31
+    overlap_slowdown: 0.2054
+    pass_ms: 0.5153
+    pp_time: 1.674
+    recompute_time: 0.8678
     score_traffic: 1.187
-    step_ms: 13.27
-    tp_exposed: 0.5014
+    step_ms: 13.28
+    tp_exposed: 0.5009
     tp_time: 1.094
   megatron-bridge:
     dp_time: 1.07
-    elementwise: 1.872
-    error: 0.1086
-    launch_us: 102.3
-    optimizer_traffic: 46.47
-    overlap_slowdown: 0.1478
-    pass_ms: 0.551
-    pp_time: 1.672
-    step_ms: 15.4
-    tp_exposed: 0.5104
-    tp_time: 1.147
+    elementwise: 1.864
+    error: 0.1083
+    launch_us: 102.2
+    optimizer_traffic: 46.59
+    overlap_slowdown: 0.1482
+    pass_ms: 0.554
+    pp_time: 1.674
+    step_ms: 15.42
+    tp_exposed: 0.5098
+    tp_time: 1.148
   megatron-core:
     dp_time: 1.07
     elementwise: 1.878
-    ep_exposed: 0.3759
-    ep_time: 1.329
-    error: 0.1086
-    expert_launch_us: 17.32
-    launch_us: 101.6
-    logit_traffic: 90.19
-    optimizer_traffic: 46.47
-    overlap_slowdown: 0.1478
-    pass_ms: 0.5423
-    pp_time: 1.672
-    recompute_time: 0.8681
-    step_ms: 15.4
-    tp_exposed: 0.5027
-    tp_time: 1.152
+    ep_exposed: 0.3754
+    ep_time: 1.33
+    error: 0.1083
+    expert_launch_us: 17.33
+    launch_us: 101.5
+    logit_traffic: 90.1
+    optimizer_traffic: 46.59
+    overlap_slowdown: 0.1482
+    pass_ms: 0.545
+    pp_time: 1.674
+    recompute_time: 0.8678
+    step_ms: 15.42
+    tp_exposed: 0.5023
+    tp_time: 1.153
   megatron-deepspeed:
     dp_time: 1.235
-    elementwise: 3.509
-    error: 0.1086
+    elementwise: 3.516
+    error: 0.1083
     fragmentation: 0.2587
-    launch_us: 60.24
-    logit_traffic: 63.17
-    optimizer_traffic: 29.92
-    pass_ms: 0.4974
-    pp_time: 3.52
-    recompute_time: 0.8427
-    score_traffic: 1.27
-    step_ms: 5.461
-    tp_time: 1.667
+    launch_us: 60.23
+    logit_traffic: 63.19
+    optimizer_traffic: 30
+    pass_ms: 0.4987
+    pp_time: 3.527
+    recompute_time: 0.8424
+    score_traffic: 1.269
+    step_ms: 5.476
+    tp_time: 1.666
   megatron-lm:
     dp_time: 1.335
-    elementwise: 2.673
-    error: 0.1086
+    elementwise: 2.68
+    error: 0.1083
     fragmentation: 0.2014
-    launch_us: 70.97
-    logit_traffic: 91.46
-    optimizer_traffic: 35.68
-    overlap_slowdown: 0.2046
-    pass_ms: 0.4924
-    pp_time: 2.162
-    recompute_time: 0.8438
-    score_traffic: 1.175
-    step_ms: 8.664
+    launch_us: 70.95
+    logit_traffic: 91.52
+    optimizer_traffic: 35.78
+    overlap_slowdown: 0.2054
+    pass_ms: 0.4944
+    pp_time: 2.167
+    recompute_time: 0.8434
+    score_traffic: 1.174
+    step_ms: 8.679
     tp_time: 1.07
   nanotron:
-    dp_time: 1.97
-    elementwise: 2.332
-    error: 0.1086
+    dp_time: 1.971
+    elementwise: 2.349
+    error: 0.1083
     fragmentation: 0.1891
-    launch_us: 103.1
-    logit_traffic: 67.69
-    optimizer_traffic: 44.18
-    overlap_slowdown: 0.2184
-    pass_ms: 0.5136
-    step_ms: 15.46
-    tp_time: 0.9737
+    launch_us: 103
+    logit_traffic: 68
+    optimizer_traffic: 44.31
+    overlap_slowdown: 0.2194
+    pass_ms: 0.5153
+    step_ms: 15.49
+    tp_time: 0.9755
   nemo:
     dp_time: 1.07
-    elementwise: 1.974
-    ep_time: 1.319
-    error: 0.1086
-    expert_launch_us: 17.32
-    launch_us: 102.3
-    logit_traffic: 105.5
-    optimizer_traffic: 46.47
-    overlap_slowdown: 0.1478
-    pass_ms: 0.5759
-    pp_time: 1.672
-    step_ms: 15.4
-    tp_exposed: 0.504
-    tp_time: 1.133
+    elementwise: 1.968
+    ep_time: 1.321
+    error: 0.1083
+    expert_launch_us: 17.33
+    launch_us: 102.2
+    logit_traffic: 105.2
+    optimizer_traffic: 46.59
+    overlap_slowdown: 0.1482
+    pass_ms: 0.5799
+    pp_time: 1.674
+    step_ms: 15.42
+    tp_exposed: 0.5038
+    tp_time: 1.134
   nemo-automodel:
-    compiled: 0.6157
-    dp_time: 1.647
-    elementwise: 1.995
-    error: 0.1086
-    launch_us: 83.61
-    logit_traffic: 72.37
-    optimizer_traffic: 44.18
-    overlap_slowdown: 0.3196
-    pass_ms: 0.5136
-    pp_time: 1.672
-    recompute_time: 0.9018
-    step_ms: 13.27
-    tp_exposed: 0.5573
-    tp_time: 1.176
-  nemo-rl: {launch_us: 121.8}
+    compiled: 0.6147
+    dp_time: 1.653
+    elementwise: 1.996
+    error: 0.1083
+    launch_us: 83.59
+    logit_traffic: 72.14
+    optimizer_traffic: 44.31
+    overlap_slowdown: 0.3245
+    pass_ms: 0.5153
+    pp_time: 1.674
+    recompute_time: 0.9008
+    step_ms: 13.28
+    tp_exposed: 0.556
+    tp_time: 1.174
+  nemo-rl: {launch_us: 163.6}
   pytorch-fsdp:
-    compiled: 0.5979
-    dp_time: 1.47
-    elementwise: 2.027
-    error: 0.1086
+    compiled: 0.5971
+    dp_time: 1.474
+    elementwise: 2.028
+    error: 0.1083
     fragmentation: 0.2173
-    launch_us: 83.61
-    logit_traffic: 69.75
-    optimizer_traffic: 44.18
-    overlap_slowdown: 0.2156
-    pass_ms: 0.5136
-    pp_time: 1.672
-    recompute_time: 0.8791
-    step_ms: 13.27
-    tp_exposed: 0.5573
-    tp_time: 1.136
+    launch_us: 83.59
+    logit_traffic: 69.5
+    optimizer_traffic: 44.31
+    overlap_slowdown: 0.2179
+    pass_ms: 0.5153
+    pp_time: 1.674
+    recompute_time: 0.8782
+    step_ms: 13.28
+    tp_exposed: 0.556
+    tp_time: 1.134
   torchtitan:
-    compiled: 0.5979
-    dp_time: 1.47
-    elementwise: 1.742
-    error: 0.1086
+    compiled: 0.5971
+    dp_time: 1.474
+    elementwise: 1.732
+    error: 0.1083
     fragmentation: 0.3011
-    logit_traffic: 70.99
-    optimizer_traffic: 44.18
-    overlap_slowdown: 0.2137
-    pass_ms: 0.5136
-    recompute_time: 0.8791
-    step_ms: 13.27
-    tp_exposed: 0.5843
-    tp_time: 1.139
+    logit_traffic: 70.36
+    optimizer_traffic: 44.31
+    overlap_slowdown: 0.2162
+    pass_ms: 0.5153
+    recompute_time: 0.8782
+    step_ms: 13.28
+    tp_exposed: 0.5823
+    tp_time: 1.135
   torchtune:
-    compiled: 0.5689
-    elementwise: 2.339
-    error: 0.1086
-    logit_traffic: 66.65
-    optimizer_traffic: 47.18
-    pass_ms: 0.5136
-    recompute_time: 0.8611
-    step_ms: 13.27
+    compiled: 0.569
+    elementwise: 2.357
+    error: 0.1083
+    logit_traffic: 67.06
+    optimizer_traffic: 47.49
+    pass_ms: 0.5153
+    recompute_time: 0.861
+    step_ms: 13.28
   transformers:
-    adapter_us: 99.36
-    cpu_update_traffic: 44.78
-    dequantise_us: 116.5
+    adapter_us: 99.37
+    cpu_update_traffic: 44.77
+    dequantise_us: 116.4
     dp_time: 1.667
-    elementwise: 2.444
-    error: 0.1086
+    elementwise: 2.449
+    error: 0.1083
     fragmentation: 0.1146
     gather_us: 39.11
-    launch_us: 44.89
-    logit_traffic: 62.28
-    optimizer_traffic: 44.18
-    overlap_slowdown: 0.3516
-    pass_ms: 0.5136
-    recompute_time: 0.8502
-    step_ms: 13.27
-  verl: {dp_time: 1.464, elementwise: 2.65}
-  verl-megatron: {launch_us: 153.9, pass_ms: 32.96}
+    launch_us: 44.87
+    logit_traffic: 62.37
+    optimizer_traffic: 44.31
+    overlap_slowdown: 0.3525
+    pass_ms: 0.5153
+    recompute_time: 0.8498
+    step_ms: 13.28
+  verl: {dp_time: 1.467, elementwise: 2.644}
+  verl-megatron: {launch_us: 153, pass_ms: 33.04}
 gpus:
   a100-pcie-80gb:
-    attention_backward: 0.6362
-    attention_block_us: 0.4588
-    attention_flops: 0.8904
-    attention_launch_us: 113.5
-    attention_memory: 0.2492
+    attention_backward: 0.6379
+    attention_block_us: 0.4056
+    attention_flops: 0.886
+    attention_launch_us: 113.3
+    attention_memory: 0.2514
     gemm_cache: 2.747
     gemm_flops: 0.7554
     gemm_launch_us: 3.585
@@ -263,17 +352,17 @@ gpus:
     gemm_ramp: 95.34
     gemm_split_us: 2.843
   a100-sxm-80gb:
-    attention_block_us: 0.1565
-    attention_flops: 0.5918
+    attention_block_us: 0.1478
+    attention_flops: 0.5911
     attention_launch_us: 12.53
-    attention_memory: 0.4754
-    decode_block_us: 3.101
-    decode_flops: 0.1974
-    decode_launch_us: 17.06
-    decode_memory: 0.7448
+    attention_memory: 0.476
+    decode_block_us: 3.145
+    decode_flops: 0.1002
+    decode_launch_us: 17.1
+    decode_memory: 0.8028
     error: 0.01
-    flash1: 0.594
-    flash2: 1.045
+    flash1: 0.5938
+    flash2: 1.054
     gemm_cache: 3.088
     gemm_flops: 0.7825
     gemm_launch_us: 3.53
@@ -282,7 +371,7 @@ gpus:
     gemm_ramp: 105
     gemm_split_us: 2.479
     host_time: 0.9171
-    speed_spread: 0.01149
+    speed_spread: 0.0115
     sustained: 1.16
   a40:
     gemm_cache: 3.721
@@ -293,14 +382,17 @@ gpus:
     gemm_ramp: 102.5
     gemm_split_us: 2.731
   ada:
-    attention_block_us: 1.757
-    attention_flops: 0.614
-    attention_launch_us: 9.919
-    attention_memory: 1.103
-    decode_block_us: 2.476
-    decode_flops: 0.2797
-    decode_launch_us: 11.24
-    decode_memory: 0.894
+    attention_block_us: 1.615
+    attention_flops: 0.608
+    attention_launch_us: 9.675
+    attention_memory: 1.129
+    decode_block_us: 2.492
+    decode_flops: 0.1868
+    decode_launch_us: 11.26
+    decode_memory: 0.9062
+    engine_attention: 0.9918
+    engine_compute: 0.9563
+    engine_kernels: 0.9323
     fp8_flops: 0.8032
     fp8_ramp: 13.23
     gemm_cache: 3.533
@@ -311,17 +403,17 @@ gpus:
     gemm_ramp: 97.43
     gemm_split_us: 2.435
   ampere:
-    attention_backward: 0.7111
-    attention_block_us: 0.4588
-    attention_flops: 0.6881
-    attention_launch_us: 27.16
-    attention_memory: 0.4098
-    decode_block_us: 2.46
-    decode_flops: 0.2183
-    decode_launch_us: 14.47
-    decode_memory: 0.8071
-    flash1: 0.6071
-    flash2: 0.9888
+    attention_backward: 0.7124
+    attention_block_us: 0.4056
+    attention_flops: 0.6804
+    attention_launch_us: 26.47
+    attention_memory: 0.4205
+    decode_block_us: 2.496
+    decode_flops: 0.1342
+    decode_launch_us: 14.51
+    decode_memory: 0.8504
+    flash1: 0.6087
+    flash2: 1.001
     gemm_cache: 3.064
     gemm_flops: 0.7846
     gemm_launch_us: 3.048
@@ -331,22 +423,25 @@ gpus:
     gemm_split_us: 2.843
     host_time: 0.9647
     speed_spread: 0.01172
-    sustained: 1.102
+    sustained: 1.103
   b200:
-    attention_backward: 0.7746
-    attention_block_us: 3.63
-    attention_flops: 0.5532
+    attention_backward: 0.7754
+    attention_block_us: 3.627
+    attention_flops: 0.5525
     attention_launch_us: 11.28
-    attention_memory: 0.5036
-    cudnn: 1.406
+    attention_memory: 0.5042
+    cudnn: 1.407
     decode_block_us: 1.322
-    decode_flops: 0.1483
-    decode_launch_us: 9.139
-    decode_memory: 0.9074
+    decode_flops: 0.1303
+    decode_launch_us: 9.144
+    decode_memory: 0.9075
+    engine_attention: 1.038
+    engine_compute: 0.9564
+    engine_kernels: 0.6804
     error: 0.01
     fp8_flops: 1.226
     fp8_ramp: 100.3
-    fp8_training: 0.9908
+    fp8_training: 0.9896
     gemm_cache: 2.2
     gemm_flops: 0.5287
     gemm_launch_us: 2.28
@@ -356,22 +451,25 @@ gpus:
     gemm_split_us: 3.426
     host_time: 1.113
     speed_spread: 0.01205
-    sustained: 0.928
+    sustained: 0.9282
   blackwell:
-    attention_backward: 0.7847
-    attention_block_us: 2.414
-    attention_flops: 0.5554
-    attention_launch_us: 12.4
-    attention_memory: 0.5331
-    cudnn: 1.29
-    decode_block_us: 1.459
-    decode_flops: 0.161
-    decode_launch_us: 10.4
-    decode_memory: 0.9125
-    fp4_training: 0.7627
+    attention_backward: 0.7855
+    attention_block_us: 2.263
+    attention_flops: 0.5495
+    attention_launch_us: 12.1
+    attention_memory: 0.5458
+    cudnn: 1.291
+    decode_block_us: 1.466
+    decode_flops: 0.1406
+    decode_launch_us: 10.42
+    decode_memory: 0.9198
+    engine_attention: 1.02
+    engine_compute: 0.9504
+    engine_kernels: 0.7732
+    fp4_training: 0.7623
     fp8_flops: 0.9431
     fp8_ramp: 53.8
-    fp8_training: 0.9651
+    fp8_training: 0.9639
     gemm_cache: 2.716
     gemm_flops: 0.6807
     gemm_launch_us: 2.608
@@ -381,8 +479,11 @@ gpus:
     gemm_split_us: 3.351
     host_time: 1.064
     speed_spread: 0.01205
-    sustained: 0.9005
+    sustained: 0.9013
   cdna:
+    engine_attention: 1.042
+    engine_compute: 0.9539
+    engine_kernels: 1.1
     fp8_flops: 0.7405
     fp8_ramp: 10.54
     gemm_cache: 2.062
@@ -393,20 +494,23 @@ gpus:
     gemm_ramp: 35.09
     gemm_split_us: 5.058
   gb200:
-    attention_block_us: 3.222
-    attention_flops: 0.501
+    attention_block_us: 3.212
+    attention_flops: 0.4992
     attention_launch_us: 12
-    attention_memory: 0.5182
-    cudnn: 1.267
-    decode_block_us: 1.203
-    decode_flops: 0.1167
-    decode_launch_us: 10.03
-    decode_memory: 0.9573
+    attention_memory: 0.5191
+    cudnn: 1.268
+    decode_block_us: 1.202
+    decode_flops: 0.1162
+    decode_launch_us: 10.05
+    decode_memory: 0.952
+    engine_attention: 1.03
+    engine_compute: 0.9388
+    engine_kernels: 0.7287
     error: 0.01
-    fp4_training: 0.7446
+    fp4_training: 0.7441
     fp8_flops: 0.8286
     fp8_ramp: 100.1
-    fp8_training: 0.937
+    fp8_training: 0.936
     gemm_cache: 3.435
     gemm_flops: 0.7649
     gemm_launch_us: 2.578
@@ -416,25 +520,28 @@ gpus:
     gemm_split_us: 3.157
     host_time: 1.064
     speed_spread: 0.01205
-    sustained: 0.8542
+    sustained: 0.8548
   gb300: {error: 0.01}
   generic:
-    attention_backward: 0.7949
-    attention_block_us: 1.203
-    attention_flops: 0.6183
-    attention_launch_us: 14.09
-    attention_memory: 0.5806
-    cudnn: 1.205
-    decode_block_us: 1.952
-    decode_flops: 0.2413
-    decode_launch_us: 12.27
-    decode_memory: 0.8747
-    flash1: 0.6204
-    flash2: 0.936
-    fp4_training: 0.7811
+    attention_backward: 0.7956
+    attention_block_us: 0.9945
+    attention_flops: 0.6015
+    attention_launch_us: 13.07
+    attention_memory: 0.6212
+    cudnn: 1.207
+    decode_block_us: 1.982
+    decode_flops: 0.1798
+    decode_launch_us: 12.31
+    decode_memory: 0.9008
+    engine_attention: 0.9918
+    engine_compute: 0.9563
+    engine_kernels: 0.9323
+    flash1: 0.624
+    flash2: 0.9515
+    fp4_training: 0.7809
     fp8_flops: 0.8256
     fp8_ramp: 15.5
-    fp8_training: 0.9683
+    fp8_training: 0.9668
     gemm_cache: 2.792
     gemm_flops: 0.78
     gemm_launch_us: 3.019
@@ -444,34 +551,37 @@ gpus:
     gemm_split_us: 3.48
     host_time: 1.015
     speed_spread: 0.01195
-    sustained: 0.9213
+    sustained: 0.9228
   gh200-96gb:
     error: 0.01
     host_time: 1.069
-    speed_spread: 0.01195
-    sustained: 0.9569
+    speed_spread: 0.01193
+    sustained: 0.9614
   h100-96gb-hbm2e-500w:
     error: 0.01
-    flash2: 0.4531
+    flash2: 0.4854
     host_time: 1.034
-    speed_spread: 0.01195
-    sustained: 0.7815
+    speed_spread: 0.01193
+    sustained: 0.7923
   h100-sxm-80gb:
-    attention_block_us: 2.125
-    attention_flops: 0.646
-    attention_launch_us: 13.08
-    attention_memory: 0.5794
-    cudnn: 1.263
-    decode_block_us: 2.71
-    decode_flops: 0.3665
-    decode_launch_us: 12
-    decode_memory: 0.939
+    attention_block_us: 2.065
+    attention_flops: 0.628
+    attention_launch_us: 13.11
+    attention_memory: 0.5908
+    cudnn: 1.27
+    decode_block_us: 2.709
+    decode_flops: 0.2287
+    decode_launch_us: 11.99
+    decode_memory: 0.93
+    engine_attention: 0.9861
+    engine_compute: 0.931
+    engine_kernels: 0.701
     error: 0.01
-    flash1: 0.3464
-    flash2: 0.4462
+    flash1: 0.3545
+    flash2: 0.4611
     fp8_flops: 0.9958
     fp8_ramp: 45.46
-    fp8_training: 0.9474
+    fp8_training: 0.947
     gemm_cache: 3.476
     gemm_flops: 0.8177
     gemm_launch_us: 2.605
@@ -479,18 +589,21 @@ gpus:
     gemm_overlap: 2.624
     gemm_ramp: 24.59
     gemm_split_us: 3.913
-    host_time: 1.017
-    speed_spread: 0.01206
-    sustained: 0.9319
+    host_time: 1.018
+    speed_spread: 0.01205
+    sustained: 0.9341
   h20:
-    attention_block_us: 3.645
-    attention_flops: 0.9436
-    attention_launch_us: 15.53
-    attention_memory: 0.5651
-    decode_block_us: 0.4022
-    decode_flops: 0.4733
-    decode_launch_us: 20.91
-    decode_memory: 0.8408
+    attention_block_us: 0.5066
+    attention_flops: 0.6536
+    attention_launch_us: 4.944
+    attention_memory: 1.5
+    decode_block_us: 0.4832
+    decode_flops: 0.3638
+    decode_launch_us: 21.79
+    decode_memory: 1.101
+    engine_attention: 0.9113
+    engine_compute: 0.9242
+    engine_kernels: 0.8887
     fp8_flops: 1.048
     fp8_ramp: 10
     gemm_flops: 0.8951
@@ -500,19 +613,22 @@ gpus:
     gemm_ramp: 8.651
     gemm_split_us: 3.821
   h200-sxm-141gb:
-    attention_block_us: 2.245
-    attention_flops: 0.6377
+    attention_block_us: 2.237
+    attention_flops: 0.6363
     attention_launch_us: 12.85
-    attention_memory: 0.4723
-    decode_block_us: 3.037
-    decode_flops: 0.2261
-    decode_launch_us: 11.41
-    decode_memory: 0.8833
+    attention_memory: 0.4733
+    decode_block_us: 3.038
+    decode_flops: 0.1711
+    decode_launch_us: 11.42
+    decode_memory: 0.8857
+    engine_attention: 0.7745
+    engine_compute: 0.9333
+    engine_kernels: 1.08
     error: 0.01
-    flash2: 0.416
+    flash2: 0.428
     fp8_flops: 0.8029
     fp8_ramp: 45.95
-    fp8_training: 0.9074
+    fp8_training: 0.9002
     gemm_cache: 2.741
     gemm_flops: 0.8785
     gemm_launch_us: 2.646
@@ -521,23 +637,26 @@ gpus:
     gemm_ramp: 24.41
     gemm_split_us: 3.109
     host_time: 1.034
-    speed_spread: 0.01195
+    speed_spread: 0.01193
     sustained: 1.031
   hopper:
-    attention_block_us: 2.139
-    attention_flops: 0.7002
-    attention_launch_us: 13.85
-    attention_memory: 0.5474
-    cudnn: 1.234
-    decode_block_us: 1.594
-    decode_flops: 0.3119
-    decode_launch_us: 13.69
-    decode_memory: 0.8838
-    flash1: 0.3278
-    flash2: 0.4562
+    attention_block_us: 1.127
+    attention_flops: 0.6296
+    attention_launch_us: 10.25
+    attention_memory: 0.7145
+    cudnn: 1.238
+    decode_block_us: 1.675
+    decode_flops: 0.2247
+    decode_launch_us: 13.84
+    decode_memory: 0.9507
+    engine_attention: 0.9113
+    engine_compute: 0.9242
+    engine_kernels: 0.8887
+    flash1: 0.3326
+    flash2: 0.4732
     fp8_flops: 0.9119
     fp8_ramp: 26.18
-    fp8_training: 0.9407
+    fp8_training: 0.9376
     gemm_cache: 2.985
     gemm_flops: 0.8415
     gemm_launch_us: 3.025
@@ -546,17 +665,17 @@ gpus:
     gemm_ramp: 22.65
     gemm_split_us: 3.635
     host_time: 1.034
-    speed_spread: 0.01195
-    sustained: 0.9569
+    speed_spread: 0.01193
+    sustained: 0.9614
   l40s:
-    attention_block_us: 4.16
+    attention_block_us: 4.159
     attention_flops: 0.516
     attention_launch_us: 8.099
     attention_memory: 1.541
     decode_block_us: 2.777
-    decode_flops: 0.2797
+    decode_flops: 0.1868
     decode_launch_us: 9.41
-    decode_memory: 0.8979
+    decode_memory: 0.8982
     fp8_flops: 0.7814
     fp8_ramp: 11.29
     gemm_cache: 3.938
@@ -567,6 +686,9 @@ gpus:
     gemm_ramp: 113.6
     gemm_split_us: 1.933
   mi300x:
+    engine_attention: 1.042
+    engine_compute: 0.9539
+    engine_kernels: 1.315
     fp8_flops: 0.6641
     fp8_ramp: 7.169
     gemm_cache: 1.522
@@ -576,15 +698,22 @@ gpus:
     gemm_overlap: 1.303
     gemm_ramp: 23.87
     gemm_split_us: 7.351
+  mi355x:
+    engine_attention: 1.061
+    engine_compute: 0.9446
+    engine_kernels: 1.085
   rtx-4090:
-    attention_block_us: 1.085
-    attention_flops: 0.7253
-    attention_launch_us: 8.553
+    attention_block_us: 1.03
+    attention_flops: 0.7242
+    attention_launch_us: 8.556
     attention_memory: 1.501
-    decode_block_us: 2.8
-    decode_flops: 0.2791
+    decode_block_us: 2.812
+    decode_flops: 0.1844
     decode_launch_us: 12.31
-    decode_memory: 0.9098
+    decode_memory: 0.9198
+    engine_attention: 0.9918
+    engine_compute: 0.9563
+    engine_kernels: 0.9323
     gemm_cache: 4.01
     gemm_flops: 1.057
     gemm_launch_us: 2.541
@@ -596,8 +725,8 @@ gpus:
     error: 0.01
     host_time: 1.015
     speed_spread: 0.01195
-    sustained: 0.6532
-  turing: {host_time: 1.015, speed_spread: 0.01195, sustained: 0.6667}
+    sustained: 0.6542
+  turing: {host_time: 1.015, speed_spread: 0.01195, sustained: 0.6678}
   v100-16gb:
     gemm_cache: 2.129
     gemm_flops: 0.6803
@@ -654,7 +783,7 @@ links:
     small_base_us: 84.97
     small_efficiency: 0.4191
     small_hop_us: 14.63
-  ethernet: {efficiency: 0.6758}
+  ethernet: {efficiency: 0.6759}
   infiniband:
     all_reduce_gain: 0.5355
     base_us: 41.83
@@ -705,7 +834,7 @@ links:
     efficiency: 0.4622
     hop_us: 2.07
     small_hop_us: 2.457
-  omnipath: {efficiency: 0.437}
+  omnipath: {efficiency: 0.4369}
   pcie:
     all_to_all_gain: 1.008
     base_us: 20.04
@@ -741,64 +870,64 @@ links:
     small_hop_us: 2.786
 rl:
   generic:
-    copy_ms: 276
-    copy_time: 2.671
-    eager_layer_us: 443.8
-    eager_sequence_us: 52.92
-    iteration_us: 944.9
-    load_ms_per_gb: 11.37
-    lora_launches: 2.813
-    reshard_ms_per_gb: 29.79
-    sequence_us: 18.95
-    switch_s: 5.19
-    tensor_us: 402.5
+    copy_ms: 281.4
+    copy_time: 2.71
+    eager_layer_us: 427.7
+    eager_sequence_us: 54.25
+    iteration_us: 1143
+    load_ms_per_gb: 11.47
+    lora_launches: 2.88
+    reshard_ms_per_gb: 29.98
+    sequence_us: 18.84
+    switch_s: 5.162
+    tensor_us: 426.6
   nemo-rl:
-    copy_ms: 276
-    copy_time: 2.73
+    copy_ms: 281.4
+    copy_time: 2.815
     error: 0.15
-    iteration_us: 923.6
-    load_ms_per_gb: 10.77
-    reshard_ms_per_gb: 29.81
-    sequence_us: 19.31
-    switch_s: 5.19
-    tensor_us: 405.4
+    iteration_us: 1335
+    load_ms_per_gb: 10.97
+    reshard_ms_per_gb: 30.38
+    sequence_us: 18.84
+    switch_s: 5.162
+    tensor_us: 456.1
   nemo-rl-0.4:
-    copy_ms: 276
-    copy_time: 2.73
-    iteration_us: 923.6
-    load_ms_per_gb: 10.77
-    reshard_ms_per_gb: 33.45
-    sequence_us: 19.31
-    switch_s: 5.19
-    tensor_us: 451.8
+    copy_ms: 281.4
+    copy_time: 2.815
+    iteration_us: 1335
+    load_ms_per_gb: 10.97
+    reshard_ms_per_gb: 34.29
+    sequence_us: 18.84
+    switch_s: 5.162
+    tensor_us: 513.4
   nemo-rl-0.5:
-    copy_ms: 276
-    copy_time: 2.805
-    iteration_us: 920.6
-    load_ms_per_gb: 10.77
-    reshard_ms_per_gb: 30.64
-    sequence_us: 19.76
-    switch_s: 5.19
-    tensor_us: 396.6
+    copy_ms: 281.4
+    copy_time: 2.899
+    iteration_us: 1404
+    load_ms_per_gb: 10.97
+    reshard_ms_per_gb: 31.79
+    sequence_us: 18.84
+    switch_s: 5.162
+    tensor_us: 442.6
   nemo-rl-0.6:
-    copy_ms: 276
-    copy_time: 2.73
-    iteration_us: 923.6
-    load_ms_per_gb: 10.54
-    reshard_ms_per_gb: 25.86
-    sequence_us: 19.31
-    switch_s: 5.19
-    tensor_us: 374.5
+    copy_ms: 281.4
+    copy_time: 2.815
+    iteration_us: 1335
+    load_ms_per_gb: 10.91
+    reshard_ms_per_gb: 26.07
+    sequence_us: 18.84
+    switch_s: 5.162
+    tensor_us: 446.5
   verl:
-    copy_ms: 276
-    copy_time: 2.671
-    eager_layer_us: 492.5
-    eager_sequence_us: 70.02
-    error: 0.2452
-    iteration_us: 1290
-    lora_launches: 3.166
-    reshard_ms_per_gb: 29.79
-    sequence_us: 23.5
-    switch_s: 4.635
-    tensor_us: 402.5
-# rehearse calibrate, checksum 37db26c78f9ad711
+    copy_ms: 281.4
+    copy_time: 2.71
+    eager_layer_us: 457.4
+    eager_sequence_us: 73.57
+    error: 0.2585
+    iteration_us: 1599
+    lora_launches: 3.318
+    reshard_ms_per_gb: 29.98
+    sequence_us: 23.08
+    switch_s: 4.361
+    tensor_us: 426.6
+# rehearse calibrate, checksum 342dc96701f7fe57

@@ -50,9 +50,11 @@ const std::map<std::string_view, Join>& joins() {
 double joined(const std::vector<Result>& results, const std::string& name, Join join) {
   double longest = 0;
   for (const Result& result : results) longest = std::max(longest, result["duration_s"]);
+  const auto has_it = [&name](const Result& result) { return result.has(name); };
   double value = 0;
   for (const Result& result : results) {
-    double weight = join == Join::mean ? 1 / static_cast<double>(results.size()) : 1;
+    if (!has_it(result)) continue;
+    double weight = join == Join::mean ? 1 / static_cast<double>(std::ranges::count_if(results, has_it)) : 1;
     if (join == Join::by_time) weight = result["duration_s"] / longest;
     value = join == Join::most ? std::max(value, result[name]) : value + weight * result[name];
   }
@@ -60,7 +62,8 @@ double joined(const std::vector<Result>& results, const std::string& name, Join 
 }
 
 void add_numbers(const std::vector<Result>& results, Result& all) {
-  for (Metric metric : results.front().metrics) {
+  const auto metric_count = [](const Result& result) { return result.metrics.size(); };  // Agents have more.
+  for (Metric metric : std::ranges::max_element(results, {}, metric_count)->metrics) {
     const auto join = joins().find(metric.info.name);
     if (join == joins().end()) continue;
     metric.value = joined(results, metric.info.name, join->second);

@@ -14,6 +14,7 @@
 #include "scenarios/importers/verl/logged_steps.hpp"
 #include "scenarios/readers/availability.hpp"
 #include "scenarios/readers/jobs/job_trace.hpp"
+#include "scenarios/readers/request_trace.hpp"
 #include "scenarios/readers/rollout_files.hpp"
 
 namespace rehearse::test {
@@ -61,12 +62,16 @@ constexpr auto kParsers = std::to_array<Parser>({
     [](const std::string& text) { read_episodes(file_with(text), true, {}); },
     read_run_rows,
     [](const std::string& text) { parse_axis(text); },
+    [](const std::string& text) {
+      Notes notes;
+      parse_request_trace(text, "trace", {}, "trace", notes);
+    },
 });
 
 }  // namespace
 
 bool parses(const std::string& input) try {
-  constexpr std::string_view kDigits = "0123456789abc";
+  constexpr std::string_view kDigits = "0123456789abcd";
   static_assert(kDigits.size() == kParsers.size());
   const std::size_t parser = input.empty() ? kDigits.size() : kDigits.find(input.front());
   if (parser < kParsers.size()) kParsers.at(parser)(input.substr(1));

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <deque>
-#include <numeric>
-#include <set>
+#include <map>
 
 #include "models/inference/replica.hpp"
 #include "scenarios/rl/workload.hpp"
@@ -49,17 +48,23 @@ struct Served {
   }
 };
 
-/// An engine as a textbook has it: one iteration at a time, with the cache counted afresh whenever it is
-/// needed.
+/// vLLM as its source has it: one iteration at a time, with the cache counted afresh whenever it is needed.
+/// It never evicts a prefix, so it caches them only where there is room for all.
 class TokenByToken {
  public:
-  TokenByToken(Priced& priced, Tokens capacity) : priced_(priced), capacity_(capacity) {}
+  TokenByToken(Priced& priced, Tokens capacity)
+      : priced_(priced), serving_(priced.serving), capacity_(capacity) {}
 
   Served serve(const std::vector<Arrival>& arrivals) {
     served_.ends.resize(arrivals.size());
-    for (auto next = arrivals.begin(); next != arrivals.end() || !batch_.empty() || !waiting_.empty();) {
-      if (batch_.empty() && waiting_.empty()) now_ = std::max(now_, next->time);
-      for (; next != arrivals.end() && next->time <= now_; ++next) waiting_.push_back(next->request);
+    Seconds front_end_free;
+    for (auto [time, request] : arrivals) {
+      front_end_free = std::max(front_end_free, time) + priced_.costs.front_end_work(request);
+      request.ready = front_end_free + priced_.costs.front_end_latency();
+      waiting_.push_back(request);
+    }
+    while (!batch_.empty() || !waiting_.empty()) {
+      if (batch_.empty()) now_ = std::max(now_, waiting_.front().ready);
       iterate();
     }
     return served_;
@@ -70,72 +75,95 @@ class TokenByToken {
     Request request;
     int position = 0;
     bool decodes = false;
+
+    /// With the token that the next iteration, or the end of its prefill, adds.
+    [[nodiscard]] int tokens() const { return position + (position == request.context ? 1 : 0); }
   };
 
-  [[nodiscard]] int shared(const Request& request) const {
-    const auto same = [&](const Sequence& other) { return other.request.prefix.key == request.prefix.key; };
-    return std::ranges::any_of(batch_, same) ? request.prefix.tokens : 0;
+  [[nodiscard]] int decoding() const {
+    return static_cast<int>(std::ranges::count(batch_, true, &Sequence::decodes));
   }
 
-  [[nodiscard]] Tokens free() const {
+  [[nodiscard]] bool overflows() const {
     Tokens used = 0;
-    std::set<std::int64_t> prefixes;
-    for (const auto& [request, position, decodes] : batch_)
-      used += request.context - (prefixes.insert(request.prefix.key).second ? 0 : request.prefix.tokens);
-    return capacity_ - used;
+    for (const Sequence& sequence : batch_) used += sequence.tokens();
+    return used > capacity_;
   }
 
-  bool admit() {
-    if (waiting_.empty() || std::ssize(batch_) >= priced_.serving.max_sequences) return false;
-    const Request request = waiting_.front();
-    const Tokens needed = request.context - shared(request) + std::ssize(batch_) + 1;
-    if (!batch_.empty() && free() < needed) return false;
-    batch_.push_back({request, shared(request)});
-    waiting_.pop_front();
+  void preempt_newest() {
+    served_.preempted += batch_.back().position;
+    waiting_.push_front(batch_.back().request);
+    batch_.pop_back();
+  }
+
+  /// The next chunk of the newest sequence, if there is room for it.
+  bool prefill(Iteration& iteration, int& budget) {
+    auto& [request, position, decodes] = batch_.back();
+    const int tokens = std::min(request.context - position, budget);
+    position += tokens;
+    if (overflows()) {
+      position -= tokens;
+      return false;
+    }
+    budget -= std::max(1, tokens);
+    if (serving_.prefix_caching)
+      cached_[request.prefix.key] = std::max(cached_[request.prefix.key], position);
+    if (tokens == 0) {
+      ++iteration.sequences;
+      iteration.context += request.context;
+      return true;
+    }
+    served_.prefilled += tokens;
+    iteration.prefill_tokens += tokens;
+    iteration.longest_chunk = std::max(iteration.longest_chunk, tokens);
+    ++iteration.prompts;
+    for (int token = position - tokens + 1; token <= position; ++token) iteration.prefill_pairs += token;
     return true;
   }
 
   Iteration schedule() {
-    while (free() < std::ranges::count(batch_, true, &Sequence::decodes)) {
-      const Sequence newest = batch_.back();
-      batch_.pop_back();
-      served_.preempted += newest.position - shared(newest.request);
-      waiting_.push_front(newest.request);
-    }
+    const Seconds horizon = serving_.overlap_scheduling && decoding() > 0 ? last_start_ : now_;
+    bool admits = !overflows();
+    while (overflows()) preempt_newest();
     Iteration iteration;
-    for (std::size_t at = 0;
-         at < batch_.size() ||
-         (iteration.sequences + iteration.prefill_tokens < priced_.serving.max_batched_tokens && admit());
-         ++at) {
-      auto& [request, position, decodes] = batch_[at];
-      const int budget = *priced_.serving.max_batched_tokens - iteration.sequences - iteration.prefill_tokens;
+    int budget = *serving_.max_batched_tokens - decoding();
+    if (!batch_.empty() && !batch_.back().decodes && !prefill(iteration, budget)) {
+      admits = false;
+      preempt_newest();
+    }
+    while (admits && budget > 0 && !waiting_.empty() && waiting_.front().ready <= horizon &&
+           std::ssize(batch_) < serving_.max_sequences) {
+      batch_.push_back({waiting_.front(), cached_[waiting_.front().prefix.key]});
+      admits = prefill(iteration, budget);
+      admits ? waiting_.pop_front() : batch_.pop_back();
+    }
+    for (const auto& [request, position, decodes] : batch_) {
       iteration.sequences += decodes ? 1 : 0;
       iteration.context += decodes ? request.context : 0;
-      if (decodes) continue;
-      const int end = std::min(request.context, position + budget);
-      iteration.prefill_tokens += std::max(1, end - position);
-      ++iteration.prompts;
-      served_.prefilled += end - position;
-      while (position < end) iteration.prefill_pairs += ++position;
     }
     return iteration;
   }
 
   void iterate() {
-    now_ += priced_.costs.pace_of(schedule()).time_of(1);
+    const Iteration iteration = schedule();
+    last_start_ = now_;
+    now_ += priced_.costs.pace_of(iteration).time_of(1);
     for (auto& [request, position, decodes] : batch_) {
+      decodes = position == request.context;
       if (decodes) position = ++request.context;
       if (decodes && --request.remaining == 0) served_.ends[request.id] = now_.value();
-      decodes = position == request.context;
     }
     std::erase_if(batch_, [](const Sequence& sequence) { return sequence.request.remaining == 0; });
   }
 
   Priced& priced_;
+  const Serving& serving_;
   Tokens capacity_;
   Seconds now_;
+  Seconds last_start_;
   std::deque<Request> waiting_;
   std::vector<Sequence> batch_;
+  std::map<CacheKey, int> cached_;
   Served served_;
 };
 
@@ -156,7 +184,7 @@ Served serve_in_closed_form(Priced& priced, Tokens capacity, const std::vector<A
 std::vector<Arrival> any_arrivals() {
   std::vector<Arrival> arrivals;
   Seconds time;
-  for (int group = 0; group < 8; ++group) {
+  for (CacheKey group = 1; group <= 8; ++group) {
     time += any_of({0.0, 0.0, 0.137, 2.9}) * Seconds(1);
     const int prompt = any_of({20, 150, 700});
     for (int member = 0; member < 4; ++member) {
@@ -196,11 +224,14 @@ TEST_CASE("a decode batch gives up the sequences that a scan of it would") {
 TEST_CASE("decoding in closed form equals decoding token by token") {
   double preempted = 0;
   CHECK(rc::check([&] {
+    const Tokens capacity = any_of({1300, 4000, 100000, 100000});
     Priced priced({any_setting("rollout.enforce_eager", {"true", "false"}),
+                   any_setting("rollout.overlap_scheduling", {"true", "false"}),
+                   capacity < 100000 ? "rollout.prefix_caching=false"
+                                     : any_setting("rollout.prefix_caching", {"true", "false"}),
                    any_setting("rollout.max_sequences", {"3", "64"}),
                    any_setting("rollout.max_batched_tokens", {"128", "8192"}),
                    any_setting("model", {"qwen2.5-7b", "qwen3-30b-a3b"})});
-    const Tokens capacity = any_of({1300, 4000, 100000});
     const std::vector<Arrival> arrivals = any_arrivals();
     const Served fast = serve_in_closed_form(priced, capacity, arrivals);
     const Served slow = TokenByToken(priced, capacity).serve(arrivals);
@@ -217,7 +248,7 @@ TEST_CASE("launches set the pace until the context has grown past them") {
   const Pace pace{.matrices = Seconds(3),
                   .attention = Seconds(1),
                   .growth = Seconds(2),
-                  .launches = Seconds(7),
+                  .floor = Seconds(7),
                   .host = Seconds(0.5)};
   CHECK(pace.time_of(4).value() == near(7 + 7 + 8 + 10 + 4 * 0.5));
   CHECK(pace.parts_of(4)[EngineWork::host].value() == near(3 + 1 + 4 * 0.5));
@@ -265,21 +296,50 @@ TEST_CASE("an iteration reads the weights once, whatever the batch, and each seq
   CHECK(Priced({"rollout.enforce_eager=true"}).decode(1, 100) > 2 * Priced({}).decode(1, 100));
 }
 
-TEST_CASE("parked sequences keep their place until it is needed, oldest first") {
+TEST_CASE(
+    "what no sequence holds stays cached until its room is needed, the oldest and the last tokens first") {
   KvCache cache(1000);
-  const Prefix prefix{7, 100};
-  cache.hold(prefix, 400, 0);
-  cache.hold(prefix, 400, 0);
+  const Prefix older{.key = 7, .tokens = 100, .own = 1};
+  const Prefix newer{.key = 7, .tokens = 100, .own = 2};
+  cache.hold(older, 0, 400);
+  cache.hold(newer, 0, 400);
   CHECK(cache.free() == 300);
-  const KvCache::Ticket older = cache.park(prefix, 400);
-  const KvCache::Ticket newer = cache.park(prefix, 400);
-  CHECK(cache.has_room({8, 0}, 900, 0));
-  cache.hold({8, 0}, 500, 0);
-  CHECK(cache.cached(prefix, older) == 100);
-  CHECK(cache.cached(prefix, newer) == 400);
-  cache.hold(prefix, 450, newer);
+  cache.release(older, 400);
+  cache.release(newer, 400);
+  CHECK(cache.free() == 1000);
+  cache.hold({}, 0, 500);
+  CHECK(cache.cached(older, 400) == 200);
+  CHECK(cache.cached(newer, 400) == 400);
+  cache.hold(newer, 0, 450);
   CHECK(cache.free() == 50);
+  CHECK(cache.cached(older, 400) == 150);
   CHECK_THROWS_AS(cache.grow(51), SimulationError);
+}
+
+TEST_CASE("weights of fewer bits are read sooner, and sync sooner") {
+  const auto decode = [](const char* precision) {
+    return Priced({"rollout.tp=1", fmt::format("rollout.precision={}", precision)}).decode(1, 100);
+  };
+  CHECK(decode("fp8") < 0.8 * decode("bf16"));
+  CHECK(decode("int8") < 0.8 * decode("bf16"));
+  CHECK(decode("int4") < 0.9 * decode("int8"));
+  const auto sync = [](const Settings& more) {
+    return run_rl(
+        split(with({"cluster.pools.main.nic.rate=1 Gb/s", "steps=1"}, more)))["phases_s.weight_sync"];
+  };
+  CHECK(sync({"rollout.precision=fp8"}) / sync({}) == near(0.57, 0.1));  // Embeddings keep 16 bits.
+}
+
+TEST_CASE("redundant experts and two micro-batches each shorten a step of wide expert parallelism") {
+  const auto step = [](const Settings& more) {
+    return Priced(with({"model=deepseek-v3", "cluster.pools.main.nodes=8", "train={zero: 3, ep: 64}",
+                        "rollout={ep: 64, precision: fp8}"},
+                       more))
+        .decode(64 * 128, 4000);
+  };
+  CHECK(step({"rollout.two_batch_overlap=true"}) < 0.85 * step({}));
+  CHECK(step({"rollout.redundant_experts=64"}) < 0.95 * step({}));
+  CHECK(step({"rollout.routing_skew=0"}) < step({"rollout.redundant_experts=64"}));
 }
 
 TEST_CASE("a replica of thousands of attention groups may have the largest budget of tokens") {

@@ -64,7 +64,9 @@ void read_flags(const Launch& launch, const shell::Script& script, const std::st
   const Place start{file, launch.command.line};
   source.put(prefix + "engine", shell::setting_of("the program", {launch.engine}, start));
   auto word = words.begin() + static_cast<std::ptrdiff_t>(launch.first_flag);
-  shell::skip_flags({words.begin(), word}, source);
+  Words launcher(words.begin(), word);
+  std::erase(launcher, "-m");
+  shell::skip_flags(launcher, source);
   if (word != words.end() && !is_option(*word))
     source.put(prefix + "model", shell::setting_of("the model", {*word++}, start));
   while (word != words.end()) {
