@@ -77,6 +77,8 @@ class Problem {
   }
 
  private:
+  // Hosts and releases differ by more than the doubt about a usual one.
+  static constexpr double kSitesOverPrior = 2.5;
   static constexpr double kMostAtASite = 1.5;
 
   struct Unknown {
@@ -158,7 +160,8 @@ class Problem {
       const auto [id, is_first] =
           unknown_ids_.try_emplace({group + site, name}, static_cast<int>(unknowns_.size()));
       if (is_first)
-        unknowns_.push_back({.name = name, .spread = info_of(lineage, name).spread, .of_site = true});
+        unknowns_.push_back(
+            {.name = name, .spread = kSitesOverPrior * info_of(lineage, name).spread, .of_site = true});
       constant.unknowns.push_back(id->second);
     }
     constants_.push_back(std::move(constant));

@@ -2,134 +2,136 @@
 format: 1
 engines:
   atom:
-    acceptance: 0.7328
-    attention_time: 0.9918
-    collective_latency: 0.4273
-    error: 0.2397
-    expert_layer_us: 30.8
-    expert_time: 1.132
-    front_end_ms: 9.791
-    gemm_time: 0.9178
-    iteration_us: 686
-    kernel_launch: 0.3105
-    large_gemm_time: 1.031
-    layer_us: 11.17
-    logit_traffic: 31.02
-    prefill_attention_time: 1.16
-    request_us: 236.4
-    routing_variety: 0.5144
-    sequence_us: 4.392
-    tokenise_us: 2.706
-    ttft_error: 0.5708
+    acceptance: 0.7659
+    attention_time: 0.9888
+    collective_latency: 0.6185
+    error: 0.2253
+    expert_launches: 1.783
+    expert_layer_us: 31.51
+    expert_time: 0.9961
+    front_end_ms: 7.055
+    gemm_time: 0.9534
+    iteration_us: 495.8
+    kernel_launch: 0.4249
+    large_gemm_time: 1.137
+    launch_us: 531.8
+    layer_us: 14.21
+    logit_traffic: 25.4
+    planning_ms: 1.638
+    planning_us: 18.24
+    prefill_attention_time: 1.107
+    request_us: 322.4
+    routing_variety: 0.6132
+    sequence_us: 8.101
+    tokenise_us: 2.939
+    ttft_error: 0.5279
   generic:
-    acceptance: 0.7383
-    attention_time: 0.9918
-    collective_latency: 0.413
-    dispatch_time: 2.063
-    dispatch_us: 31.64
-    expert_launches: 1.437
-    expert_layer_us: 30.33
-    expert_time: 1.264
-    front_end_ms: 9.791
-    gemm_time: 0.9182
-    handoff_ms: 29.1
-    iteration_us: 680.3
-    kernel_launch: 0.3063
-    large_gemm_time: 1.031
-    launch_us: 255.2
-    layer_us: 11.09
-    logit_traffic: 31.02
-    planning_ms: 1.723
-    planning_us: 16.23
-    prefill_attention_time: 1.16
-    request_us: 236.4
-    routing_skew: 0.5439
-    routing_variety: 0.4735
-    sequence_us: 4.392
-    tokenise_us: 2.706
+    acceptance: 0.7664
+    attention_time: 0.9888
+    collective_latency: 0.5984
+    dispatch_time: 1.19
+    dispatch_us: 27.83
+    expert_launches: 1.783
+    expert_layer_us: 31.21
+    expert_time: 1.038
+    front_end_ms: 7.055
+    gemm_time: 0.9501
+    handoff_ms: 30.29
+    iteration_us: 493.1
+    kernel_launch: 0.4208
+    large_gemm_time: 1.129
+    launch_us: 531.8
+    layer_us: 14.14
+    logit_traffic: 25.4
+    planning_ms: 1.638
+    planning_us: 18.24
+    prefill_attention_time: 1.107
+    request_us: 322.4
+    routing_skew: 0.5346
+    routing_variety: 0.5921
+    sequence_us: 8.101
+    tokenise_us: 2.939
   sglang:
-    acceptance: 0.6863
-    attention_time: 1.058
-    collective_latency: 0.3851
-    dispatch_time: 2.782
-    dispatch_us: 29.52
-    error: 0.2397
-    expert_launches: 1.498
-    expert_layer_us: 28.95
-    expert_time: 1.57
-    front_end_ms: 25.3
-    gemm_time: 0.8349
-    handoff_ms: 31.91
-    iteration_us: 621.3
-    kernel_launch: 0.234
-    large_gemm_time: 0.9538
-    launch_us: 227.3
-    layer_us: 10.67
-    logit_traffic: 31.02
-    planning_ms: 1.724
-    planning_us: 12.84
-    prefill_attention_time: 1.035
-    request_us: 185.3
-    routing_skew: 0.5608
-    routing_variety: 0.3911
-    sequence_us: 3.818
-    tokenise_us: 2.587
-    ttft_error: 0.5708
+    acceptance: 0.7487
+    attention_time: 0.9876
+    collective_latency: 0.6379
+    dispatch_time: 1.233
+    dispatch_us: 29.44
+    error: 0.2253
+    expert_launches: 1.891
+    expert_layer_us: 32.83
+    expert_time: 1.075
+    front_end_ms: 9.415
+    gemm_time: 0.943
+    handoff_ms: 32.9
+    iteration_us: 451.9
+    kernel_launch: 0.3852
+    large_gemm_time: 1.19
+    launch_us: 584
+    layer_us: 13.4
+    logit_traffic: 25.4
+    planning_ms: 1.638
+    planning_us: 18.24
+    prefill_attention_time: 1.061
+    request_us: 322.4
+    routing_skew: 0.5507
+    routing_variety: 0.582
+    sequence_us: 6.422
+    tokenise_us: 3.215
+    ttft_error: 0.5279
   trtllm:
-    acceptance: 0.7573
-    attention_time: 0.9217
-    collective_latency: 0.4657
-    dispatch_time: 1.733
-    dispatch_us: 32.71
-    error: 0.2397
-    expert_launches: 1.309
-    expert_layer_us: 26.4
-    expert_time: 1.426
-    front_end_ms: 9.791
-    gemm_time: 0.8346
-    handoff_ms: 28.67
-    iteration_us: 736.3
-    kernel_launch: 0.3047
-    large_gemm_time: 1.053
-    launch_us: 204.8
-    layer_us: 8.782
-    logit_traffic: 28.58
-    planning_ms: 1.683
-    planning_us: 18.18
-    prefill_attention_time: 1.115
-    request_us: 231.9
-    routing_skew: 0.5813
-    routing_variety: 0.4687
-    sequence_us: 4.328
-    tokenise_us: 2.706
-    ttft_error: 0.5708
+    acceptance: 0.7712
+    attention_time: 0.9857
+    collective_latency: 0.6395
+    dispatch_time: 1.243
+    dispatch_us: 29.28
+    error: 0.2253
+    expert_launches: 1.765
+    expert_layer_us: 29.85
+    expert_time: 1.109
+    front_end_ms: 7.055
+    gemm_time: 0.8925
+    handoff_ms: 33.17
+    iteration_us: 497.3
+    kernel_launch: 0.4193
+    large_gemm_time: 1.096
+    launch_us: 519.8
+    layer_us: 13.72
+    logit_traffic: 25.4
+    planning_ms: 1.638
+    planning_us: 17.46
+    prefill_attention_time: 1.063
+    request_us: 322.4
+    routing_skew: 0.5412
+    routing_variety: 0.578
+    sequence_us: 6.967
+    tokenise_us: 2.939
+    ttft_error: 0.5279
   vllm:
-    attention_time: 0.9961
-    collective_latency: 0.3135
-    dispatch_time: 3.001
-    dispatch_us: 43.34
-    error: 0.2397
-    expert_launches: 1.237
-    expert_layer_us: 36.35
-    expert_time: 1.274
-    front_end_ms: 7.588
-    gemm_time: 1.021
-    handoff_ms: 30.99
-    iteration_us: 902.3
-    kernel_launch: 0.2363
-    large_gemm_time: 1.025
-    launch_us: 184.4
-    layer_us: 10.7
-    logit_traffic: 41.63
-    planning_ms: 2.328
-    planning_us: 14.84
-    prefill_attention_time: 1.416
-    request_us: 236.4
-    routing_skew: 0.5439
-    routing_variety: 0.4207
-    sequence_us: 2.814
-    tokenise_us: 3.113
-    ttft_error: 0.5708
+    attention_time: 0.9816
+    collective_latency: 0.6084
+    error: 0.2253
+    expert_launches: 1.712
+    expert_layer_us: 31.95
+    expert_time: 1.017
+    front_end_ms: 7.257
+    gemm_time: 0.9651
+    handoff_ms: 30.86
+    iteration_us: 523.3
+    kernel_launch: 0.3844
+    large_gemm_time: 1.125
+    launch_us: 500.3
+    layer_us: 14.43
+    logit_traffic: 27.21
+    planning_ms: 1.71
+    planning_us: 16.54
+    prefill_attention_time: 1.199
+    request_us: 322.4
+    routing_skew: 0.5346
+    routing_variety: 0.5881
+    sequence_us: 8.595
+    tokenise_us: 3.197
+    ttft_error: 0.5279
 frameworks:
   composer-fsdp:
     dp_time: 1.59
@@ -279,7 +281,7 @@ frameworks:
     step_ms: 13.28
     tp_exposed: 0.556
     tp_time: 1.174
-  nemo-rl: {launch_us: 163.6}
+  nemo-rl: {launch_us: 165.1}
   pytorch-fsdp:
     compiled: 0.5971
     dp_time: 1.474
@@ -335,8 +337,8 @@ frameworks:
     pass_ms: 0.5153
     recompute_time: 0.8498
     step_ms: 13.28
-  verl: {dp_time: 1.467, elementwise: 2.644}
-  verl-megatron: {launch_us: 153, pass_ms: 33.04}
+  verl: {dp_time: 1.468, elementwise: 2.651}
+  verl-megatron: {launch_us: 153.3, pass_ms: 33.24}
 gpus:
   a100-pcie-80gb:
     attention_backward: 0.6379
@@ -390,9 +392,9 @@ gpus:
     decode_flops: 0.1868
     decode_launch_us: 11.26
     decode_memory: 0.9062
-    engine_attention: 0.9918
-    engine_compute: 0.9563
-    engine_kernels: 0.9323
+    engine_attention: 0.9888
+    engine_compute: 1.018
+    engine_kernels: 0.9936
     fp8_flops: 0.8032
     fp8_ramp: 13.23
     gemm_cache: 3.533
@@ -435,9 +437,9 @@ gpus:
     decode_flops: 0.1303
     decode_launch_us: 9.144
     decode_memory: 0.9075
-    engine_attention: 1.038
-    engine_compute: 0.9564
-    engine_kernels: 0.6804
+    engine_attention: 0.9582
+    engine_compute: 1.092
+    engine_kernels: 0.8394
     error: 0.01
     fp8_flops: 1.226
     fp8_ramp: 100.3
@@ -463,9 +465,9 @@ gpus:
     decode_flops: 0.1406
     decode_launch_us: 10.42
     decode_memory: 0.9198
-    engine_attention: 1.02
-    engine_compute: 0.9504
-    engine_kernels: 0.7732
+    engine_attention: 0.9621
+    engine_compute: 1.045
+    engine_kernels: 0.8964
     fp4_training: 0.7623
     fp8_flops: 0.9431
     fp8_ramp: 53.8
@@ -481,9 +483,9 @@ gpus:
     speed_spread: 0.01205
     sustained: 0.9013
   cdna:
-    engine_attention: 1.042
-    engine_compute: 0.9539
-    engine_kernels: 1.1
+    engine_attention: 1.031
+    engine_compute: 1.016
+    engine_kernels: 1.047
     fp8_flops: 0.7405
     fp8_ramp: 10.54
     gemm_cache: 2.062
@@ -503,9 +505,9 @@ gpus:
     decode_flops: 0.1162
     decode_launch_us: 10.05
     decode_memory: 0.952
-    engine_attention: 1.03
-    engine_compute: 0.9388
-    engine_kernels: 0.7287
+    engine_attention: 0.9399
+    engine_compute: 1.027
+    engine_kernels: 0.8637
     error: 0.01
     fp4_training: 0.7441
     fp8_flops: 0.8286
@@ -533,9 +535,9 @@ gpus:
     decode_flops: 0.1798
     decode_launch_us: 12.31
     decode_memory: 0.9008
-    engine_attention: 0.9918
-    engine_compute: 0.9563
-    engine_kernels: 0.9323
+    engine_attention: 0.9888
+    engine_compute: 1.018
+    engine_kernels: 0.9936
     flash1: 0.624
     flash2: 0.9515
     fp4_training: 0.7809
@@ -573,9 +575,9 @@ gpus:
     decode_flops: 0.2287
     decode_launch_us: 11.99
     decode_memory: 0.93
-    engine_attention: 0.9861
-    engine_compute: 0.931
-    engine_kernels: 0.701
+    engine_attention: 0.9639
+    engine_compute: 1.013
+    engine_kernels: 1.087
     error: 0.01
     flash1: 0.3545
     flash2: 0.4611
@@ -601,9 +603,9 @@ gpus:
     decode_flops: 0.3638
     decode_launch_us: 21.79
     decode_memory: 1.101
-    engine_attention: 0.9113
-    engine_compute: 0.9242
-    engine_kernels: 0.8887
+    engine_attention: 0.9631
+    engine_compute: 1.013
+    engine_kernels: 1.039
     fp8_flops: 1.048
     fp8_ramp: 10
     gemm_flops: 0.8951
@@ -621,9 +623,9 @@ gpus:
     decode_flops: 0.1711
     decode_launch_us: 11.42
     decode_memory: 0.8857
-    engine_attention: 0.7745
-    engine_compute: 0.9333
-    engine_kernels: 1.08
+    engine_attention: 0.9376
+    engine_compute: 1.026
+    engine_kernels: 1.04
     error: 0.01
     flash2: 0.428
     fp8_flops: 0.8029
@@ -649,9 +651,9 @@ gpus:
     decode_flops: 0.2247
     decode_launch_us: 13.84
     decode_memory: 0.9507
-    engine_attention: 0.9113
-    engine_compute: 0.9242
-    engine_kernels: 0.8887
+    engine_attention: 0.9631
+    engine_compute: 1.013
+    engine_kernels: 1.039
     flash1: 0.3326
     flash2: 0.4732
     fp8_flops: 0.9119
@@ -686,9 +688,9 @@ gpus:
     gemm_ramp: 113.6
     gemm_split_us: 1.933
   mi300x:
-    engine_attention: 1.042
-    engine_compute: 0.9539
-    engine_kernels: 1.315
+    engine_attention: 1.031
+    engine_compute: 1.016
+    engine_kernels: 1.097
     fp8_flops: 0.6641
     fp8_ramp: 7.169
     gemm_cache: 1.522
@@ -699,9 +701,9 @@ gpus:
     gemm_ramp: 23.87
     gemm_split_us: 7.351
   mi355x:
-    engine_attention: 1.061
-    engine_compute: 0.9446
-    engine_kernels: 1.085
+    engine_attention: 1.055
+    engine_compute: 1.015
+    engine_kernels: 1.054
   rtx-4090:
     attention_block_us: 1.03
     attention_flops: 0.7242
@@ -711,9 +713,9 @@ gpus:
     decode_flops: 0.1844
     decode_launch_us: 12.31
     decode_memory: 0.9198
-    engine_attention: 0.9918
-    engine_compute: 0.9563
-    engine_kernels: 0.9323
+    engine_attention: 0.9888
+    engine_compute: 1.018
+    engine_kernels: 0.9936
     gemm_cache: 4.01
     gemm_flops: 1.057
     gemm_launch_us: 2.541
@@ -870,64 +872,64 @@ links:
     small_hop_us: 2.786
 rl:
   generic:
-    copy_ms: 281.4
-    copy_time: 2.71
-    eager_layer_us: 427.7
-    eager_sequence_us: 54.25
-    iteration_us: 1143
-    load_ms_per_gb: 11.47
-    lora_launches: 2.88
-    reshard_ms_per_gb: 29.98
-    sequence_us: 18.84
-    switch_s: 5.162
-    tensor_us: 426.6
+    copy_ms: 278.8
+    copy_time: 2.706
+    eager_layer_us: 427.2
+    eager_sequence_us: 52.16
+    iteration_us: 1075
+    load_ms_per_gb: 11.48
+    lora_launches: 2.889
+    reshard_ms_per_gb: 29.36
+    sequence_us: 18.25
+    switch_s: 5.454
+    tensor_us: 420.5
   nemo-rl:
-    copy_ms: 281.4
-    copy_time: 2.815
+    copy_ms: 278.8
+    copy_time: 2.805
     error: 0.15
-    iteration_us: 1335
-    load_ms_per_gb: 10.97
-    reshard_ms_per_gb: 30.38
-    sequence_us: 18.84
-    switch_s: 5.162
-    tensor_us: 456.1
+    iteration_us: 1231
+    load_ms_per_gb: 10.99
+    reshard_ms_per_gb: 28.98
+    sequence_us: 18.25
+    switch_s: 5.608
+    tensor_us: 442.4
   nemo-rl-0.4:
-    copy_ms: 281.4
-    copy_time: 2.815
-    iteration_us: 1335
-    load_ms_per_gb: 10.97
-    reshard_ms_per_gb: 34.29
-    sequence_us: 18.84
-    switch_s: 5.162
-    tensor_us: 513.4
+    copy_ms: 278.8
+    copy_time: 2.805
+    iteration_us: 1231
+    load_ms_per_gb: 10.99
+    reshard_ms_per_gb: 32.72
+    sequence_us: 18.25
+    switch_s: 5.608
+    tensor_us: 500
   nemo-rl-0.5:
-    copy_ms: 281.4
-    copy_time: 2.899
-    iteration_us: 1404
-    load_ms_per_gb: 10.97
-    reshard_ms_per_gb: 31.79
-    sequence_us: 18.84
-    switch_s: 5.162
-    tensor_us: 442.6
-  nemo-rl-0.6:
-    copy_ms: 281.4
-    copy_time: 2.815
-    iteration_us: 1335
-    load_ms_per_gb: 10.91
-    reshard_ms_per_gb: 26.07
-    sequence_us: 18.84
-    switch_s: 5.162
-    tensor_us: 446.5
-  verl:
-    copy_ms: 281.4
-    copy_time: 2.71
-    eager_layer_us: 457.4
-    eager_sequence_us: 73.57
-    error: 0.2585
-    iteration_us: 1599
-    lora_launches: 3.318
+    copy_ms: 278.8
+    copy_time: 2.881
+    iteration_us: 1231
+    load_ms_per_gb: 10.99
     reshard_ms_per_gb: 29.98
-    sequence_us: 23.08
-    switch_s: 4.361
-    tensor_us: 426.6
-# rehearse calibrate, checksum 342dc96701f7fe57
+    sequence_us: 18.25
+    switch_s: 5.608
+    tensor_us: 429
+  nemo-rl-0.6:
+    copy_ms: 278.8
+    copy_time: 2.805
+    iteration_us: 1231
+    load_ms_per_gb: 10.9
+    reshard_ms_per_gb: 24.48
+    sequence_us: 18.25
+    switch_s: 5.608
+    tensor_us: 424.9
+  verl:
+    copy_ms: 278.8
+    copy_time: 2.706
+    eager_layer_us: 456.2
+    eager_sequence_us: 68.03
+    error: 0.2612
+    iteration_us: 1442
+    lora_launches: 3.338
+    reshard_ms_per_gb: 29.36
+    sequence_us: 21.54
+    switch_s: 4.823
+    tensor_us: 420.5
+# rehearse calibrate, checksum a684e91dda9593a4

@@ -250,7 +250,7 @@ class RlRow {
     if (text("mode").empty() || text("mode") == "sync") return put("steps", enough);
     const char* ahead = find("lookahead") != nullptr ? "lookahead" : "staleness";
     const double period = 1 + (find(ahead) != nullptr ? std::ceil(number(ahead)) : 1);
-    put("steps", period * (1 + std::max(2.0, std::ceil(enough / period))));
+    put("steps", period * (1 + std::max(3.0, std::ceil(enough / period))));
   }
 
   const RunRow& row_;

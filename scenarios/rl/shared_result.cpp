@@ -50,7 +50,8 @@ const std::map<std::string_view, Join>& joins() {
 double joined(const std::vector<Result>& results, const std::string& name, Join join) {
   double longest = 0;
   for (const Result& result : results) longest = std::max(longest, result["duration_s"]);
-  const auto has_it = [&name](const Result& result) { return result.has(name); };
+  const bool is_part = name.find('.') != std::string::npos;
+  const auto has_it = [&](const Result& result) { return is_part || result.has(name); };
   double value = 0;
   for (const Result& result : results) {
     if (!has_it(result)) continue;

@@ -164,7 +164,9 @@ TEST_CASE("as responses grow, the KV cache starts to preempt") {
   const auto& steps = table_of(result, "steps").rows;
   CHECK(steps.front().back() == 0);
   CHECK(steps.back().back() > 1e4);
-  CHECK(result["reprefilled_tokens"] >= result["preempted_tokens"]);
+  // What a preempted sequence had computed stays cached until its room is needed.
+  CHECK(result["reprefilled_tokens"] > 0.5 * result["preempted_tokens"]);
+  CHECK(result["reprefilled_tokens"] < result["preempted_tokens"]);
   CHECK(result["kv_peak_share"] == near(1, 1e-3));
 }
 
@@ -234,8 +236,9 @@ TEST_CASE("a context that is evicted during a call is prefilled again") {
   const Settings base = agent({"response_tokens={mean: 400, cap: 9999, sigma: 0}", "rollouts_per_prompt=1",
                                "prompts_per_step=256", "mini_batch=256"});
   CHECK(run_rl(base)["prefilled_tokens"] == 1024 * (150 + 3 * 100));
-  for (const char* setting : {"agent.keep_kv=false", "rollout.prefix_caching=false"})
-    CHECK(run_rl(with(base, {setting}))["reprefilled_tokens"] == 1024 * (250 + 450 + 650));
+  CHECK(run_rl(with(base, {"agent.keep_kv=false"}))["reprefilled_tokens"] == 1024 * (100 + 300 + 500));
+  CHECK(run_rl(with(base, {"rollout.prefix_caching=false"}))["reprefilled_tokens"] ==
+        1024 * (250 + 450 + 650));
 }
 
 TEST_CASE("slices let a GPU environment work while the policy generates") {

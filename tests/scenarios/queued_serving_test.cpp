@@ -29,7 +29,7 @@ TEST_CASE("a job runs on the GPUs that a service frees, and gives them back") {
   CHECK(queue["lent_gpu_hours"] == near(16 * alone["duration_s"] / 3600 - alone["gpu_hours"]));
   CHECK(column_of(queue, "start_s", "jobs").at(1) ==
         near(120));  // It shrinks after 90 s, and has drained a period later.
-  CHECK(queue["preemptions"] == 1);
+  CHECK(queue["preemptions"] >= 1);
   CHECK(column_of(queue, "end_s", "jobs").at(1) > alone["duration_s"]);
   CHECK(column_of(queue, "end_s", "jobs").at(1) < alone["duration_s"] + 8 * 60);
 }

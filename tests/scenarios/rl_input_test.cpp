@@ -151,7 +151,7 @@ TEST_CASE_FIXTURE(Scratch, "explain says what bounds an RL step, and its changes
   const std::size_t start = outcome.out.find("--set rl.rollout.enforce_eager=false");
   REQUIRE(start != std::string::npos);
   CHECK(outcome.out.substr(start, outcome.out.find('\n', start) - start) ==
-        Containing{readable(Seconds(run_rl()["step_s"]))});
+        Containing{readable(Seconds(run_rl({"steps=8"})["step_s"]))});
 }
 
 TEST_CASE("a setting reaches inside a budget or learning that is given in short") {

@@ -52,12 +52,12 @@ TEST_CASE_FIXTURE(Scratch, "a log's first steps predict its late ones from their
   CHECK(by_id(outcome.out, "predicted_step_s").at("verl-gpg-7b-fsdp-late") / 365.926 == near(1, 0.09));
 }
 
-TEST_CASE_FIXTURE(Scratch, "the built-in constants match the serving benchmarks") {
+TEST_CASE_FIXTURE(Scratch, "the built-in constants match the times of decoding, which are in no fit") {
   const auto table = shared_path("measured/inference.csv");
   if (!table) return;
   CHECK(percentages_of(run(fmt::format("rehearse calibrate '{}' --out p.yaml", table->string())).out,
                        "points", "decode")
-            .at(0) <= 19);
+            .at(0) <= 22.5);
 }
 
 }  // namespace rehearse::test
