@@ -7,14 +7,14 @@ cluster:
 serving:
   replicas:
     - {name: planner, service: planner, pool: new, gpus: 8, tp: 4, engine: vllm}
-    - {name: reader, service: reader, pool: old, gpus: 8, engine: vllm, model: llama-3.1-8b}
+    - {name: reader, service: reader, pool: old, gpus: 7, engine: vllm, model: llama-3.1-8b}
   requests:
     count: 3000
-    per_s: 5
+    per_s: 4
     service: planner
     prompt_tokens: 1000
     output_tokens: 150
     stages:
       - {service: reader, tool_time: {mean: 2 s, sigma: 0.5}, prompt_tokens: {mean: 10000, sigma: 0.4}, output_tokens: 300}
       - {service: planner, prompt_tokens: 1500, output_tokens: 200}
-  targets: {e2e: 30 s}
+  targets: {e2e: 40 s}

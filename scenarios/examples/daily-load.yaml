@@ -13,4 +13,4 @@ serving:
     prompt_tokens: {mean: 1024, sigma: 0.8, cap: 8192}
     output_tokens: {mean: 256, sigma: 0.7, cap: 2048}
   targets: {ttft: 2 s, tpot: 80 ms}
-  autoscaling: {policy: forecast, season: 1 h, period: 15 s, cool_down: 1 min, start_time: 2 min}
+  autoscaling: {policy: forecast, season: 1 h, period: 15 s, cool_down: 1 min, start_time: 5 min}

@@ -137,11 +137,12 @@ class RequestLine {
   int add_blocks(std::vector<CacheKey>& blocks) const {
     const auto ids = json_.find("hash_ids");
     if (ids == json_.end() || ids->is_null()) return 0;
-    const auto is_integer = [](const nlohmann::json& id) { return id.is_number_integer(); };
-    if (!ids->is_array() || !std::ranges::all_of(*ids, is_integer))
-      throw InputError({place_.file, place_.line, "hash_ids"}, "expected a list of whole numbers");
+    if (!ids->is_array() || !std::ranges::all_of(*ids, &nlohmann::json::is_primitive))
+      throw InputError({place_.file, place_.line, "hash_ids"}, "expected a list of numbers or texts");
     CacheKey key = 1;
-    for (const nlohmann::json& id : *ids) blocks.push_back(key = hash_with(key, id.get<std::uint64_t>()));
+    for (const nlohmann::json& id : *ids)
+      blocks.push_back(
+          key = hash_with(key, id.is_number_integer() ? id.get<std::uint64_t>() : key_of_text(id.dump())));
     return static_cast<int>(ids->size());
   }
 
@@ -162,6 +163,21 @@ Seconds time_of(const RequestLine& line, std::optional<Seconds> unit, const std:
   return kAnyTime.read(line.required(names)) * unit.value_or(mooncake ? kMillisecond : Seconds(1));
 }
 
+bool is_remark(std::string_view line) {
+  const std::size_t first = line.find_first_not_of(" \t");
+  return first == std::string_view::npos ||
+         std::string_view("#/`").find(line[first]) != std::string_view::npos;
+}
+
+/// Of the first line that is no remark.
+char first_letter(const std::string& text) {
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    if (!is_remark(line)) return line[line.find_first_not_of(" \t")];
+  }
+  return ' ';
+}
+
 void read_request_lines(const std::string& text, const std::string& file, std::optional<Seconds> unit,
                         RequestCollector& into) {
   std::vector<std::vector<std::string>> names;
@@ -171,7 +187,7 @@ void read_request_lines(const std::string& text, const std::string& file, std::o
   int number = 0;
   for (std::string written; std::getline(lines, written);) {
     ++number;
-    if (boost::all(written, boost::is_space())) continue;
+    if (is_remark(written)) continue;
     const RequestLine line(written, {file, number});
     RequestTrace::Entry entry{.at = time_of(line, unit, names[0]),
                               .prompt = kRequestTokens.read(line.required(names[1])),
@@ -207,8 +223,11 @@ int block_size_of(const RequestTrace& trace, const std::string& file, const std:
 RequestTrace parse_request_trace(const std::string& text, const std::string& file, const TraceFile& settings,
                                  const std::string& key, Notes& notes) {
   RequestCollector collector;
-  const std::size_t first = text.find_first_not_of(" \t\n");
-  if (first != std::string::npos && text[first] == '{') {
+  const char first = first_letter(text);
+  if (first == '[')
+    throw InputError({file},
+                     "is one JSON list; a trace has a request on each line, as `jq -c '.[]'` writes it");
+  if (first == '{') {
     read_request_lines(text, file, settings.time_unit, collector);
   } else {
     read_request_table(text, file, {key, settings.time_unit, settings.date_order}, collector);
@@ -218,7 +237,7 @@ RequestTrace parse_request_trace(const std::string& text, const std::string& fil
     trace.block_tokens = settings.block_tokens ? *settings.block_tokens : block_size_of(trace, file, key);
   if (trace.blocks.empty() && settings.block_tokens)
     notes.push_back(key + ".block_tokens has no effect, because the trace has no hash_ids.");
-  notes.push_back(fmt::format("The trace has {} requests in {}.",
+  notes.push_back(fmt::format("The trace's requests number {}, and span {}.",
                               readable(static_cast<double>(trace.entries.size())),
                               readable(trace.entries.back().at)));
   return trace;

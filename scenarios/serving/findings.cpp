@@ -60,7 +60,7 @@ std::string describe_too_long(const ServingFacts& facts) {
     shortest = std::min(shortest, kind.longest_sequence());
   });
   return fmt::format(
-      "{} requests are refused, because they are longer than a KV cache; the smallest holds {} tokens. "
+      "Requests that are longer than a KV cache are refused, {} in all; the smallest cache holds {} tokens. "
       "Raise tp, or use kv_precision: fp8.",
       readable(facts.all.too_long), readable(static_cast<double>(shortest)));
 }

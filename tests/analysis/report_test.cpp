@@ -155,10 +155,12 @@ TEST_CASE("an RL run's page draws idle time, staleness and steps") {
                "chart=Trained rollouts by staleness;", "chart=What runs when;"});
 }
 
-TEST_CASE("the pages of a whole run, a shared cluster and a plan draw") {
+TEST_CASE("the pages of a whole run, a shared cluster, a service and a plan draw") {
   for (const auto& [command, chart] :
        {std::pair("run whole-run --set reliability.seeds=5", "chart=The chance of having finished;"),
         std::pair("run shared-cluster", "chart=The queue;"),
+        std::pair("run chat-service", "chart=Time to the first token;"),
+        std::pair("search split-phases", "chart=Throughput against speed for one user"),
         std::pair("plan retrain", "chart=What users lose against a model that is current")}) {
     Scratch scratch;
     REQUIRE(scratch.run(fmt::format("rehearse {} --out r.h5", command)).exit_code == 0);

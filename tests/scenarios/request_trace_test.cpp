@@ -59,6 +59,8 @@ TEST_CASE_FIXTURE(Scratch, "a broken trace is refused at its line") {
   CHECK(refused("b.jsonl", line + R"({"timestamp": 5, "input_length": 6)") == Containing{"b.jsonl:2"});
   CHECK(refused("c.jsonl", line + R"({"timestamp": 5, "input_length": -6, "output_length": 5})") ==
         Containing{"c.jsonl:2"});
+  CHECK(refused("e.json", "[" + line + "]") == Containing{"a request on each line"});
+  CHECK(refused("f.jsonl", "# Saved on Monday\n" + line) == "(accepted)");
   CHECK(refused("d.csv", "") == Containing{"d.csv"});
 }
 

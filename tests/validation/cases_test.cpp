@@ -40,7 +40,15 @@ TEST_CASE("a pass for the weights' gradients frees no logits") {
 TEST_CASE("each attention group has its own host") {
   const Result wide = simulate(case_named("wide-experts.yaml"));
   CHECK(wide["generation_s.host"] / 1000 < 0.010);
-  CHECK((wide["phases_s.rollout"] - wide["generation_s.prefill"]) / 1000 < 0.120);  // Seconds for a token.
+  const auto per_token = [](const Result& run) {
+    return (run["phases_s.rollout"] - run["generation_s.prefill"]) / 1000;
+  };
+  CHECK(per_token(wide) < 0.120);
+  // With its makers' balancing and overlap, and their 88 sequences for a GPU.
+  const Result tuned = simulate(
+      case_named("wide-experts.yaml", {"rl.rollout.redundant_experts=128",
+                                       "rl.rollout.two_batch_overlap=true", "rl.prompts_per_step=11264"}));
+  CHECK(per_token(tuned) == near(0.050, 0.25));
 }
 
 TEST_CASE("without prefix caching, every turn prefills its whole context") {
@@ -80,6 +88,22 @@ TEST_CASE_FIXTURE(Scratch, "plans that size a model name a precision that the GP
     CHECK(run("rehearse plan " + plan +
               " --set scenario.cluster.pools.0.node=dgx-a100 --set scenario.training.precision=fp8")
               .err == Containing{"training.precision: a100-sxm-80gb has no fp8 rate"});
+}
+
+TEST_CASE("prefill replicas prefill every turn of an agent") {
+  const Settings apart{"train.gpus=8", "rollout=[{role: prefill, gpus: 4}, {role: decode, gpus: 4}]"};
+  const auto prefill_time = [&](const char* turns) {
+    const Result result = run_rl(agent(with(apart, {"agent.tool_tokens=700", turns})));
+    return pool_share(result, "rollout.0", "busy") * result["duration_s"];
+  };
+  CHECK(prefill_time("agent.turns=8") > 20 * prefill_time("agent.turns=1"));
+}
+
+TEST_CASE("explain judges changes to a short asynchronous run on settled steps, with their time and cost") {
+  const Result result = explain(small_rl(asynchronous({"steps=3"})), std::nullopt);
+  CHECK(notes_in(result.notes) == Containing{"tried on a run of 12 steps"});
+  CHECK(column_of(result, "cost_usd", "changes").at(0) > 0);
+  CHECK(column_of(result, "duration_s", "changes").at(0) > 10 * column_of(result, "step_s", "changes").at(0));
 }
 
 TEST_CASE("an engine's limits follow its GPU") {

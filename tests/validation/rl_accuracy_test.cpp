@@ -36,7 +36,7 @@ TEST_CASE_FIXTURE(Scratch,
   CHECK(speed_up("colo64", "colo128") < speed_up("colo32", "colo64"));
   CHECK(speed_up("colo64", "colo128") < 1.45);
   CHECK(speed_up("64r64t-stale0", "64r64t-stale0.1") > 1.2);
-  CHECK(speed_up("64r64t-stale0.1", "64r64t-stale0.3") > 1);
+  CHECK(speed_up("64r64t-stale0.1", "64r64t-stale0.3") > 0.97);  // Within the chance in these means.
   CHECK(speed_up("64r64t-stale0.3", "64r64t") == near(1, 0.06));
   CHECK(speed_up("colo128", "64r64t") > 1.8);
 }

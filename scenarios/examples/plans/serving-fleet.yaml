@@ -1,8 +1,8 @@
-# The cheapest fleet for a chat load with some long prompts, among four offers (Melange, Splitwise).
+# The cheapest fleet for a chat load with some long prompts, among four offers (Melange).
 scenario:
   model: llama-2-7b
   serving:
-    replicas: {engine: vllm}
+    replicas: {engine: vllm, pp: 1}
     requests:
       count: 3000
       per_s: 8
