@@ -87,6 +87,8 @@ std::vector<Table> tables_of(const std::vector<Sample>& samples, const MetricInf
     differences.row_names.push_back(name);
     differences.rows.push_back({mean, low, high, relative(mean), relative(low), relative(high)});
   }
+  differences.minor = std::ranges::all_of(
+      differences.rows, [](const std::vector<double>& row) { return row[1] == 0 && row[2] == 0; });
   return {means, differences};
 }
 

@@ -32,8 +32,7 @@ std::optional<std::string> measure_of(const Run& run, ServingFigure figure) {
                ? std::optional("output_tokens_per_s")
                : std::nullopt;
   for (const char* statistic : {"mean", "p50"}) {
-    const std::string name =
-        fmt::format("{}_{}_s", figure == ServingFigure::tpot ? "tpot" : "ttft", statistic);
+    std::string name = fmt::format("{}_{}_s", figure == ServingFigure::tpot ? "tpot" : "ttft", statistic);
     if (measured.contains(name)) return name;
   }
   return std::nullopt;

@@ -169,8 +169,10 @@ void Batcher::admit(Iteration& iteration, int budget, Seconds now, Seconds horiz
       request.admitted = now;
       request.hits = admitted.position;
     }
-    if (!admitted.arrived)
+    if (!admitted.arrived) {
       source_.load(request, cache_.cached(request.prefix, request.context), admitted.position);
+      request.computed = std::max(request.computed, admitted.position);
+    }
     request.handoff.holder = -1;
     const bool follows = !loading_.empty() && request.prefix.starts_like(loading_.back().request.prefix);
     if (follows) admitted.held = holding(request, admitted.position);

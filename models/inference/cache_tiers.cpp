@@ -39,8 +39,10 @@ Action CacheTiers::load(int replica, const Request& request, int from, int to) {
   if (near > from) loads.push_back(lanes_.from_host(ends_[replica], request.id, near - from));
   if (to > near)
     loads.push_back(lanes_.between(owner_of(request.prefix), ends_[replica], request.id, to - near, true));
-  from_hosts_ += near - from;
-  from_pool_ += to - near;
+  if (request.computed == 0 && request.hits == to) {  // Not again after a preemption.
+    from_hosts_ += near - from;
+    from_pool_ += to - near;
+  }
   return together(std::move(loads));
 }
 

@@ -67,7 +67,8 @@ void Fleet::add_replica(GpuRange gpus, Kind& kind) {
                                fmt::format("replica {}", index)),
        .most_load = plan_.sessions_pause ? std::numeric_limits<int>::max() : serving.largest_batch()});
   tiers_.add_replica(cache_end(index));
-  if (serving.role == ServingRole::prefill) return handoffs_.add_prefiller(replica, cache_end(index));
+  if (serving.role == ServingRole::prefill)
+    return handoffs_.add_prefiller(replica, cache_end(index), plan.longest_sequence());
   const bool priced =
       std::ranges::all_of(pools, [](const Pool& each) { return each.usd_per_gpu_hour.has_value(); });
   view_.each.push_back({&kind.speed, gpus.count * (priced ? *pool.usd_per_gpu_hour : 1)});
@@ -165,10 +166,24 @@ void Fleet::unassign(int replica) {
     report(other);
 }
 
-/// Moves a session off a replica that has been freed.
-int Fleet::destination(int replica) {
-  if (!members_[replica].freed) return replica;
-  const int other = by_load_.begin()->second;
+/// The least loaded that is long enough for the request. If none is open, it waits for one that is down.
+int Fleet::least_loaded_for(const Request& request) const {
+  for (const auto& [load, replica] : by_load_) {
+    if (can_hold(replica, request)) return replica;
+  }
+  int replica = 0;
+  while (!can_hold(replica, request)) ++replica;
+  return replica;
+}
+
+bool Fleet::can_hold(int replica, const Request& request) const {
+  return Tokens{request.context} + request.remaining <= members_.at(replica).kind->plan.longest_sequence();
+}
+
+/// Moves a session off a replica that has been freed, or is too small for it.
+int Fleet::destination(int replica, const Request& request) {
+  if (!members_[replica].freed && can_hold(replica, request)) return replica;
+  const int other = least_loaded_for(request);
   add_load(other, 1);
   unassign(replica);
   ++migrations_;
@@ -176,14 +191,14 @@ int Fleet::destination(int replica) {
 }
 
 void Fleet::submit(int replica, Request request) {
-  replica = destination(replica);
+  replica = destination(replica, request);
   request.handoff = {};
   if (kind_of(replica).plan.serving.role == ServingRole::decode && handoffs_.begin(request, replica)) return;
   replicas_[replica].submit(request);
 }
 
 void Fleet::prefilled(int replica, const Request& request) {
-  replicas_[destination(request.handoff.decoder)].submit(
+  replicas_[destination(request.handoff.decoder, request)].submit(
       handoffs_.prefilled(replica - view_.replicas, request));
 }
 

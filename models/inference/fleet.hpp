@@ -143,7 +143,9 @@ class Fleet {
   Replica::Hooks hooks_of(int replica, const Serving& serving);
   [[nodiscard]] CacheEnd cache_end(int replica) const;
   [[nodiscard]] bool prefills(int replica) const { return replica >= view_.replicas; }
-  int destination(int replica);
+  [[nodiscard]] bool can_hold(int replica, const Request& request) const;
+  [[nodiscard]] int least_loaded_for(const Request& request) const;
+  int destination(int replica, const Request& request);
   void prefilled(int replica, const Request& request);
   std::vector<Request> withdraw(int replica);
   void resubmit(int replica, const Request& request);

@@ -22,8 +22,9 @@ bool Handoffs::begin(Request request, int decoder) {
   int tokens = 0;
   for (Prefiller& each : prefillers_) {
     const int own = tokens_to_prefill(each, request);
-    if (!each.open || (best != nullptr && std::tuple(each.pending + own, own, each.load) >=
-                                              std::tuple(best->pending + tokens, tokens, best->load)))
+    if (!each.open || request.context > each.longest ||
+        (best != nullptr && std::tuple(each.pending + own, own, each.load) >=
+                                std::tuple(best->pending + tokens, tokens, best->load)))
       continue;
     best = &each;
     tokens = own;

@@ -16,7 +16,9 @@ class Handoffs {
   Handoffs(Engine& engine, CacheLanes& lanes) : engine_(engine), lanes_(lanes) {}
 
   /// The replica must outlive this. Prefillers are numbered as they are added.
-  void add_prefiller(Replica& replica, const CacheEnd& end) { prefillers_.push_back({&replica, end}); }
+  void add_prefiller(Replica& replica, const CacheEnd& end, Tokens longest) {
+    prefillers_.push_back({&replica, end, longest});
+  }
 
   /// A closed one gets no new requests.
   void set_open(int prefiller, bool open) { prefillers_[prefiller].open = open; }
@@ -25,7 +27,8 @@ class Handoffs {
   /// The requests that it has, or whose cache it keeps.
   [[nodiscard]] int load_of(int prefiller) const { return prefillers_[prefiller].load; }
 
-  /// Sends a request to a prefiller. False if all have too much to do, so that its decoder should prefill it.
+  /// Sends a request to a prefiller. False if all have too much to do or too small a cache, so that its
+  /// decoder should prefill it.
   bool begin(Request request, int decoder);
 
   /// The request, as it goes on from the prefiller that has ended it.
@@ -45,6 +48,7 @@ class Handoffs {
   struct Prefiller {
     Replica* replica = nullptr;
     CacheEnd end;
+    Tokens longest = 0;  // That its cache holds.
     bool open = true;
     int load = 0;
     Tokens pending = 0;

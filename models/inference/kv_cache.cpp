@@ -40,7 +40,9 @@ Tokens KvCache::needed(const Prefix& prefix, int from, int to) const {
     const auto [key, start, end] = prefix.block(index);
     const Entry* entry = find(key);
     const int stored = entry == nullptr ? 0 : entry->tokens;
-    tokens += std::max(stored, std::min(end, to) - start) - (stored > 0 && entry->holders > 0 ? stored : 0);
+    const int wanted = std::min(end, to) - start;
+    tokens += stored > 0 && entry->holders > 0 ? std::max(0, wanted - stored)
+                                               : std::clamp(stored, wanted, end - start);
   }
   return tokens;
 }
@@ -60,7 +62,10 @@ void KvCache::hold(const Prefix& prefix, int from, int to) {
   for (int index = first_open_block(prefix, from); index < prefix.blocks_before(to); ++index) {
     const auto [key, start, end] = prefix.block(index);
     Entry& entry = entries_[key];
-    if (entry.holders == 0 && entry.tokens > 0) wake(entry);
+    if (entry.holders == 0 && entry.tokens > 0) {
+      wake(entry);
+      entry.tokens = std::min(entry.tokens, end - start);  // It never needs more room than its own length.
+    }
     entry.holders += start >= from ? 1 : 0;
     entry.tokens = std::max(entry.tokens, std::min(end, to) - start);
   }

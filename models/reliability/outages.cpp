@@ -63,6 +63,10 @@ void Outages::follow_market(int held_before) {
   const auto all = static_cast<int>(spot_nodes_.size());
   held_ = std::min(all, market_->nodes());
   counts_.preemptions += held_ < held_before ? 1 : 0;
+  if (constexpr int kMostPreemptions = 1'000'000; counts_.preemptions > kMostPreemptions)
+    refuse("reliability.spot",
+           "the trace takes the nodes away a million times before the run ends; see that they stay for "
+           "longer than restart");
   for (int node = std::min(all, held_before + settings_.spares) - 1; node >= held_; --node) {
     if (node < held_before || node >= held_ + settings_.spares) preempt(node);
   }

@@ -105,7 +105,8 @@ void Services::count_lent(int job, Service& service, int sign) {
   for (std::size_t place = 0; place < service.all.size(); ++place) {
     const int gpus = service.all[place].gpus - run.booking[place].gpus;
     const int node = service.all[place].node;
-    if ((state_.lent[node] += sign * gpus) == 0) state_.lent.erase(node);
+    state_.lent[node] += sign * gpus;
+    if (state_.lent[node] == 0) state_.lent.erase(node);
     state_.totals.lent += (engine_.now() - since) * gpus;
     run.service -= (engine_.now() - since) * gpus;
   }

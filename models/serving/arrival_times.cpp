@@ -82,7 +82,7 @@ Seconds ArrivalTimes::next() {
                       ? 1
                       : boost::random::gamma_distribution<>(shape, 1 / shape)(random_));
   }
-  return last_ < own_.duration.value_or(kNever) || index == 0 ? last_ : kNever;
+  return last_ < own_.duration.value_or(kNever) ? last_ : kNever;
 }
 
 }  // namespace rehearse

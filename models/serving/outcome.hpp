@@ -87,7 +87,7 @@ struct ServingOutcome {
   double from_hosts = 0;  ///< Tokens that were loaded from these tiers.
   double from_pool = 0;
   OutageCounts outages;
-  bool starved = false;    ///< It ended because a service had lost its replicas for good,
+  bool starved = false;    ///< It ended because a service never got its replicas back,
   bool cut_short = false;  ///< or at the limit of calls.
   std::vector<Load> link_loads;
   std::vector<Track> timeline;

@@ -19,6 +19,7 @@ struct CallSums {
   double output = 0;
   double cached = 0;
   int shortest = std::numeric_limits<int>::max();
+  int shortest_prompt = std::numeric_limits<int>::max();
   std::optional<Seconds> tpot;
 
   void add(const Call& call, int known, double weight) {
@@ -27,6 +28,7 @@ struct CallSums {
     output += weight * call.output;
     cached += weight * known;
     shortest = std::min(shortest, call.prompt + call.output);
+    shortest_prompt = std::min(shortest_prompt, call.prompt);
   }
 };
 
@@ -151,13 +153,27 @@ std::optional<ReplicaOverflow> size_cache(const ServingJob& job, const ServedMod
   return overflow;
 }
 
+Tokens longest_call_of(const ServicePlan& service, bool scales) {
+  std::vector<Tokens> lengths;
+  for (const ReplicaPlan& plan : service.replicas) {
+    if (plan.serving.role != ServingRole::prefill) lengths.push_back(plan.longest_sequence());
+  }
+  return scales ? std::ranges::min(lengths) : std::ranges::max(lengths);
+}
+
 }  // namespace
 
-bool ServicePlan::holds(int prompt, int output) const {
-  return std::ranges::all_of(replicas, [=](const ReplicaPlan& plan) {
-    return Tokens{prompt} + (plan.serving.role == ServingRole::prefill ? 0 : output) <=
-           plan.longest_sequence();
-  });
+std::vector<SteadyLoad> capacities_of(const ServingJob& job, const ServicePlan& service,
+                                      const Topology& topology, std::optional<Seconds> tpot) {
+  std::vector<SteadyLoad> capacities;
+  for (const ReplicaPlan& each : service.replicas) {
+    const ServingSite site = site_of(topology, each.serving, each.gpus);
+    IterationCosts costs(service.model, each.serving, job.cluster, site, job.constants);
+    MeanRequest mean = service.mean;
+    if (!each.serving.prefix_caching) mean.cached = 0;
+    capacities.push_back(most_load(costs, each, mean, tpot));
+  }
+  return capacities;
 }
 
 ServingPlan::ServingPlan(const ServingJob& job) {
@@ -182,9 +198,11 @@ ServingPlan::ServingPlan(const ServingJob& job) {
       service.mean = {sum.prompt / sum.calls, sum.output / sum.calls, sum.cached / sum.calls};
     service.model.typical_context = service.mean.typical_context();
     for (ReplicaPlan& plan : service.replicas) {
-      const auto own = size_cache(job, service.model, sum.calls > 0 ? sum.shortest : 1, plan);
+      const int shortest = plan.serving.role == ServingRole::prefill ? sum.shortest_prompt : sum.shortest;
+      const auto own = size_cache(job, service.model, sum.calls > 0 ? shortest : 1, plan);
       if (!overflow) overflow = own;
     }
+    service.longest_call = longest_call_of(service, recipe.autoscaling.has_value());
   }
 }
 

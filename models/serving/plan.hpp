@@ -23,10 +23,13 @@ struct ServicePlan {
   double share = 0;                 ///< Of all calls, in a sample of them.
   MeanRequest mean;
   std::optional<Seconds> tpot;  ///< The tightest target of those calls.
-
-  /// Whether every replica's cache can hold such a call.
-  [[nodiscard]] bool holds(int prompt, int output) const;
+  /// That the largest cache holds; under autoscaling, which may stop any replica, the smallest.
+  Tokens longest_call = 0;
 };
+
+/// The most that one replica keeps up within this time per token, for each of the service's kinds.
+std::vector<SteadyLoad> capacities_of(const ServingJob& job, const ServicePlan& service,
+                                      const Topology& topology, std::optional<Seconds> tpot);
 
 /// Replicas whose engine needs more than its GPUs have. They get a nominal cache, so that they still have
 /// times.

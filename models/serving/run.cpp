@@ -35,6 +35,24 @@ ServingRun::ServingRun(ClusterState& cluster, const ServingJob& job, const Servi
   }
   if (recipe.stop_after) stop_ = engine_.after(*recipe.stop_after, [this] { stop_early(); });
   if (reliability != nullptr) start_outages(*reliability);
+  if (outages_ || recipe.autoscaling) watch_progress();
+}
+
+// Faults and autoscalers go on for ever, so the engine would never run dry.
+void ServingRun::watch_progress() {
+  constexpr Seconds kPatience = 10 * kDay;
+  watch_ = engine_.after(kPatience, [this, waiting = at_services(), ended = calls_ended_] {
+    if (waiting == 0 || calls_ended_ > ended) return watch_progress();
+    if (!outages_) return engine_.stop();
+    outcome_.starved = true;
+    finish();
+  });
+}
+
+long ServingRun::at_services() const {
+  long calls = 0;
+  for (const Service& service : services_) calls += service.fleet.load();
+  return calls;
 }
 
 void ServingRun::start_outages(const Reliability& reliability) {
@@ -68,6 +86,9 @@ void ServingRun::await_arrival(int of_class) {
   for (; next <= elapsed() && !ended_; next = clients.arrivals.next()) begin_session(of_class);
   if (ended_) return;
   if (next == kNever) {
+    if (clients.next_session == 0)
+      refuse(job_.recipe.key_of_class(of_class) + ".duration",
+             "no request comes in this time; raise it, or the first levels of daily");
     if (elapsed() > Seconds()) outcome_.backlog = levels().waiting;
     return --unfinished_ == 0 ? finish() : void();
   }
@@ -123,7 +144,8 @@ void ServingRun::send(int id) {
     ++monitor_.current.arrived;
     count_in_flight(1);
   }
-  if (!service.plan.holds(call.prompt, call.output)) return turn_away(id, &RequestRecord::too_long);
+  if (Tokens{call.prompt} + call.output > service.plan.longest_call)
+    return turn_away(id, &RequestRecord::too_long);
   if (is_new && !service.admits(call, clients_[session.of_class].targets, priority))
     return turn_away(id, &RequestRecord::refused);
   service.submit({.id = id,
@@ -148,6 +170,7 @@ void ServingRun::turn_away(int id, double RequestRecord::*count) {
 
 void ServingRun::end_call(const Request& request, int replica) {
   if (ended_) return;
+  ++calls_ended_;
   Session& session = sessions_[request.id];
   RequestRecord& record = outcome_.classes[session.of_class];
   const Call call = session.call;
@@ -219,6 +242,7 @@ void ServingRun::finish() {
   if (std::exchange(ended_, true)) return;
   count_in_flight(0);
   engine_.cancel(stop_);
+  engine_.cancel(watch_);
   for (const Clients& clients : clients_) engine_.cancel(clients.next_arrival);
   if (outages_) {
     outages_->stop();

@@ -53,6 +53,8 @@ class ServingRun {
   void start_outages(const Reliability& reliability);
   [[nodiscard]] ServingInterval levels() const;
   [[nodiscard]] Seconds elapsed() const { return engine_.now() - start_; }
+  void watch_progress();
+  [[nodiscard]] long at_services() const;
   void stop_early();
   void finish();
 
@@ -70,10 +72,12 @@ class ServingRun {
   std::vector<int> free_ids_;
   std::optional<Outages> outages_;
   Timer stop_;
+  Timer watch_;
   long unfinished_ = 0;  // Sessions, clients between two, and classes that have more to come.
   long in_flight_ = 0;
   Seconds counted_until_;
   long calls_ = 0;
+  long calls_ended_ = 0;
   bool ended_ = false;
   ServingOutcome outcome_;
   Engine::Callback done_;

@@ -29,13 +29,7 @@ Service::Service(const ServingJob& job, const ServicePlan& its_plan, Transfers& 
       counted_until_(engine_.now()) {
   fleet.resume();
   if (!job.recipe.autoscaling && admission_.traits.takes_all) return;
-  for (const ReplicaPlan& each : plan.replicas) {
-    const ServingSite site = site_of(transfers.topology(), each.serving, each.gpus);
-    IterationCosts costs(plan.model, each.serving, job.cluster, site, job.constants);
-    MeanRequest mean = plan.mean;
-    if (!each.serving.prefix_caching) mean.cached = 0;
-    capacities_.push_back(most_load(costs, each, mean, plan.tpot));
-  }
+  capacities_ = capacities_of(job, plan, transfers.topology(), plan.tpot);
   if (!job.recipe.autoscaling) return;
   scaler_.emplace(job, plan, capacities_, fleet, transfers, hooks_.gpus_changed);
   period_end_ = engine_.after(job.recipe.autoscaling->period, [this] { end_period(); });

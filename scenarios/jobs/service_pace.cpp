@@ -52,11 +52,11 @@ ServiceRun run_service(const Scenario& scenario) {
 
 std::pair<SimulatedPace, Result> simulate_service(const Scenario& scenario) {
   ServiceRun run = isolated([&] { return run_service(scenario); });
-  return {{.step = run.duration,
-           .simulated = run.duration,
-           .above_idle = std::move(run.above_idle),
-           .holdings = std::move(run.holdings)},
-          std::move(run.result)};
+  SimulatedPace pace{.step = run.duration,
+                     .simulated = run.duration,
+                     .above_idle = std::move(run.above_idle),
+                     .holdings = std::move(run.holdings)};
+  return {std::move(pace), std::move(run.result)};
 }
 
 }  // namespace rehearse

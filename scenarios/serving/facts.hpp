@@ -15,6 +15,7 @@ struct ServingFacts {
   Bill bill;
   double tpot_range = 1;  ///< The factor from a time to either end of its 80% range.
   double ttft_range = 1;
+  double strain = 0;  ///< As `strain_of` gives it.
 
   /// Calls `visit(service, plan, record)` for each kind of replica.
   template <class Visit>
@@ -48,7 +49,12 @@ struct ServingFacts {
 
   /// Whether requests came faster than they were served.
   [[nodiscard]] bool is_overloaded() const;
+  [[nodiscard]] bool has_backlog() const;
 };
+
+/// A steady rate over what the busiest service could keep up, as estimated. A short overload only fills the
+/// batches, and leaves no queue. 0 if the rate varies, or the run is long enough to show that itself.
+double strain_of(const ServingFacts& facts);
 
 /// Empty if there are none.
 std::optional<double> mean_s(const std::vector<Seconds>& times);

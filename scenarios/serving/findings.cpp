@@ -32,6 +32,11 @@ std::string describe_attainment(const ServingFacts& facts) {
 
 std::string describe_overload(const ServingFacts& facts) {
   const ServingOutcome& outcome = facts.outcome;
+  if (!facts.has_backlog())
+    return fmt::format(
+        "The replicas cannot keep up: the load is about {:.1f} times what they can serve. The run is too "
+        "short to show that in its latencies; give more requests.",
+        facts.strain);
   return fmt::format(
       "The replicas cannot keep up: {} requests come each second and {} end, so {} are waiting when the last "
       "comes. "
@@ -55,14 +60,11 @@ std::string describe_work(const ServingFacts& facts) {
 }
 
 std::string describe_too_long(const ServingFacts& facts) {
-  Tokens shortest = std::numeric_limits<Tokens>::max();
-  facts.for_each_kind([&](const ServicePlan&, const ReplicaPlan& kind, const ReplicaRecord&) {
-    shortest = std::min(shortest, kind.longest_sequence());
-  });
+  const Tokens longest = std::ranges::min(facts.plan.services, {}, &ServicePlan::longest_call).longest_call;
   return fmt::format(
-      "Requests that are longer than a KV cache are refused, {} in all; the smallest cache holds {} tokens. "
+      "Requests that are longer than a KV cache are refused, {} in all; the limit is {} tokens. "
       "Raise tp, or use kv_precision: fp8.",
-      readable(facts.all.too_long), readable(static_cast<double>(shortest)));
+      readable(facts.all.too_long), readable(static_cast<double>(longest)));
 }
 
 }  // namespace
@@ -90,8 +92,8 @@ std::optional<Misfit> serving_misfit(const ServingFacts& facts) {
   }
   if (facts.outcome.starved)
     return dead_end(
-        "a service loses its last replicas for good. Give it some outside the spot pool, or set "
-        "reliability.spot.repeat.");
+        "a service loses its last replicas for good, or they never stay up for longer than their restart. "
+        "Give it some that do not fail, or set reliability.spot.repeat.");
   if (facts.outcome.cut_short)
     return dead_end(fmt::format("its clients make more than {} calls. Lower their duration.",
                                 readable(2.0 * kMostRequests)));

@@ -59,7 +59,7 @@ void load_class(const Node& written, const ServingRecipe& recipe, const std::str
 
 void settle_autoscaling(ServingJob& job, const Node& written, Notes& notes) {
   Autoscaling& settings = job.recipe.autoscaling.value();
-  SharedStorage& storage = job.cluster.storage;
+  const SharedStorage& storage = job.cluster.storage;
   if (settings.period < Seconds(1)) refuse("serving.autoscaling.period", "is less than a second; raise it");
   if (!settings.weights_from)
     settings.weights_from = storage.read || storage.write ? WeightSource::storage : WeightSource::replica;

@@ -233,6 +233,7 @@ void add_ranges(ServingFacts& facts, Notes& notes) {
 Result serving_result(const Scenario& scenario, const ServingOutcome& outcome) {
   const auto& [job, plan] = scenario.as<ServingWorkload>();
   ServingFacts facts{job, plan, outcome, outcome.all()};
+  facts.strain = strain_of(facts);
   facts.bill = bill_of(facts, scenario.reliability());
   Result result{.title = title_of(job, plan), .timeline = outcome.timeline, .notes = scenario.notes()};
   add_ranges(facts, result.notes);

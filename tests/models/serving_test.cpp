@@ -2,6 +2,7 @@
 
 #include "tests/support/serving.hpp"
 
+#include "tests/support/files.hpp"
 #include "tests/support/generators.hpp"
 #include "tests/support/support.hpp"
 
@@ -10,14 +11,14 @@ namespace {
 
 constexpr const char* kPair =
     "replicas=[{name: p, role: prefill, gpus: 1}, {name: d, role: decode, gpus: 1, first_gpu: 8}]";
+constexpr const char* kHosted = "engine: sglang, kv_cache_tokens: 9000, host_cache: 4 GiB";
 constexpr const char* kConversations =
     "requests.conversation={turns: 4, think_time: 20 s, message_tokens: 50}";
 
 Settings any_serving() {
-  const std::string kind = any_of<std::string>(
+  const auto kind = any_of<std::string>(
       {"engine: vllm", "engine: sglang", "engine: trtllm", "speculation: 2", "pp: 2", "kv_cache_tokens: 9000",
-       "engine: sglang, kv_cache_tokens: 9000, host_cache: 4 GiB", "kv_cache_tokens: 9000, pool_cache: 4 GiB",
-       "prefix_caching: false, precision: int4"});
+       kHosted, "kv_cache_tokens: 9000, pool_cache: 4 GiB", "prefix_caching: false, precision: int4"});
   return {
       "requests={count: 120, prompt_tokens: {mean: 900, sigma: 0.7, cap: 3000}, output_tokens: {mean: 90, "
       "cap: 400}}",
@@ -179,6 +180,51 @@ TEST_CASE("a lower clock slows prefill more than decoding, and saves energy") {
   const Result slow = served({"requests.per_s=2", "replicas.clock=0.6"});
   CHECK(slow["ttft_mean_s"] / full["ttft_mean_s"] > slow["tpot_mean_s"] / full["tpot_mean_s"]);
   CHECK(slow["million_tokens_joules"] < full["million_tokens_joules"]);
+}
+
+TEST_CASE("a request goes to a replica that can hold it, or is prefilled by its decoder") {
+  const Result unlike = served({"replicas=[{gpus: 1}, {gpus: 1, kv_cache_tokens: 2000}]",
+                                "requests.prompt_tokens={mean: 2000, sigma: 0.5}", "requests.per_s=5"});
+  CHECK(unlike["requests_finished"] == 1000);
+  const std::string small_prefiller =
+      "replicas=[{role: prefill, gpus: 1, kv_cache_tokens: 3000}, {role: decode, gpus: 1}]";
+  const Scenario long_output =
+      small_serving({small_prefiller, "requests={count: 1, prompt_tokens: 2900, output_tokens: 1000}"});
+  CHECK(simulate(long_output).fits());
+  CHECK(simulate(long_output.with({"reliability={faults: [{at: 3 s}]}"}))["requests_finished"] == 1);
+  for (const std::string& replicas :
+       {small_prefiller, std::string("replicas={gpus: 1, kv_cache_tokens: 3000}")}) {
+    const Result talks = served({replicas,
+                                 "requests={count: 150, prompt_tokens: {mean: 1000, sigma: 0.7}, "
+                                 "output_tokens: 150, shared_prefix: 300}",
+                                 "requests.conversation={turns: 3, think_time: 3 s}"});
+    CHECK(talks["requests_finished"] + talks["requests_too_long"] == talks["requests"]);
+  }
+}
+
+TEST_CASE("a tier's hits are a part of all hits, however often a request is preempted") {
+  const Result result = served({"replicas={gpus: 1, kv_cache_tokens: 20000, host_cache: 100 GiB}",
+                                kConversations, "requests.count=100", "requests.output_tokens=500"});
+  CHECK(result["preemptions"] > 10);
+  CHECK(result["host_hit_share"] <= result["prefix_hit_share"]);
+}
+
+TEST_CASE("an overload is named also in a run that is too short to queue") {
+  const Settings brief{"replicas.gpus=4", "requests.output_tokens=256", "targets={ttft: 2 s}"};
+  const Result beyond = served(with(brief, {"requests.per_s=120"}));
+  CHECK(beyond["meets_targets"] == 0);
+  CHECK(said_by(beyond) == Containing{"cannot keep up"});
+  CHECK(served(with(brief, {"requests.per_s=70", "requests.count=300"}))["meets_targets"] == 1);
+}
+
+TEST_CASE_FIXTURE(
+    Scratch, "replicas that never outlive their restart, and a time without requests, end with a reason") {
+  const std::string file = write("spot.csv", "time_s,nodes\n0,2\n10,0\n");
+  const Result result = simulate(small_serving().with({fmt::format("reliability.spot.file={}", file)}));
+  CHECK(result.misfit.value().reason == Containing{"never stay up"});
+  CHECK(refusal([] {
+          served({"requests.daily={levels: [0, 1]}", "requests.duration=10 min"});
+        }) == Containing{"no request comes"});
 }
 
 TEST_CASE("requests that no cache holds are counted or refuse the run, and bad keys name their remedy") {

@@ -40,6 +40,8 @@ TEST_CASE("lending works under every backfill, and gives nothing to a job that c
     const Result mixed = beside_service("{name: short, gpus: 4, duration: 2 min}",
                                         {policy, "generate={count: 60, load: 0.7, duration: {mean: 3 min}}"});
     CHECK_MESSAGE(mixed["job_count"] == 62, backfill);
+    CHECK(column_of(beside_service("{name: short, gpus: 4, duration: 2 min}", {policy}), "start_s", "jobs")
+              .at(1) <= 120);
     const Result firm = beside_service("{name: firm, gpus: 8, duration: 2 min, qos: firm}",
                                        {policy, "qos=[{name: firm, preemptible: false}]"});
     CHECK(column_of(firm, "start_s", "jobs").at(1) == column_of(firm, "end_s", "jobs").at(0));

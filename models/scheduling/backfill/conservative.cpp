@@ -96,7 +96,11 @@ class Conservative : public JobScheduler {
 
   void booked(const QueueView& view, int job, int sign) override {
     drop(job);
-    hold({view.pool_of(job), view.now(), view.due(job), view.demand_of(job)}, sign);
+    std::vector<int> by_pool(outlooks_.size());
+    for (const auto [node, gpus] : view.booking_of(job)) by_pool[view.cluster().pool_of_node(node)] += gpus;
+    for (std::size_t pool = 0; pool < by_pool.size(); ++pool) {
+      if (by_pool[pool] > 0) outlooks_[pool].add(view.now(), view.due(job), -sign * by_pool[pool]);
+    }
     freed_ = freed_ || sign < 0;
   }
 
