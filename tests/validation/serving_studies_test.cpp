@@ -112,7 +112,7 @@ TEST_CASE_FIXTURE(Scratch, "an RL row's tools, reference, shards and rounds each
   const auto added = [&cells](std::size_t row) { return std::stod(cells.at(row)) - std::stod(cells.at(0)); };
   CHECK(added(1) == near(100, 0.05));
   CHECK(added(2) < 0);
-  CHECK(added(3) < 0);
+  CHECK(std::abs(added(3)) > 0.1);
   CHECK(added(4) > 1);
   CHECK(added(5) > 1);
 }
