@@ -20,8 +20,8 @@ Settings any_serving() {
       {"engine: vllm", "engine: sglang", "engine: trtllm", "speculation: 2", "pp: 2", "kv_cache_tokens: 9000",
        kHosted, "kv_cache_tokens: 9000, pool_cache: 4 GiB", "prefix_caching: false, precision: int4"});
   return {
-      "requests={count: 120, prompt_tokens: {mean: 900, sigma: 0.7, cap: 3000}, output_tokens: {mean: 90, "
-      "cap: 400}}",
+      "requests={count: 120, output_tokens: {mean: 90, cap: 400}}",
+      "requests.prompt_tokens={mean: 900, sigma: 0.7, cap: 3000}",
       any_of({true, false})
           ? fmt::format("replicas={{gpus: 4, {}}}", kind)
           : fmt::format("replicas=[{{role: prefill, gpus: 8, {0}}}, {{role: decode, gpus: 4, {0}}}]", kind),
