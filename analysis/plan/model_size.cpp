@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analysis/plan/sizing.hpp"
+#include "platforms/gpu_range.hpp"
 #include "scenarios/document.hpp"
 #include "sim/append.hpp"
 #include "sim/values/quantity_text.hpp"

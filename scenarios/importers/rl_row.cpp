@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/inference/served_model.hpp"
 #include "scenarios/importers/source_settings.hpp"
 #include "scenarios/keys/keys.hpp"
 #include "scenarios/references.hpp"

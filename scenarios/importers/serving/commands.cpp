@@ -4,6 +4,7 @@
 #include "scenarios/files/text_file.hpp"
 #include "scenarios/importers/serving/serving.hpp"
 #include "scenarios/importers/shell/launch.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse::serving {
 namespace {
