@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/search/highest_load.hpp"
 #include "scenarios/document.hpp"
 
 namespace rehearse {
@@ -11,9 +12,7 @@ struct FleetTrial {
   OfferedFleet fleet;
   Simulated simulated;
 
-  [[nodiscard]] bool meets_targets() const {
-    return simulated.status == Status::ok && (*simulated.result)["meets_targets"] > 0;
-  }
+  [[nodiscard]] bool meets_targets() const { return is_within_targets(simulated); }
 
   /// Where almost no request is in time, a shorter latency still shows the way.
   [[nodiscard]] std::pair<double, double> merit() const {

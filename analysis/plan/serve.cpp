@@ -135,12 +135,11 @@ class FleetPlanner {
   void add_layouts(const HardwareOffer& offer) {
     const Scenario scenario = on_offer(context_, offer);
     const ServingJob& own = scenario.as<ServingWorkload>().job;
-    std::optional<InputError> refusal;
     const auto is_free = [this](const std::string& key) {
       return find_path(context_.scenario, "serving.replicas." + key) == nullptr;
     };
     std::vector<ReplicaLayout> layouts =
-        replica_layouts(own, own.recipe.replicas.front(), 0, own.cluster.gpus(), is_free, refusal);
+        replica_layouts(own, own.recipe.replicas.front(), 0, own.cluster.gpus(), is_free);
     if (layouts.empty())
       return shortfalls.push_back(fmt::format("No replica fits in the memory of {}.", offer.name));
     layouts_.emplace_back(&offer, std::move(layouts));

@@ -121,16 +121,17 @@ void Deployments::add_pairs(int pool, const std::vector<ReplicaLayout>& prefill,
 std::vector<Deployment> Deployments::candidates(std::size_t count, std::int64_t& considered) const {
   std::vector<Deployment> whole;
   std::vector<Deployment> split;
-  std::optional<InputError> refusal;
   for (int pool = 0; pool < std::ssize(job_.cluster.pools); ++pool) {
     if (job_.recipe.replicas.front().pool.value_or(job_.cluster.pools[pool].name) !=
         job_.cluster.pools[pool].name)
       continue;
-    const auto layouts = [&](ServingRole role) {
-      return replica_layouts(
-          job_, job_.recipe.replicas[block_for(role)], pool, gpus_in(pool),
-          [&](const std::string& key) { return is_free(role, key); }, refusal);
-    };
+    std::vector<std::vector<ReplicaLayout>> of_blocks;
+    for (std::size_t block = 0; block < blocks_.size(); ++block) {
+      const ServedReplicas& own = job_.recipe.replicas[block];
+      of_blocks.push_back(replica_layouts(job_, own, pool, gpus_in(pool),
+                                          [&](const std::string& key) { return is_free(own.role, key); }));
+    }
+    const auto layouts = [&](ServingRole role) -> const auto& { return of_blocks[block_for(role)]; };
     const bool any_role = is_free(ServingRole::both, "role");
     if (blocks_.size() == 1 || any_role) {
       for (const ReplicaLayout& layout : layouts(ServingRole::both))

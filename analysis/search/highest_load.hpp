@@ -4,14 +4,17 @@
 
 namespace rehearse {
 
+/// Of a serving scenario.
+inline bool is_within_targets(const Simulated& simulated) {
+  return simulated.status == Status::ok && (*simulated.result)["meets_targets"] > 0;
+}
+
 /// A serving scenario at one `load_factor`.
 struct LoadTrial {
   double factor = 0;
   Simulated simulated;
 
-  [[nodiscard]] bool meets_targets() const {
-    return simulated.status == Status::ok && (*simulated.result)["meets_targets"] > 0;
-  }
+  [[nodiscard]] bool meets_targets() const { return is_within_targets(simulated); }
 
   /// Only if it has a result.
   [[nodiscard]] double rate_per_gpu() const { return (*simulated.result)["load_per_gpu_s"]; }

@@ -50,8 +50,7 @@ std::string ReplicaLayout::name() const {
 }
 
 std::vector<ReplicaLayout> replica_layouts(ServingJob job, const ServedReplicas& base, int pool, int gpus,
-                                           const std::function<bool(const std::string&)>& is_free,
-                                           std::optional<InputError>& refusal) {
+                                           const std::function<bool(const std::string&)>& is_free) {
   constexpr int kWidestTp = 16;
   constexpr int kDeepestPp = 4;
   const Topology topology(job.cluster);
@@ -68,8 +67,8 @@ std::vector<ReplicaLayout> replica_layouts(ServingJob job, const ServedReplicas&
       if (!plan.overflow)
         estimate(job, plan.services.front(), topology,
                  layouts.emplace_back(ReplicaLayout{own.tp, own.pp, own.ep, *own.gpus}));
-    } catch (const InputError& error) {
-      if (!refusal) refusal = error;
+    } catch (const InputError&) {
+      return;  // These degrees do not suit the model or the GPUs.
     }
   };
   for (const int tp : degrees(is_free("tp"), base.tp, kWidestTp)) {

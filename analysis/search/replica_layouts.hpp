@@ -24,10 +24,9 @@ struct ReplicaLayout {
 };
 
 /// Those that fit in memory on so many GPUs of the pool, with the other settings of `base`. A degree for
-/// which `is_free` is false stays. The first refusal of a layout goes to `refusal`.
+/// which `is_free` is false stays.
 std::vector<ReplicaLayout> replica_layouts(ServingJob job, const ServedReplicas& base, int pool, int gpus,
-                                           const std::function<bool(const std::string&)>& is_free,
-                                           std::optional<InputError>& refusal);
+                                           const std::function<bool(const std::string&)>& is_free);
 
 /// The first so many, by their rate for each GPU in that role.
 std::vector<ReplicaLayout> best_for(ServingRole role, std::vector<ReplicaLayout> layouts, std::size_t count);
