@@ -11,6 +11,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 include(cmake/Dependencies.cmake)
+find_package(Eigen3 REQUIRED)  # Only headers, so projects that link the installed library do without it.
 include(cmake/Layers.cmake)
 
 # The layers, lowest first. Each may include only those above it in this list; scripts/check-layers checks.

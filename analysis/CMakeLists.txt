@@ -2,7 +2,7 @@ rehearse_layer(analysis)
 rehearse_optimise_less(rehearse_analysis . output plan report runs sweep)
 target_link_libraries(rehearse_analysis PUBLIC rehearse::scenarios
                       PRIVATE hdf5::hdf5_cpp hdf5::hdf5 nlohmann_json::nlohmann_json NLopt::nlopt_cxx TBB::tbb
-                              PkgConfig::xxHash)
+                              PkgConfig::xxHash $<BUILD_INTERFACE:Eigen3::Eigen>)
 set_property(SOURCE version.cpp PROPERTY COMPILE_DEFINITIONS REHEARSE_VERSION="${PROJECT_VERSION}")
 
 # A sweep must not reuse what another build of the models gave.

@@ -13,6 +13,7 @@
 #include "analysis/verdict.hpp"
 #include "platforms/cluster.hpp"
 #include "scenarios/document.hpp"
+#include "scenarios/files/patterns.hpp"
 #include "scenarios/files/yaml.hpp"
 #include "scenarios/workload.hpp"
 #include "sim/append.hpp"
@@ -26,6 +27,17 @@ Reading metric_of(const Point& point, const std::string& name, const std::string
   std::ranges::transform(point.readings, names.begin(), [](const Reading& each) { return each.info.name; });
   throw InputError({.file = "--metric"},
                    fmt::format("{} has no result '{}'; {}", alternative, name, suggest(name, names)));
+}
+
+/// Of the time that a metric is in proportion to, or in inverse proportion.
+std::optional<ModelError> error_behind(const std::string& metric, const Point& point) {
+  if (metric.starts_with("ttft_") && point.errors.contains("ttft")) return point.errors.at("ttft");
+  const bool follows =
+      matches_any(metric,
+                  "step_s duration*_s billion_tokens_* thousand_rollouts_* *tokens_per_s *gpu_hour* "
+                  "tflops_per_gpu mfu tpot_* e2e_* load_per_gpu_s") ||
+      (metric == "cost_usd" && point.errors.contains("step"));
+  return follows ? main_error(point.errors) : std::nullopt;
 }
 
 void give_best_layouts(std::vector<Alternative>& alternatives, Simulator& simulator, Notes& notes) {
@@ -109,6 +121,7 @@ class Trials {
       if (points[index].status != Status::ok && points[index].find(metric) == nullptr) continue;
       const Reading reading = metric_of(points[index], metric, sample.name);
       measure.info = reading.info;
+      if (sample.values.empty()) sample.error = error_behind(metric, points[index]);
       sample.values.push_back(reading.value);
     }
     flag_rejections(measure.samples);
@@ -177,6 +190,21 @@ Table yield_table(const Trials& trials) {
        {{"per_gpu_hour", "1 GPU-hour"}, trials.measure("useful_groups_per_gpu_hour")}});
 }
 
+/// Shares of served requests follow no time, so their latency stands in.
+void add_odds(const Trials& trials, const Measure& measure, Study& study) {
+  const auto has_latency = [](const Point& point) { return point.find("e2e_mean_s") != nullptr; };
+  const bool by_latency = measure.info.unit == Unit::share && std::ranges::all_of(trials.points, has_latency);
+  const std::optional<Odds> odds = odds_in(by_latency ? trials.measure("e2e_mean_s") : measure);
+  study.notes.push_back(
+      fmt::format("The intervals show chance between seeds{}.",
+                  odds ? "; the odds add the model's own error" : ", and leave out the model's own error"));
+  if (!odds) return;
+  const std::string lead =
+      by_latency ? fmt::format("In e2e_mean_s, {} is first. ", odds->table.row_names.front()) : "";
+  study.findings.insert(study.findings.begin() + 1, lead + odds->finding);
+  study.tables.push_back(odds->table);
+}
+
 }  // namespace
 
 Comparison compare(const CompareRequest& request, Simulator& simulator) {
@@ -214,10 +242,8 @@ Comparison compare(const CompareRequest& request, Simulator& simulator) {
         "0.5.");
   }
   gather_notes(alternatives, trials.notes, study.notes);
-  study.notes.emplace_back(
-      "The intervals show chance between seeds. They leave out the model's own error, which is each run's "
-      "80% range.");
   study.findings = std::move(judgement.findings);
+  add_odds(trials, measure, study);
   const std::string plain = request.metric.value_or(own_metric);
   if (const std::string fair = trials.ranking.fair_name(plain); fair != plain)
     study.findings.push_back(fmt::format(

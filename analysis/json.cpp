@@ -90,6 +90,7 @@ std::string to_json(const SearchOutcome& outcome, const SearchReport& report) {
     json["best"]["set"] = json_of(outcome.ranked.front().change);
   }
   json[report.runners_up.name] = rows_of(report.runners_up);
+  if (report.odds) json[report.odds->name] = rows_of(*report.odds);
   for (const Table& curve : outcome.curves) json[curve.name] = rows_of(curve);
   json["notes"] = report.study.notes;
   return text_of(json, 2) + "\n";

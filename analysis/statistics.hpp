@@ -14,6 +14,17 @@ auto mean_of(const Items& items, const Of& value_of) {
   return sum / static_cast<double>(items.size());
 }
 
+/// At most so many of the items, from all parts of their order.
+template <class Item>
+std::vector<Item> evenly_thinned(const std::vector<Item>& items, std::size_t most) {
+  if (items.size() <= most) return items;
+  std::vector<Item> kept;
+  kept.reserve(most);
+  for (std::size_t index = 0; index < most; ++index)
+    kept.push_back(items[(2 * index + 1) * items.size() / (2 * most)]);
+  return kept;
+}
+
 struct Interval {
   double mean = 0;
   double low = 0;

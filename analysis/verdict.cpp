@@ -5,13 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/distributions.hpp"
+
 namespace rehearse {
 namespace {
 
 constexpr double kConfidence = 0.95;
-
-/// On measured runs, the layout that the model picks is about this much slower than the best.
-constexpr double kModelResolution = 0.03;
 
 /// Student's interval knows no bounds, and on few seeds it passes them. Cutting it there loses no confidence,
 /// since the truth is never beyond. `offset` is what has been subtracted from the metric.
@@ -126,10 +125,6 @@ void give_verdict(const std::vector<Sample>& fitting, const MetricInfo& metric, 
   findings.push_back(fmt::format("{} has the {} {}: {} against {}, over {} seeds.", best.name,
                                  more_is_better(metric) ? "highest" : "lowest", metric.name,
                                  margin_of(gap, base), fitting[1].name, best.values.size()));
-  if (std::abs(gap.mean) < kModelResolution * std::abs(base))
-    findings.emplace_back(
-        "That is less than the 3% by which the model can misjudge two alternatives, so a real run may rank "
-        "them otherwise.");
 }
 
 }  // namespace
@@ -153,6 +148,22 @@ Judgement judge(const Measure& measure) {
           fmt::format("{} {}. {}", sample.name, flaw_of(sample), sample.misfit->reason));
   }
   return judgement;
+}
+
+// Seeds are paired, so their chance counts only as far as the differences vary.
+std::optional<Odds> odds_in(const Measure& measure) {
+  const std::vector<Sample> fitting = ranked(measure.samples, measure.info);
+  const bool inverts = more_is_better(measure.info);
+  std::vector<Prospect> prospects;
+  for (const Sample& sample : fitting) {
+    if (!sample.error || !(sample.mean() > 0)) return std::nullopt;
+    const double value = inverts ? 1 / sample.mean() : sample.mean();
+    const Interval gap = difference(sample, fitting.front(), measure.info, 1);
+    const double chance = (gap.high - gap.mean) / normal_quantile((1 + kConfidence) / 2) / sample.mean();
+    prospects.push_back(
+        {.name = sample.name, .value = value, .error = sample.error, .own_deviation = chance * value});
+  }
+  return odds_of(prospects);
 }
 
 std::vector<Table> tables_of(const Measure& measure) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/results/odds.hpp"
 #include "analysis/statistics.hpp"
 #include "sim/values/result.hpp"
 
@@ -15,6 +16,7 @@ struct Sample {
   std::string name;
   std::vector<double> values;  ///< None if some seed cannot finish, and so has none.
   std::optional<Misfit> misfit;
+  std::optional<ModelError> error;  ///< Of the predicted time that the metric follows, if there is one.
 
   /// NaN without values.
   [[nodiscard]] double mean() const;
@@ -32,6 +34,9 @@ struct Judgement {
 };
 
 Judgement judge(const Measure& measure);
+
+/// With the model's error. Empty unless all that fit have one.
+std::optional<Odds> odds_in(const Measure& measure);
 
 /// The means, and their differences from the first.
 std::vector<Table> tables_of(const Measure& measure);

@@ -232,31 +232,64 @@ class CommandLine {
     simulates_many(command);
   }
 
+  CLI::Option& takes_proposal(CLI::App& command) {
+    CLI::Option* target =
+        command
+            .add_option("--propose", arguments_.input,
+                        "Instead, list the short runs that would narrow this scenario's range most")
+            ->type_name("SCENARIO");
+    target->needs(command.add_option("--gpus", arguments_.gpus, "That you can spare for them")
+                      ->check(CLI::Range(1, 1 << 20))
+                      ->needs(target));
+    command.add_option("--save", arguments_.save, "Also write each as a scenario")
+        ->type_name("FOLDER")
+        ->needs(target);
+    command.add_flag("--json", arguments_.json, "Print them as one JSON object")->needs(target);
+    return *target;
+  }
+
   void declare_calibrate() {
     CLI::App& command = declare("calibrate", calibrate_command, "Fit constants to your measurements",
-                                "runs.csv all_reduce.log --out mine.yaml");
+                                "llama-3-70b --measured 17s --out mine.yaml");
+    CLI::Option* files = command.add_option("FILE", arguments_.inputs,
+                                            "Tables of runs; scenarios or jobs, each before its logs; logs "
+                                            "of nccl-tests; or tables of kernel or decode times");
     command
-        .add_option("FILE", arguments_.inputs,
-                    "Run tables, logs of verl or nccl-tests, serving benchmarks after their launch command, "
-                    "or tables of kernel or decode times")
-        ->required();
+        .add_option("--measured", arguments_.times,
+                    "The step time of a scenario that has no log; once for each")
+        ->type_name("TIME")
+        ->allow_extra_args(false)
+        ->needs(files);
     takes_settings(command);
-    command.add_option("--out", arguments_.out, "The profile to write")->type_name("P.yaml")->required();
+    files->needs(command.add_option("--out", arguments_.out, "The profile to write")
+                     ->type_name("P.yaml")
+                     ->needs(files));
+    takes_proposal(command).excludes(files);
     may_overwrite(command);
     simulates_many(command);
     command
         .add_option("--nic", arguments_.nic,
                     "The NICs behind the logs: '{kind: roce, count: 8, rate: 200 Gb/s}'")
-        ->type_name("NIC");
+        ->type_name("NIC")
+        ->needs(files);
     command
         .add_option("--hold-out", arguments_.hold_out,
                     "Cross-validate by leaving out all runs with one value of a column")
         ->type_name("COLUMN")
-        ->allow_extra_args(false);
+        ->allow_extra_args(false)
+        ->needs(files);
     command.add_option("--predictions", arguments_.predictions, "Also write the cross-validated predictions")
-        ->type_name("H.csv");
-    command.add_flag("--from-priors", arguments_.from_priors,
-                     "Start where the built-in constants did, and fit shared entries too");
+        ->type_name("H.csv")
+        ->needs(files);
+    command
+        .add_option("--folds", arguments_.folds,
+                    "Also write the profile that was fitted without each value of the first --hold-out")
+        ->type_name("FOLDER")
+        ->needs("--hold-out");
+    command
+        .add_flag("--from-priors", arguments_.from_priors,
+                  "Start where the built-in constants did, and fit shared entries too")
+        ->needs(files);
   }
 
   void declare_run() {

@@ -30,6 +30,7 @@ std::string text_of(const SearchReport& report, const SearchOutcome& outcome) {
   std::erase_if(shown.splits,
                 [&shown](const Split& split) { return split.info.name != shown.splits.front().info.name; });
   shown.tables = {report.runners_up};
+  if (report.odds) shown.tables.push_back(*report.odds);
   return to_text(shown);
 }
 

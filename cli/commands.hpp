@@ -7,6 +7,7 @@
 #include "analysis/output/output_file.hpp"
 #include "analysis/sweep/axes.hpp"
 #include "cli/exit_code.hpp"
+#include "scenarios/document.hpp"
 
 namespace rehearse {
 
@@ -24,9 +25,12 @@ struct Arguments {
   std::optional<std::string> per_job;
   std::optional<std::string> measured;
   int jobs = 0;
+  std::vector<std::string> times;
+  int gpus = 0;
   std::optional<std::string> nic;
   std::vector<std::string> hold_out;
   std::optional<std::string> predictions;
+  std::optional<std::string> folds;
   bool from_priors = false;
   bool overwrite = false;
 
@@ -66,6 +70,24 @@ OutputRules rules_of(const Arguments& arguments, const std::vector<Node>& docume
 /// The file of `--out`, for results of this kind. Call it before starting threads.
 std::optional<OutputFile> claim_results(const Arguments& arguments, const std::string& kind,
                                         OutputRules& rules);
+
+/// The scenarios that `--save` writes: `option-1.yaml` and so on, for the stem `option`.
+class SavedScenarios {
+ public:
+  /// How many there will be is not yet known, so it refuses now a folder in which any is not ours.
+  SavedScenarios(std::filesystem::path folder, std::string stem, const Seal& seal, OutputRules rules);
+
+  /// Each has its name, which becomes its first comment.
+  void write(const std::vector<NamedScenario>& scenarios) const;
+
+ private:
+  [[nodiscard]] std::string path_of(std::size_t index) const;
+
+  std::filesystem::path folder_;
+  std::string stem_;
+  Seal seal_;
+  OutputRules rules_;
+};
 
 ExitCode run_command(const Arguments& arguments);
 ExitCode explain_command(const Arguments& arguments);

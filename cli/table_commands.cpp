@@ -5,6 +5,8 @@
 #include <map>
 
 #include "analysis/calibration/calibrate.hpp"
+#include "analysis/calibration/proposal.hpp"
+#include "analysis/json.hpp"
 #include "analysis/output/output_file.hpp"
 #include "analysis/runs/prediction_table.hpp"
 #include "cli/commands.hpp"
@@ -61,11 +63,56 @@ std::string report_of(const Calibration& calibration) {
   for (const Listing& listing : calibration.before.listings())
     text += "Runs before calibration\n" + aligned(listing, "  ") + "\n";
   for (const CrossValidation& validation : calibration.after) {
+    if (validation.folds.size() < 2) continue;  // Nothing else predicts a single run.
     for (const Listing& listing : validation.accuracy.listings())
       text += fmt::format("Runs after calibration, cross-validated: each {} left out of the fit\n{}\n",
                           validation.column.empty() ? "run" : validation.column, aligned(listing, "  "));
   }
   return text + "Constants that the data determine\n" + aligned(calibration.moves, "  ");
+}
+
+std::string text_of(const Profile& profile) {
+  return std::string(kProfileOpening) + "\n" + to_yaml(write_profile(profile));
+}
+
+void save_folds(const std::vector<RunFit::Fold>& folds, const std::filesystem::path& folder,
+                const OutputRules& rules) {
+  std::error_code ignored;  // Claiming a file in it says what is wrong.
+  std::filesystem::create_directories(folder, ignored);
+  for (const RunFit::Fold& fold : folds) {
+    std::string name = fold.name;
+    std::ranges::replace(name, '/', '_');
+    OutputFile("--folds", folder / fmt::format("without-{}.yaml", name), kProfileSeal, rules)
+        .write(text_of(fold.profile));
+  }
+}
+
+MeasuredFiles measured_files(const Arguments& arguments) {
+  MeasuredFiles files{arguments.inputs, arguments.settings};
+  for (const std::string& time : arguments.times)
+    files.times.push_back(codec::Amount<Seconds>::read(Node::scalar(time, {.file = "--measured"})));
+  if (arguments.nic) files.nic = nic_keys().read(parse_yaml(*arguments.nic, "--nic"));
+  return files;
+}
+
+ExitCode propose_command(const Arguments& arguments) {
+  if (arguments.input.empty())
+    throw InputError(
+        {.file = "calibrate"},
+        "there is nothing to do; name measurements and --out, or give --propose SCENARIO --gpus N");
+  const Node target = document_of(arguments, arguments.input);
+  std::optional<SavedScenarios> saved;
+  if (arguments.save) saved.emplace(*arguments.save, "run", kProfileSeal, rules_of(arguments, {target}));
+  Simulator simulator(arguments.jobs);
+  const Proposal proposal = propose_runs(target, arguments.gpus, simulator);
+  const Result& result = proposal.result;
+  std::cout << (arguments.json ? to_json(result)
+                               : to_text({.title = result.title,
+                                          .findings = result.findings,
+                                          .tables = result.tables,
+                                          .notes = result.notes}));
+  if (saved) saved->write(proposal.runs);
+  return result.fits() ? ExitCode::done : ExitCode::infeasible;
 }
 
 /// The bar is gone when the result is there to be printed.
@@ -100,19 +147,16 @@ ExitCode predict_command(const Arguments& arguments) {
 }
 
 ExitCode calibrate_command(const Arguments& arguments) {
+  if (arguments.inputs.empty()) return propose_command(arguments);
   OutputRules rules = rules_of(arguments);
   const std::optional<OutputFile> out = claim_output("--out", arguments.out, kProfileSeal, rules);
   const std::optional<OutputFile> held_out =
       claim_output("--predictions", arguments.predictions, kPredictionsSeal, rules);
-  const CalibrationRequest request{
-      .files = arguments.inputs,
-      .settings = arguments.settings,
-      .profile = profile_of(arguments),
-      .nic =
-          arguments.nic ? std::optional(nic_keys().read(parse_yaml(*arguments.nic, "--nic"))) : std::nullopt,
-      .hold_out = arguments.hold_out,
-      .from_priors = arguments.from_priors,
-      .jobs = arguments.jobs};
+  const CalibrationRequest request{.files = measured_files(arguments),
+                                   .profile = profile_of(arguments),
+                                   .hold_out = arguments.hold_out,
+                                   .from_priors = arguments.from_priors,
+                                   .jobs = arguments.jobs};
   const Calibration calibration = with_progress(
       "simulations", [&request](const ProgressReport& report) { return calibrate(request, report); });
   if (held_out && calibration.after.empty())
@@ -120,7 +164,8 @@ ExitCode calibrate_command(const Arguments& arguments) {
   for (const std::optional<OutputFile>& file : {out, held_out}) {
     if (file) file->check_not_among(calibration.files.all());
   }
-  if (out) out->write(std::string(kProfileOpening) + "\n" + to_yaml(write_profile(calibration.profile)));
+  if (out) out->write(text_of(calibration.profile));
+  if (arguments.folds) save_folds(calibration.after.front().folds, *arguments.folds, rules);
   if (held_out) held_out->write(held_out_predictions(calibration));
   std::cout << report_of(calibration) << std::flush;
   print_each("note", calibration.notes);

@@ -1,5 +1,5 @@
 rehearse_layer(scenarios)
-rehearse_optimise_less(rehearse_scenarios . hugging_face keys results rl serving training whole_run importers/megatron importers/nccl_tests importers/nemo_rl
+rehearse_optimise_less(rehearse_scenarios . hugging_face keys results rl serving training whole_run importers/logs importers/megatron importers/nccl_tests importers/nemo_rl
                        importers/rl importers/serving importers/shell importers/torchtitan importers/verl)
 target_link_libraries(rehearse_scenarios PUBLIC rehearse::models
                       PRIVATE cctz::cctz csv::csv ICU::uc tomlplusplus::tomlplusplus yaml-cpp)

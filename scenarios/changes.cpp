@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 
 #include "platforms/cluster.hpp"
@@ -28,6 +29,22 @@ std::optional<Scenario> try_change(const Scenario& scenario, const Change& chang
   } catch (const InputError&) {
     return std::nullopt;
   }
+}
+
+Change without(const Scenario& scenario, const std::vector<std::string>& keys) {
+  Change change;
+  for (const std::string& key : keys) {
+    if (find_path(scenario.document(), key) != nullptr) change.settings.push_back(key + "=null");
+  }
+  return change;
+}
+
+std::set<int> pilot_sizes(const Pool& pool, int most_gpus) {
+  const int most = std::min(most_gpus, pool.gpus());
+  const int node = pool.gpus_per_node;
+  if (most < node) return {static_cast<int>(std::bit_floor(static_cast<unsigned>(most)))};
+  const int largest = node * static_cast<int>(std::bit_floor(static_cast<unsigned>(most / node)));
+  return {node, std::min(2 * node, largest), largest};
 }
 
 Change scaled_network(const Scenario& scenario, double factor) {

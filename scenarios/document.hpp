@@ -16,6 +16,11 @@ struct Example {
   std::string text;
 };
 
+struct NamedScenario {
+  std::string name;
+  Node scenario;
+};
+
 /// Of scenarios, or in a folder beside them.
 std::vector<Example> examples(const std::string& folder = "");
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "models/architecture/weights.hpp"
+#include "models/cost/uncertainty.hpp"
 #include "models/inference/dispatch/dispatch.hpp"
 #include "models/rl/allocation/allocation.hpp"
 #include "models/rl/budget/policy.hpp"
@@ -34,11 +35,9 @@ std::string in_units(const std::optional<Q>& amount, Q unit) {
   return amount ? fmt::format("{:g}", *amount / unit) : "-";
 }
 
-std::string calibrated(const std::string& entry) {
-  const Profile& profile = standard_catalogue().profile();
-  return profile.contains(entry) && profile.at(entry).contains("error") && !entry.ends_with(".generic")
-             ? "yes"
-             : "no";
+std::string measured(const std::string& kind, const std::string& feature) {
+  const auto& all = standard_catalogue().profile().runs.measured;
+  return all.contains(kind) && all.at(kind).contains(feature) ? "yes" : "no";
 }
 
 Listing gpus() {
@@ -53,7 +52,7 @@ Listing gpus() {
             in_units({gpu.memory}, kGiB),
             in_units({gpu.memory_bandwidth}, kGBps),
             in_units(gpu.nvlink, kGBps),
-            calibrated("gpus." + gpu.name)};
+            measured("training", gpu_feature(gpu.name))};
   });
 }
 
@@ -87,7 +86,7 @@ Listing models() {
 Listing frameworks() {
   return of_shelf(Shelf::frameworks, {"name", "measured runs", "what it is"}, [](const Node& name) -> Row {
     const Node entry = standard_catalogue().entry(Shelf::frameworks, name);
-    return {name.text, calibrated((entry.find("rl") != nullptr ? "rl." : "frameworks.") + name.text),
+    return {name.text, measured(entry.find("rl") != nullptr ? "rl" : "training", software_feature(name.text)),
             entry.find("about") != nullptr ? entry.find("about")->text : ""};
   });
 }

@@ -5,10 +5,10 @@
 
 namespace rehearse {
 
-inline constexpr int kProfileFormat = 1;
+inline constexpr int kProfileFormat = 2;
 
-/// Refuses unknown constants, values that are not positive, and newer formats.
-Profile read_profile(const Node& document);
+/// Refuses unknown constants, values that are not positive, and newer formats. Migrates older ones.
+Profile read_profile(Node document);
 Node write_profile(const Profile& profile);
 
 }  // namespace rehearse

@@ -32,7 +32,8 @@ void note_unused_profile(const Profile& profile, const Catalogue& catalogue, Con
   for (const auto& [entry, values] : profile) {
     const std::string name = entry.substr(entry.find('.') + 1);
     const bool known = catalogue.profile().contains(entry) || entry.starts_with("engines.") ||
-                       catalogue.has(Shelf::gpus, name) || catalogue.has(Shelf::frameworks, name);
+                       entry.starts_with("sites.") || catalogue.has(Shelf::gpus, name) ||
+                       catalogue.has(Shelf::frameworks, name);
     if (!known && !used.contains(entry))
       notes.push_back(fmt::format("The profile's entry {} matches nothing here.", entry));
   }
@@ -82,6 +83,10 @@ const WorkloadKind& kind_in(const Node& document) {
     refuse("model",
            "is missing; add a name from `rehearse list models`, a Hugging Face config.json, or a shape");
   return kind;
+}
+
+std::vector<Change> Workload::pilots(const Scenario& scenario, int /*most_gpus*/) const {
+  scenario.document().refuse("this has no single step to narrow; give the scenario of one of its jobs");
 }
 
 struct Scenario::Contents {
@@ -162,9 +167,9 @@ Node Scenario::resolved() const {
   if (workload().constants() == nullptr) return document;
   Profile profile = contents_->profile;
   Constants constants = *workload().constants();
-  const std::string& entry = constants.framework.lineage.back();
-  if (contents_->document.find("catalogue") != nullptr &&
-      !catalogue().has(Shelf::frameworks, entry.substr(entry.find('.') + 1))) {
+  const std::string framework = constants.framework.name();
+  if (contents_->document.find("catalogue") != nullptr && framework != kUnnamed &&
+      !catalogue().has(Shelf::frameworks, framework)) {
     for_each_constant(constants, [&](const Lineage& lineage, const ConstantInfo& info, double value) {
       if (&lineage == &constants.framework.lineage) profile[lineage.back()][std::string(info.name)] = value;
     });

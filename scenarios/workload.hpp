@@ -4,6 +4,7 @@
 #include <span>
 
 #include "scenarios/catalogue.hpp"
+#include "scenarios/changes.hpp"
 #include "scenarios/keys/keys.hpp"
 #include "scenarios/simulate.hpp"
 
@@ -82,6 +83,10 @@ class Workload {
 
   /// It is the work of the first of these.
   [[nodiscard]] virtual Criterion criterion(std::span<const Scenario> alternatives) const = 0;
+
+  /// Short runs on at most so many GPUs, each of which keeps some of this work's character. Some may be
+  /// invalid.
+  [[nodiscard]] virtual std::vector<Change> pilots(const Scenario& scenario, int most_gpus) const;
 
   [[nodiscard]] virtual TimelineExcerpt timeline_excerpt() const { return {}; }
 };

@@ -82,6 +82,55 @@ double most_efficiency(const Family& family) {
   return std::ranges::all_of(family, is_all_reduce) ? kWireEfficiency : 1;
 }
 
+std::string largest_source(const Family& family) {
+  std::map<std::string, std::size_t> points;
+  for (const BenchmarkSeries& series : family) points[series.source] += series.points.size();
+  return std::ranges::max_element(points, {}, [](const auto& source) { return source.second; })->first;
+}
+
+/// Whether a call only borrows the constant from another kind of kernel, which it should not speak for.
+bool is_borrowed(const Timed& point, const Sensitivity& constant) {
+  if (const auto* gemm = std::get_if<Gemm>(&point.call))
+    return gemm->precision == Precision::fp8 && !constant.name.starts_with("fp8_");
+  const auto* call = std::get_if<AttentionCall>(&point.call);
+  return call != nullptr && call->phase == AttentionCall::Phase::decode &&
+         !constant.name.starts_with("decode_");
+}
+
+/// A source may be slower or faster as a whole than the largest. So only that one can show that a GPU differs
+/// from the one that it is `like`.
+void allow_for_source(Observation& observation) {
+  constexpr std::size_t kWithLike = 4;  // Generic, its architecture, that other GPU, and itself.
+  for (Sensitivity& constant : observation.sensitivities) {
+    if (constant.lineage.front() == "gpus.generic" && constant.lineage.size() == kWithLike)
+      constant.lineage.pop_back();
+  }
+  observation.sensitivities.push_back({{"sites.generic"}, "kernel_time", 1});
+}
+
+std::vector<Observation> observe(const Family& family, const Profile& profile, Evidence evidence,
+                                 Reach reach) {
+  const std::string reference = largest_source(family);
+  std::vector<Observation> observations;
+  for (const BenchmarkSeries& series : family) {
+    System system(series, profile);
+    for (const Timed& point : series.points) {
+      const auto predict = [&] { return system.time_of(point).value(); };
+      Observation& observation = observations.emplace_back(
+          Observation{.group = series.name,
+                      .residual = std::log(system.time_of(point) / point.time),
+                      .noise = noise_of(point),
+                      .sensitivities = sensitivities(system.constants, evidence, predict)});
+      if (reach == Reach::own_entries) continue;
+      observation.sites = {series.source};
+      std::erase_if(observation.sensitivities,
+                    [&](const Sensitivity& each) { return is_borrowed(point, each); });
+      if (series.source != reference) allow_for_source(observation);
+    }
+  }
+  return observations;
+}
+
 Profile fit_from(const Family& family, const Profile& start, Reach reach) {
   // With the most independent points that a series is worth.
   static const std::map<std::string, std::pair<Evidence, double>> kinds{
@@ -90,23 +139,15 @@ Profile fit_from(const Family& family, const Profile& start, Reach reach) {
       {"collectives", {Evidence::collectives, 30}},
       {"decode", {Evidence::inference, 3}}};
   const Evidence evidence = kinds.at(family.front().kind).first;
-  const FitRules rules{start, reach, kinds.at(family.front().kind).second, {}, most_efficiency(family)};
+  const FitRules rules{.start = start,
+                       .reach = reach,
+                       .group_weight = kinds.at(family.front().kind).second,
+                       .most_efficiency = most_efficiency(family),
+                       .least_effect = 0.01,
+                       .of_benchmarks = true};
   return fit(rules,
              [&](const Profile& changes) {
-               const Profile profile = overlaid(start, changes);
-               std::vector<Observation> observations;
-               for (const BenchmarkSeries& series : family) {
-                 System system(series, profile);
-                 for (const Timed& point : series.points) {
-                   const auto predict = [&] { return system.time_of(point).value(); };
-                   observations.push_back(
-                       {.group = series.name,
-                        .residual = std::log(system.time_of(point) / point.time),
-                        .noise = noise_of(point),
-                        .sensitivities = sensitivities(system.constants, evidence, predict)});
-                 }
-               }
-               return observations;
+               return observe(family, overlaid(start, changes), evidence, reach);
              })
       .changes;
 }

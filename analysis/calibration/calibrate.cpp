@@ -6,23 +6,11 @@
 
 #include "analysis/calibration/review.hpp"
 #include "analysis/calibration/run_fit.hpp"
-#include "analysis/runs/logged_runs.hpp"
-#include "scenarios/files/text_file.hpp"
-#include "scenarios/importers/run_table.hpp"
-#include "scenarios/importers/serving/serving.hpp"
 #include "scenarios/serving/estimates.hpp"
-#include "sim/append.hpp"
 #include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
-
-struct Measurements {
-  std::vector<BenchmarkSeries> benchmarks;
-  std::vector<Run> runs;
-  bool has_nccl_log = false;
-  std::string commands;  // The last that launch a server. They stand for the benchmarks' outputs that follow.
-};
 
 Reach reach_of(const CalibrationRequest& request) {
   return request.from_priors ? Reach::ancestors : Reach::own_entries;
@@ -31,47 +19,6 @@ Reach reach_of(const CalibrationRequest& request) {
 /// An empty column stands for single runs.
 std::vector<std::string> hold_outs_of(const CalibrationRequest& request) {
   return request.hold_out.empty() ? std::vector<std::string>{""} : request.hold_out;
-}
-
-void read_file(const std::string& file, const CalibrationRequest& request, const Catalogue& catalogue,
-               Measurements& measured, Notes& notes) {
-  const auto add = [&](Benchmarks benchmarks) {
-    append(measured.benchmarks, std::move(benchmarks.series));
-    append(notes, std::move(benchmarks.notes));
-  };
-  const std::string text = read_text(file, 256 * kMegabyte);
-  if (is_nccl_tests_log(text)) {
-    measured.has_nccl_log = true;
-    return add(read_nccl_tests_log(text, file, request.nic, catalogue));
-  }
-  if (std::vector<Run> steps = read_logged_runs(file, text, request.settings, notes); !steps.empty())
-    return append(measured.runs, std::move(steps));
-  if (serving::is_benchmark_output(text))
-    return measured.runs.push_back(
-        read_benchmark_run(file, text, measured.commands, request.settings, notes));
-  if (serving::is_command(text.substr(0, kMegabyte)) && !file.ends_with(".csv"))
-    return void(measured.commands = text);
-  std::vector<std::string> landmarks = run_table_landmarks();
-  landmarks.insert(landmarks.end(), {kBenchmarkLandmark, kDecodeLandmark});
-  DataTable table(text, file, landmarks);
-  if (table.has(kBenchmarkLandmark) || table.has(kDecodeLandmark))
-    return add(read_benchmark_table(std::move(table), catalogue));
-  table = as_run_table(std::move(table));
-  append(measured.runs, read_runs(table, catalogue));
-  append(notes, note_unused_columns(table));
-}
-
-void check_options_apply(const CalibrationRequest& request, const Measurements& measured) {
-  if (!request.settings.empty() &&
-      std::ranges::none_of(measured.runs, [](const Run& run) { return run.from_log; }))
-    throw InputError(
-        {.file = "--set"},
-        "changes the scenarios of verl logs and of benchmarks' outputs, and there is none; remove it");
-  if (request.nic && !measured.has_nccl_log)
-    throw InputError({.file = "--nic"},
-                     "describes the nodes of nccl-tests logs, and there is none; remove it");
-  if (!request.hold_out.empty() && measured.runs.empty())
-    throw InputError({.file = "--hold-out"}, "leaves runs out, and these files have none; remove it");
 }
 
 /// The runs that have a measurement, are sound and can be simulated, with their predictions before the fit.
@@ -140,8 +87,8 @@ void warn_of_outliers(const std::vector<const Run*>& runs, const std::vector<Pre
 
 void check_hold_out(const CalibrationRequest& request, const std::vector<const Run*>& runs) {
   for (const std::string& column : request.hold_out) {
-    if (std::ranges::any_of(runs,
-                            [&](const Run* run) { return run->cell(column) != runs.front()->cell(column); }))
+    if (std::ranges::any_of(
+            runs, [&](const Run* run) { return run->label(column) != runs.front()->label(column); }))
       continue;
     throw InputError(
         {.file = "--hold-out"},
@@ -158,10 +105,11 @@ void fit_runs(const CalibrationRequest& request, const std::vector<const Run*>& 
   calibration.profile = fit.profile();
   const std::size_t earlier = calibration.after.size();
   for (const std::string& column : hold_outs_of(request)) {
-    const std::vector<Prediction> predictions = fit.cross_validate(column);
+    std::vector<RunFit::Fold> folds = fit.folds(column);
+    const std::vector<Prediction> predictions = fit.predictions(folds);
     if (calibration.after.size() == earlier) warn_of_outliers(runs, predictions, calibration.warnings);
     calibration.after.push_back(
-        {column, accuracy_of(runs, predictions), held_out_csv(runs, predictions, column)});
+        {column, accuracy_of(runs, predictions), held_out_csv(runs, predictions, column), std::move(folds)});
   }
   if (fit.median_error() < kMostErrorAfterFit) return;
   throw InputError({.file = runs.front()->document.place.file},
@@ -189,20 +137,18 @@ Calibration calibrate(const CalibrationRequest& request, const ProgressReport& r
   // Forked while this process is small, which makes their forks cheap.
   Predictor predictor(catalogue, request.jobs, report);
   Calibration calibration{.profile = request.profile};
-  Measurements measured;
-  for (const std::string& file : request.files)
-    read_file(file, request, catalogue, measured, calibration.notes);
-
-  check_options_apply(request, measured);
-  const std::size_t passes = RunFit::most_passes(reach_of(request)) + hold_outs_of(request).size();
+  const Measurements measured = read_measurements(request.files, catalogue, calibration.notes);
+  if (!request.hold_out.empty() && measured.runs.empty())
+    throw InputError({.file = "--hold-out"}, "leaves runs out, and these files have none; remove it");
+  const std::size_t passes = RunFit::kMostPasses + hold_outs_of(request).size();
   predictor.expect((1 + passes) * measured.runs.size());
   const std::vector<const Run*> runs = usable_runs(measured.runs, predictor, request.profile, calibration);
   predictor.expect(passes * runs.size());
   if (runs.empty() && measured.benchmarks.empty()) {
     const Notes& causes = calibration.warnings.empty() ? calibration.notes : calibration.warnings;
     throw InputError(
-        {.file = request.files.front()},
-        fmt::format("there is nothing to fit; give valid runs with step_s, peak_mem_gib or oom, a verl log "
+        {.file = request.files.paths.front()},
+        fmt::format("there is nothing to fit; give valid runs with step_s, peak_mem_gib or oom, a log "
                     "with steps, a serving benchmark's output, or an nccl-tests log{}",
                     causes.empty() ? "" : " (" + causes.front() + ")"));
   }

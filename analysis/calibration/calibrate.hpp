@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "analysis/calibration/benchmark_fit.hpp"
+#include "analysis/calibration/measurements.hpp"
+#include "analysis/calibration/run_fit.hpp"
 #include "analysis/progress.hpp"
 #include "analysis/runs/accuracy.hpp"
 #include "scenarios/named_files.hpp"
@@ -12,11 +14,8 @@
 namespace rehearse {
 
 struct CalibrationRequest {
-  std::vector<std::string>
-      files;  ///< Run tables, benchmark tables, and logs of verl and nccl-tests, told apart by content.
-  std::vector<std::string> settings;  ///< For the scenarios of verl logs.
+  MeasuredFiles files;
   Profile profile;                    ///< On top of the constants that the fit starts from.
-  std::optional<Nic> nic;             ///< Of the nodes in the logs.
   std::vector<std::string> hold_out;  ///< Columns to cross-validate by; by default, single runs.
   bool from_priors = false;  ///< Start where the built-in constants did, and move shared entries too.
   int jobs = 0;
@@ -26,6 +25,7 @@ struct CrossValidation {
   std::string column;
   AccuracyReport accuracy;
   std::string predictions_csv;
+  std::vector<RunFit::Fold> folds;
 };
 
 struct Calibration {

@@ -11,13 +11,17 @@
 namespace rehearse {
 namespace {
 
+/// A user's runs cannot tell a GPU or a link from the software that uses it, and other software shares those.
+bool is_of_hardware(const Sensitivity& constant) {
+  return constant.lineage.front() == "gpus.generic" || constant.lineage.front() == "links.generic";
+}
+
 Observation observation_of(const Run& run, const char* what, const Estimate& estimate, double measured,
                            double noise) {
-  return {
-      .group = (run.is_rl() && run.cells.contains("group") ? run.cell("group") : run.source()) + " " + what,
-      .residual = std::log(estimate.value / measured),
-      .noise = noise,
-      .sensitivities = estimate.sensitivities};
+  return {.group = run.site() + " " + what,
+          .residual = std::log(estimate.value / measured),
+          .noise = noise,
+          .sensitivities = estimate.sensitivities};
 }
 
 /// A stage that is a small part of the step says little. The built-in constants must also allow for what
@@ -58,21 +62,17 @@ std::vector<Observation> of_serving_run(const Run& run, const Prediction& predic
     const std::string deployment =
         fmt::format("{} {} {} {}", run.source(), run.cell("engine"), run.cell("gpu"), run.cell("model"));
     all.back().group = deployment + *name;
-    all.back().sites = {run.source(), deployment};
+    all.back().sites = {deployment};
   }
   return all;
 }
 
-}  // namespace
-
-std::vector<Observation> observations_of(const Run& run, const Prediction& prediction,
+std::vector<Observation> of_training_run(const Run& run, const Prediction& prediction,
                                          const Prediction& first, Reach reach) {
-  if (run.kind() == RunKind::serving) return of_serving_run(run, prediction, reach);
-  if (run.is_rl()) return of_rl_run(run, prediction, reach);
   const Measurement& measured = run.measured;
   std::vector<Observation> all;
   if (measured.step)
-    all.push_back(observation_of(run, "time", prediction.step_s, measured.step->value(), 0.04));
+    all.push_back(observation_of(run, "time", prediction.step_s, measured.step->value(), 0.045));
   if (measured.memory) {
     const bool vague = measured.reading == MemoryReading::unknown;
     const double gib = *measured.memory / kGiB;
@@ -93,6 +93,20 @@ std::vector<Observation> observations_of(const Run& run, const Prediction& predi
         observation_of(run, failed ? "failed" : "finished", prediction.fullness, failed ? 1.02 : 0.98, 0.03));
     all.back().bound = failed ? Observation::Bound::at_least : Observation::Bound::at_most;
     all.back().of_memory = true;
+  }
+  return all;
+}
+
+}  // namespace
+
+std::vector<Observation> observations_of(const Run& run, const Prediction& prediction,
+                                         const Prediction& first, Reach reach) {
+  std::vector<Observation> all = run.kind() == RunKind::training
+                                     ? of_training_run(run, prediction, first, reach)
+                                     : (run.is_rl() ? of_rl_run : of_serving_run)(run, prediction, reach);
+  for (Observation& observation : all) {
+    if (reach == Reach::own_entries) std::erase_if(observation.sensitivities, is_of_hardware);
+    if (reach == Reach::ancestors) observation.sites.insert(observation.sites.begin(), run.site());
   }
   return all;
 }

@@ -10,9 +10,8 @@ inline constexpr double kMostErrorAfterFit = 0.3;
 
 void check_benchmark_errors(const std::vector<BenchmarkErrors>& all);
 
-/// Rounds the profile to what a fit can know, and lists it. Of the constants that differ from `given`,
-/// refuses one that no hardware can have, and warns of one that is only implausible. `by_benchmarks` are
-/// those that benchmarks moved.
-void review_constants(Calibration& calibration, const Profile& given, const Profile& by_benchmarks);
+/// Lists the constants that differ from `start`, and rounds them to what a fit can know. Warns of one that
+/// stopped at a bound. `by_benchmarks` are those that benchmarks moved.
+void review_constants(Calibration& calibration, const Profile& start, const Profile& by_benchmarks);
 
 }  // namespace rehearse

@@ -2,101 +2,44 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "analysis/calibration/observations.hpp"
-#include "analysis/runs/serving_accuracy.hpp"
-#include "models/training/uncertainty.hpp"
+#include "analysis/calibration/range_fit.hpp"
+#include "analysis/statistics.hpp"
+#include "models/cost/uncertainty.hpp"
+#include "sim/append.hpp"
 
 namespace rehearse {
 namespace {
 
-constexpr double kLeastError = 0.01;
-
-// A source's runs share its cluster and its software. Where constants must carry over to other sites, they
-// are worth fewer independent runs than where they serve that site alone. RL's sites differ most.
-constexpr double kRunsInASource = 7;
-constexpr double kRlRunsInAGroup = 2;
-constexpr double kServingRunsInADeployment = 8;
-constexpr double kRunsOfAUser = 20;
-
-// Steps of one log, or runs at one site, say little about other settings and other sites.
-constexpr double kLeastErrorAtASite = 0.06;
-constexpr double kLeastRlError = 0.15;
-
-/// RL runs say too little about the training frameworks from which their trainers descend.
+// A site's runs share more than its effects, so where constants must carry over to other sites, they count as
+// a few. Outside RL, sites differ from each other more than what they share differs from the priors. RL runs
+// say too little about the training frameworks from which their trainers descend.
 FitRules rules_for(const Profile& start, Reach reach, RunKind kind) {
-  if (reach == Reach::own_entries) return {start, reach, kRunsOfAUser};
-  if (kind != RunKind::rl)
-    return {start, reach, kind == RunKind::serving ? kServingRunsInADeployment : kRunsInASource};
-  FitRules rules{start, reach, kRlRunsInAGroup};
-  for (const auto& [entry, values] : start) {
-    if (entry.starts_with("frameworks.") && values.contains("error")) rules.frozen.insert(entry);
+  FitRules rules{.start = start, .reach = reach};
+  if (reach == Reach::own_entries) return rules;
+  if (kind == RunKind::serving) rules.group_weight = 8;
+  rules.site_spread = kind == RunKind::rl ? 1 : 2;
+  rules.shared_spread = kind == RunKind::rl ? 1 : 0.5;
+  rules.least_effect = 0.005;
+  if (kind != RunKind::rl) return rules;
+  rules.frozen = {"frameworks.generic"};
+  for (const std::string& name : standard_catalogue().names(Shelf::frameworks)) {
+    if (start.runs.measured.contains("training") &&
+        start.runs.measured.at("training").contains(software_feature(name)))
+      rules.frozen.insert("frameworks." + name);
   }
   return rules;
 }
 
-/// Whether a run's framework and GPU are still measured once all runs with its value of `column` are left
-/// out.
-bool stays_known(const Run& run, const std::vector<const Run*>& runs, const std::string& column) {
-  const auto shared_elsewhere = [&](const std::string& trait) {
-    return std::ranges::any_of(runs, [&](const Run* other) {
-      return other->cell(column) != run.cell(column) && other->cell(trait) == run.cell(trait);
-    });
-  };
-  return column.empty() || (shared_elsewhere("framework") && shared_elsewhere("gpu"));
-}
-
-std::vector<int> folds_of(const std::vector<const Run*>& runs, const std::string& column) {
-  const int most = column.empty() ? 12 : 20;
-  std::map<std::string, int> values;
-  std::vector<int> folds;
-  for (const Run* run : runs) {
-    const std::string value = column.empty() ? std::to_string(folds.size()) : run->cell(column);
-    folds.push_back(values.try_emplace(value, static_cast<int>(values.size()) % most).first->second);
+/// An entry without constants makes the name of an unknown framework or engine valid.
+void declare_software(const Estimate& estimate, Profile& profile) {
+  for (const Sensitivity& constant : estimate.sensitivities) {
+    const std::string& entry = constant.lineage.back();
+    if (entry.starts_with("frameworks.") || entry.starts_with("engines.") || entry.starts_with("rl."))
+      profile.try_emplace(entry);
   }
-  return folds;
 }
-
-/// A user's runs come from one site, so leaving runs out shows their error. The built-in constants meet new
-/// models and new sites, and must also say what an unknown framework costs.
-std::vector<std::string> error_columns(Reach reach) {
-  if (reach == Reach::ancestors) return {"model", "source", "framework"};
-  return {""};
-}
-
-/// Errors of held-out runs, each over its run's difficulty, by source.
-class ErrorSample {
- public:
-  void add(const Run& run, const Prediction& prediction, const std::string& trial) {
-    if (!run.measured.step || !prediction.simulated()) return;
-    add(run.source() + trial,
-        std::log(prediction.step_s.value / run.measured.step->value()) / prediction.difficulty);
-  }
-
-  void add(const std::string& source, double residual) { by_source_[source].push_back(std::abs(residual)); }
-
-  /// The deviation at which the range holds 80% of them, with sources weighted equally. Few runs cannot show
-  /// it.
-  [[nodiscard]] std::optional<double> deviation() const {
-    constexpr std::size_t kFewestRuns = 5;
-    std::vector<std::pair<double, double>> weighted;
-    for (const auto& [source, errors] : by_source_) {
-      for (const double error : errors)
-        weighted.emplace_back(error, 1.0 / static_cast<double>(errors.size() * by_source_.size()));
-    }
-    if (weighted.size() < kFewestRuns) return std::nullopt;
-    std::ranges::sort(weighted);
-    // A new run falls below the k-th of n errors with chance k / (n + 1).
-    double wanted = 0.8 * (1 + 1.0 / static_cast<double>(weighted.size()));
-    const auto enough = std::find_if(weighted.begin(), weighted.end() - 1,
-                                     [&](const auto& entry) { return (wanted -= entry.second) <= 0; });
-    return std::max(kLeastError, enough->first / kRangeDeviations);
-  }
-
- private:
-  std::map<std::string, std::vector<double>> by_source_;
-};
 
 }  // namespace
 
@@ -109,107 +52,63 @@ RunFit::RunFit(Predictor& predictor, std::vector<const Run*> runs, const Profile
       rules_(rules_for(start_, reach, runs_.front()->kind())) {
   fitted_ = fit(rules_, [this](const Profile& trial) { return observe(trial); });
   predictor_.forgo((kMostObservingPasses - passes_) * runs_.size());
-  const RunKind kind = runs_.front()->kind();
-  if (kind == RunKind::training) fit_errors();
-  if (kind == RunKind::rl) fit_rl_errors();
-  if (kind == RunKind::serving) fit_serving_errors();
+  fit_range();
 }
 
-std::size_t RunFit::most_passes(Reach reach) { return kMostObservingPasses + error_columns(reach).size(); }
-
 std::vector<Observation> RunFit::observe(const Profile& changes) {
-  // Each sensitivity of a serving run costs a simulation, and they change slowly.
-  constexpr int kPassesForSensitivities = 5;
-  const bool reuses = runs_.front()->kind() == RunKind::serving && passes_ % kPassesForSensitivities != 0;
-  const Detail detail =
-      rules_.reach == Reach::ancestors ? Detail::shared_sensitivities : Detail::sensitivities;
+  // Each sensitivity of a serving or an RL run costs a simulation, and they change slowly.
+  const bool shared = rules_.reach == Reach::ancestors;
+  const RunKind kind = runs_.front()->kind();
+  const bool reuses = (kind == RunKind::serving || (shared && kind == RunKind::rl)) && passes_ % 5 != 0;
+  const Detail detail = shared ? Detail::shared_sensitivities : Detail::sensitivities;
   std::vector<Prediction> before = std::exchange(
       latest_, predictor_.predict(runs_, overlaid(changes_, changes), reuses ? Detail::values : detail));
-  for (std::size_t index = 0; reuses && index < runs_.size(); ++index) {
-    for (auto& [name, estimate] : latest_[index].serving)
-      estimate.sensitivities = std::move(before[index].serving[name].sensitivities);
-  }
   ++passes_;
   if (first_.empty()) first_ = latest_;
   run_of_.clear();
   std::vector<Observation> all;
   for (std::size_t index = 0; index < runs_.size(); ++index) {
     if (!latest_[index].simulated()) throw SimulationError(latest_[index].notes.front());
-    // Runs cannot tell a slow link from a framework that uses it badly, so a benchmark of the link has the
-    // last word.
-    std::erase_if(latest_[index].step_s.sensitivities, [this](const Sensitivity& constant) {
-      const auto entry = changes_.find(constant.lineage.back());
-      return entry != changes_.end() && entry->first.starts_with("links.") &&
-             entry->second.contains(constant.name);
-    });
-    std::ranges::move(observations_of(*runs_[index], latest_[index], first_[index], rules_.reach),
-                      std::back_inserter(all));
+    if (reuses) latest_[index].take_sensitivities(before[index]);
+    append(all, observations_of(*runs_[index], latest_[index], first_[index], rules_.reach));
     run_of_.resize(all.size(), index);
   }
   return all;
 }
 
-void RunFit::fit_errors() {
-  ErrorSample known;
-  ErrorSample unknown;
-  for (const std::string& column : error_columns(rules_.reach)) {
-    const std::vector<Prediction> held_out = cross_validate(column);
-    for (std::size_t index = 0; index < runs_.size(); ++index) {
-      const Run& run = *runs_[index];
-      if (column == "framework") unknown.add(run, held_out[index], column);
-      if (stays_known(run, runs_, column)) known.add(run, held_out[index], column);
-    }
-  }
-  known_error_ = known.deviation();
-  unknown_error_ = unknown.deviation();
-}
-
-// RL frameworks differ too much to share an error.
-void RunFit::fit_rl_errors() {
+// A user's runs come from one site, so leaving out runs shows their error. The built-in constants meet new
+// sites.
+void RunFit::fit_range() {
   const bool shared = rules_.reach == Reach::ancestors;
-  const std::vector<Prediction> held_out = cross_validate(shared ? "group" : "");
-  std::map<std::string, ErrorSample> samples;
+  const std::vector<Prediction> held_out = predictions(folds(shared ? "site" : ""));
+  std::vector<Miss> misses;
   for (std::size_t index = 0; index < runs_.size(); ++index)
-    samples[latest_[index].framework.back()].add(*runs_[index], held_out[index], "");
-  for (const auto& [entry, sample] : samples) {
-    if (const std::optional<double> error = sample.deviation())
-      own_errors_[entry]["error"] = std::max(*error, shared ? kLeastRlError : kLeastErrorAtASite);
-  }
+    append(misses, misses_of(*runs_[index], held_out[index]));
+  range_ = shared ? fit_error_scales(misses) : fit_range_factors(misses);
 }
 
-// Too few sources have each engine for it to have errors of its own. Where a source gives no time per token,
-// its throughput stands in.
-void RunFit::fit_serving_errors() {
-  const std::vector<Prediction> held_out = cross_validate(rules_.reach == Reach::ancestors ? "source" : "");
-  std::map<std::string, ErrorSample> samples;
+Profile RunFit::profile_of(const Profile& fitted, const std::vector<std::size_t>& left_out) const {
+  constexpr std::size_t kMostRunsKept = 64;
+  Profile own = overlaid(fitted, range_);
+  std::vector<RunTraits> runs;
   for (std::size_t index = 0; index < runs_.size(); ++index) {
-    const auto ratio = [&](ServingFigure figure) { return ratio_of(*runs_[index], held_out[index], figure); };
-    const std::optional<double> speed =
-        ratio(ServingFigure::tpot) ? ratio(ServingFigure::tpot) : ratio(ServingFigure::throughput);
-    if (speed) samples["error"].add(runs_[index]->source(), std::log(*speed));
-    if (const std::optional<double> ttft = ratio(ServingFigure::ttft))
-      samples["ttft_error"].add(runs_[index]->source(), std::log(*ttft));
+    if (rules_.reach == Reach::own_entries) {
+      declare_software(first_[index].step_s, own);
+      for (const auto& [name, estimate] : first_[index].serving) declare_software(estimate, own);
+    }
+    if (std::ranges::binary_search(left_out, index)) continue;
+    for (const Miss& miss : misses_of(*runs_[index], latest_[index])) runs.push_back(miss.error.run);
   }
-  for (const auto& [name, sample] : samples) {
-    const std::optional<double> error = sample.deviation();
-    for (std::size_t index = 0; error && index < runs_.size(); ++index)
-      own_errors_[latest_[index].framework.back()][name] = std::max(*error, kLeastErrorAtASite);
+  if (rules_.reach == Reach::own_entries) {
+    std::ranges::stable_sort(runs, {}, &RunTraits::figure);
+    own.runs.own = evenly_thinned(runs, kMostRunsKept);
+  } else {
+    for (RunTraits& run : runs) own.runs.measured[workload_of_figure(run.figure)].merge(run.features);
   }
+  return overlaid(changes_, own);
 }
 
-/// Only an entry with measured runs has an error of its own, which is how results know that it has them.
-Profile RunFit::profile_of(const Profile& fitted, const std::vector<bool>& used) const {
-  Profile profile = overlaid(overlaid(changes_, fitted), own_errors_);
-  if (unknown_error_) profile["frameworks.generic"]["error"] = *unknown_error_;
-  for (std::size_t index = 0; known_error_ && index < runs_.size(); ++index) {
-    if (!used[index] || !runs_[index]->measured.step) continue;
-    profile[latest_[index].gpu.back()]["error"] = kLeastError;
-    profile[latest_[index].framework.back()]["error"] = *known_error_;
-  }
-  return profile;
-}
-
-Profile RunFit::profile() const { return profile_of(fitted_.changes, std::vector(runs_.size(), true)); }
+Profile RunFit::profile() const { return profile_of(fitted_.changes, {}); }
 
 double RunFit::median_error() const {
   std::vector<double> errors;
@@ -220,29 +119,39 @@ double RunFit::median_error() const {
   return errors.empty() ? 0 : errors[(errors.size() - 1) / 2];
 }
 
-// Each fold is solved on the final linearisation of the other runs, and its own runs are then simulated.
-std::vector<Prediction> RunFit::cross_validate(const std::string& column) const {
+// Each fold is solved on the final linearisation of the other runs.
+std::vector<RunFit::Fold> RunFit::folds(const std::string& column) const {
   constexpr double kUnlimited = 3;
-  const std::vector<int> folds = folds_of(runs_, column);
-  std::vector<Prediction> predictions(runs_.size());
-  for (int fold = 0; fold <= std::ranges::max(folds); ++fold) {
-    std::vector<bool> used;
-    std::vector<const Run*> held_out;
-    for (std::size_t index = 0; index < runs_.size(); ++index) {
-      used.push_back(folds[index] != fold);
-      if (!used.back()) held_out.push_back(runs_[index]);
-    }
+  const std::size_t most = column.empty() ? 12 : 40;
+  std::map<std::string, std::size_t> numbers;
+  std::vector<Fold> all;
+  for (std::size_t index = 0; index < runs_.size(); ++index) {
+    const std::string value = column.empty() ? std::to_string(index) : runs_[index]->label(column);
+    const std::size_t number = numbers.try_emplace(value, numbers.size() % most).first->second;
+    if (number == all.size()) all.push_back({value});
+    all[number].runs.push_back(index);
+  }
+  predictor_.for_each(all.size(), [&](std::size_t number) {
+    Fold& fold = all[number];
     Linearisation others{fitted_.changes, {}};
     for (std::size_t index = 0; index < run_of_.size(); ++index) {
-      if (used[run_of_[index]]) others.observations.push_back(fitted_.observations[index]);
+      if (!std::ranges::binary_search(fold.runs, run_of_[index]))
+        others.observations.push_back(fitted_.observations[index]);
     }
-    std::vector<Prediction> simulated =
-        predictor_.predict(held_out, profile_of(solve(rules_, others, kUnlimited), used));
-    for (std::size_t index = 0, next = 0; index < runs_.size(); ++index) {
-      if (!used[index]) predictions[index] = std::move(simulated[next++]);
-    }
+    fold.profile = profile_of(solve(rules_, others, kUnlimited), fold.runs);
+  });
+  return all;
+}
+
+std::vector<Prediction> RunFit::predictions(const std::vector<Fold>& folds) const {
+  std::vector<Prediction> all(runs_.size());
+  for (const Fold& fold : folds) {
+    std::vector<const Run*> runs(fold.runs.size());
+    std::ranges::transform(fold.runs, runs.begin(), [this](std::size_t index) { return runs_[index]; });
+    std::vector<Prediction> simulated = predictor_.predict(runs, fold.profile);
+    for (std::size_t at = 0; at < runs.size(); ++at) all[fold.runs[at]] = std::move(simulated[at]);
   }
-  return predictions;
+  return all;
 }
 
 }  // namespace rehearse

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -8,15 +9,22 @@
 
 namespace rehearse {
 
-/// Fits the constants of time and memory to runs of one kind, and the error that they leave.
+/// Fits the constants of time and memory to runs of one kind, and the range that they leave.
 class RunFit {
  public:
+  /// Some runs, and the profile that is fitted without them.
+  struct Fold {
+    std::string name;
+    std::vector<std::size_t> runs;
+    Profile profile;
+  };
+
   /// The constants start at the predictor's catalogue, `base`, with `changes` on top. All runs must be valid.
   RunFit(Predictor& predictor, std::vector<const Run*> runs, const Profile& base, Profile changes,
          Reach reach);
 
   /// How often the constructor predicts each run, at most.
-  [[nodiscard]] static std::size_t most_passes(Reach reach);
+  static constexpr std::size_t kMostPasses = kMostObservingPasses + 1;
 
   /// On top of the catalogue's constants.
   [[nodiscard]] Profile profile() const;
@@ -24,17 +32,16 @@ class RunFit {
   /// The median relative error of the fitted times; 0 if none was measured.
   [[nodiscard]] double median_error() const;
 
-  /// Predicts each run from a fit without the runs that share its value of `column`, or if that is empty,
-  /// without itself. Many values are dealt into a few folds. The framework of a run that is left out whole is
-  /// unknown.
-  [[nodiscard]] std::vector<Prediction> cross_validate(const std::string& column) const;
+  /// One for each value of `column`, or if that is empty, for each run. Many values share a few folds.
+  [[nodiscard]] std::vector<Fold> folds(const std::string& column) const;
+
+  /// Of each run, by the profile of its fold.
+  [[nodiscard]] std::vector<Prediction> predictions(const std::vector<Fold>& folds) const;
 
  private:
   [[nodiscard]] std::vector<Observation> observe(const Profile& changes);
-  [[nodiscard]] Profile profile_of(const Profile& fitted, const std::vector<bool>& used) const;
-  void fit_errors();
-  void fit_rl_errors();
-  void fit_serving_errors();
+  [[nodiscard]] Profile profile_of(const Profile& fitted, const std::vector<std::size_t>& left_out) const;
+  void fit_range();
 
   Predictor& predictor_;
   std::vector<const Run*> runs_;
@@ -45,9 +52,7 @@ class RunFit {
   std::vector<Prediction> latest_;
   std::vector<std::size_t> run_of_;  // By observation.
   Linearisation fitted_;
-  std::optional<double> known_error_;
-  std::optional<double> unknown_error_;
-  Profile own_errors_;  // Of RL frameworks, or of engines.
+  Profile range_;
   std::size_t passes_ = 0;
 };
 

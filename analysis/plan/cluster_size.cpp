@@ -199,7 +199,6 @@ Advice answer_cluster_size(const PlanContext& given, const Node& block) {
     if (!sizing.nodes || (sizing.nodes == 0 && !options.empty())) continue;
     const Result& own = sizing.results.at(*sizing.nodes);
     options.push_back({name_of(sizing),
-                       sizing.offer->name,
                        sizing.hourly(),
                        sizing.nodes > 0 ? sizing.hourly() / *sizing.nodes : 0,
                        {1.0 * *sizing.nodes, sizing.hourly() * (kYear / kHour),

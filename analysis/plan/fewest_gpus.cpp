@@ -99,7 +99,6 @@ class FitFinder {
     add_notes(notes, advice_);
     const double hourly = gpus * offer.usd_per_gpu_hour;
     return {fmt::format("{} x {} ({})", gpus, offer.name, layout_of(layout)),
-            offer.hardware,
             gpus + hourly * 1e-12,
             0,
             {1.0 * gpus, result["peak_memory_gib"], offer.pool.gpu.memory / kGiB, result["step_s"], hourly,

@@ -147,11 +147,11 @@ class ModelSizer {
         {timed->parameters, tokens * timed->result["step_s"] / timed->result["step_high_s"]}, experts);
     options_.push_back(
         {name,
-         "",
          loss,
          slower - loss,
          {timed->parameters, tokens, tokens / timed->parameters, loss, slower, timed->result["mfu"]},
-         scenario_for(tokens)});
+         scenario_for(tokens),
+         main_error(timed->result.errors)});
     add_point(curve_, experts > 1 ? fmt::format("{} experts", experts) : "dense", timed->parameters, loss);
   }
 

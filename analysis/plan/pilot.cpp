@@ -120,7 +120,6 @@ Advice answer_pilot(const PlanContext& context, const Node& block) {
         2 * (error(0.75) - error(0.25)) / std::sqrt(request.trials);  // Of the difference of two medians.
     options.push_back(
         {std::string(name),
-         std::string(name),
          error(0.5),
          chance,
          {spent, error(0.5), error(0.9), quantile_of(tried.size_errors, 0.5), tried.best_loss}});

@@ -4,21 +4,17 @@
 #include <vector>
 
 #include "analysis/simulator.hpp"
+#include "scenarios/document.hpp"
 #include "sim/values/keys.hpp"
 
 // From a planner's question to a recommendation.
 
 namespace rehearse {
 
-struct SavedOption {
-  std::string name;
-  Node scenario;  ///< `run` reproduces the option from it.
-};
-
 struct Advice {
   /// Its first finding is the answer. If nothing is feasible, that is `misfit`: which limit binds.
   Result result;
-  std::vector<SavedOption> options;  ///< The recommended one first.
+  std::vector<NamedScenario> options;  ///< The recommended one first.
 };
 
 /// A plan file or, if no file has that path, the example of that name. Its scenario is brought in, so that

@@ -15,8 +15,16 @@ namespace {
 
 constexpr std::size_t kListed = 6;
 
-/// Two layouts on one kind of hardware are misjudged by about a quarter of either's range.
-constexpr double kSharedErrorLeft = 0.25;
+/// What the doubt has beyond the model's error, such as luck with failures, is the option's own.
+Prospect prospect_of(const PlanOption& option) {
+  const double size = std::abs(option.objective);
+  const double all =
+      (option.objective > 0 ? size * std::log1p(option.doubt / size) : option.doubt) / kRangeDeviations;
+  const double of_model = option.error ? size * option.error->deviation() : 0;
+  const double shared = std::min(all, of_model);
+  return {option.name, option.objective, option.error, of_model > 0 ? shared / of_model : 0,
+          std::sqrt(all * all - shared * shared)};
+}
 
 std::optional<Seconds> start_of(const Node& plan) {
   const Node* start = plan.find("start");
@@ -77,14 +85,18 @@ void recommend(const std::vector<PlanOption>& ranked, const std::vector<MetricIn
                const std::string& to_decide, Advice& advice) {
   const PlanOption& best = ranked.front();
   Table table{"options", "The recommendation, and the runners-up", columns};
-  std::vector<std::string> rivals;
+  std::vector<Prospect> prospects;
   for (const PlanOption& option : std::span(ranked).first(std::min(kListed, ranked.size()))) {
     table.row_names.push_back(option.name);
     table.rows.push_back(option.row);
     if (option.scenario.is_block()) advice.options.push_back({option.name, option.scenario});
-    const double doubt = best.doubt * (option.hardware == best.hardware ? kSharedErrorLeft : 1);
-    if (option.objective > best.objective && option.objective - best.objective < doubt)
-      rivals.push_back(option.name);
+    prospects.push_back(prospect_of(option));
+  }
+  const std::optional<Odds> odds = odds_of(prospects);
+  const std::vector<std::string> rivals = odds ? odds->rivals : std::vector<std::string>();
+  if (odds) {
+    advice.result.findings.push_back(odds->finding);
+    advice.result.tables.insert(advice.result.tables.begin(), odds->table);
   }
   for (std::size_t column = 0; column < columns.size(); ++column) {
     if (!std::isnan(best.row[column]))

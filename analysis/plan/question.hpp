@@ -3,6 +3,7 @@
 #include "analysis/plan/offers.hpp"
 #include "analysis/plan/plan.hpp"
 #include "analysis/results/curves.hpp"
+#include "analysis/results/odds.hpp"
 #include "analysis/search/search.hpp"
 #include "scenarios/workload.hpp"
 #include "sim/values/codecs.hpp"
@@ -54,15 +55,15 @@ Question retrain_question();
 /// One thing that the planner could do.
 struct PlanOption {
   std::string name;
-  std::string hardware;  ///< Options on the same share most of their error.
   double objective = 0;  ///< The lower the better.
   double doubt = 0;      ///< From that to the worse end of its 80% range.
   std::vector<double> row;
   Node scenario;
+  std::optional<ModelError> error;  ///< Of its speed, if the doubt comes from that, in whole or in part.
 };
 
-/// Lists the first few as the table `options` and as scenarios, and the first one's row as metrics. If a
-/// runner-up is within the error, says so, and that `to_decide` would settle it.
+/// Lists the first few as the table `options` and as scenarios, and the first one's row as metrics. Gives
+/// their odds. If a runner-up is within the error, says so, and that `to_decide` would settle it.
 void recommend(const std::vector<PlanOption>& ranked, const std::vector<MetricInfo>& columns,
                const std::string& to_decide, Advice& advice);
 

@@ -134,7 +134,6 @@ Advice answer_retrain(const PlanContext& context, const Node& block) {
     const auto runs = static_cast<double>(plan.retrain.size());
     const double excess = mean_excess(problem, plan);
     options.push_back({name,
-                       name,
                        excess,
                        0.05 * excess,
                        {excess, std::ranges::max(losses), runs, static_cast<double>(plan.deploy.size()),

@@ -246,7 +246,6 @@ void rank_by_curves(const std::vector<BudgetSplit>& splits, const Node& path, Ad
     const auto reward = [&split](const RewardCurve& curve) { return curve.reward(split.gpu_hours()); };
     const auto [low, high] = own->second.interval(reward);
     PlanOption& option = options.emplace_back(option_of(split));
-    option.hardware = option.name;
     option.objective = -reward(own->second.law);
     option.doubt = high - low;
     option.row.insert(option.row.end(),

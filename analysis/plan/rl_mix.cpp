@@ -214,11 +214,11 @@ Advice answer_rl_mix(const PlanContext& context, const Node& block) {
   for (const Mix& mix : mixes) {
     if (misses(mix) > 0) break;
     options.push_back({mix.name(),
-                       mix.train.offer->hardware + " " + mix.rollout.offer->hardware,
                        mix.step_cost(),
                        mix.step_cost() * (mix["step_high_s"] / mix["step_s"] - 1),
                        {mix["step_s"], mix["step_high_s"], mix.step_cost(), mix.hourly(), mix["utilization"]},
-                       mix.scenario});
+                       mix.scenario,
+                       main_error(mix.simulated.result->errors)});
   }
   result.findings = {fmt::format("Use {}. A step should take {} and cost {}.", best.name(),
                                  readable(Seconds(best["step_s"])), money(best.step_cost()))};

@@ -202,18 +202,16 @@ class FleetPlanner {
 
 PlanOption option_of(const SizedFleet& sized, const Node& scenario) {
   const auto& [fleet, result] = sized;
-  std::string hardware;
-  for (const OfferedFleet::Part& part : fleet.parts) hardware += part.offer->hardware + "\n";
   const double usd = fleet.usd_per_hour();
   const double range = result.has("tpot_mean_s") ? result["tpot_high_s"] / result["tpot_mean_s"]
                                                  : result["ttft_high_s"] / result["ttft_mean_s"];
   return {fleet.name(),
-          hardware,
           usd,
           usd * (range - 1),
           {usd, usd * range, result["gpus"], result["million_tokens_usd"], result["attainment"],
            result["ttft_p99_s"]},
-          fleet.scenario_from(scenario)};
+          fleet.scenario_from(scenario),
+          main_error(result.errors)};
 }
 
 Advice answer_serve(const PlanContext& context, const Node& block) {

@@ -300,11 +300,11 @@ Advice answer_train(const PlanContext& given, const Node& block) {
   std::vector<PlanOption> listed(feasible.size());
   std::ranges::transform(feasible, listed.begin(), [by_time](const TrainOption& each) {
     return PlanOption{each.name(),
-                      each.offer->hardware,
                       by_time ? each.time.value() : each.cost,
                       by_time ? (each.time_high - each.time).value() : each.cost_high - each.cost,
                       row_of(each),
-                      each.scenario};
+                      each.scenario,
+                      each.error};
   });
   recommend(listed, option_columns(), "time a few steps of each, and give them to rehearse calibrate",
             advice);

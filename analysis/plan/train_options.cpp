@@ -152,6 +152,7 @@ bool evaluate(const PlanContext& context, TrainOption& option) {
       point.find("peak_power_kw") != nullptr ? result["peak_power_kw"] * kKilowatt : Watts(std::nan(""));
   option.goodput = result["mean_goodput"];
   option.notes = result.notes;
+  option.error = main_error(result.errors);
   return true;
 }
 

@@ -19,6 +19,7 @@ struct TrainOption {
   Watts peak;
   double goodput = 0;
   Notes notes;
+  std::optional<ModelError> error;
 
   [[nodiscard]] std::string name() const;
 };

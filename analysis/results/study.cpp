@@ -39,7 +39,8 @@ double Point::value(std::string_view name) const {
 Point point_of(const Result& result) {
   return {.status = result.fits() ? Status::ok : Status::does_not_fit,
           .reason = result.misfit_reason(),
-          .readings = readings_of(result)};
+          .readings = readings_of(result),
+          .errors = result.errors};
 }
 
 }  // namespace rehearse

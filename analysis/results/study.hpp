@@ -45,6 +45,7 @@ struct Point {
   Status status = Status::ok;
   std::string reason;  ///< Unless the status is `ok`.
   std::vector<Reading> readings;
+  std::map<std::string, ModelError> errors;  ///< As in its result. They are not stored.
 
   /// Null if the point lacks it.
   [[nodiscard]] const Reading* find(std::string_view name) const;

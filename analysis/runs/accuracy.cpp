@@ -36,8 +36,9 @@ std::optional<double> step_error(const Compared& row) {
 /// Runs that do the same work on the same hardware are layouts to choose between.
 std::string task_of(const Run& run) {
   std::string task;
-  for (const char* column : {"framework", "gpu", "gpus", "internode", "internode_gbps_per_node", "model",
-                             "layers", "hidden", "heads", "seq_len", "global_batch", "precision"}) {
+  for (const char* column :
+       {"framework", "gpu", "gpus", "internode", "internode_gbps_per_node", "model", "layers", "hidden",
+        "heads", "seq_len", "global_batch", "precision", "scenario"}) {
     task += run.cell(column) + "\n";
   }
   return task;
@@ -101,7 +102,7 @@ AccuracyReport accuracy_of(const std::vector<const Run*>& runs, const std::vecto
   for (std::size_t index = 0; index < runs.size(); ++index) {
     const Run& run = *runs[index];
     if (!predictions[index].simulated() || !run.measured.any() || run.kind() == RunKind::serving) continue;
-    (run.is_sound() ? by_source[run.source()] : unsound).push_back({&run, &predictions[index]});
+    (run.is_sound() ? by_source[run.site()] : unsound).push_back({&run, &predictions[index]});
   }
   AccuracyReport report{.mean = {"mean of sources"},
                         .unsound = accuracy_of("tier C, apart", unsound),

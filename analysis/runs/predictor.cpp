@@ -34,18 +34,16 @@ Prediction prediction_of(const Run& run, Simulated simulated) {
             .serving = estimates,
             .low = end_of_range("tpot_low_s"),
             .high = end_of_range("tpot_high_s"),
-            .framework = result.lineages["framework"]};
+            .errors = result.errors};
   }
   Prediction prediction{.status = simulated.status,
                         .notes = notes,
                         .step_s = estimates.at("step_s"),
                         .low = Seconds(result["step_low_s"]),
                         .high = Seconds(result["step_high_s"]),
-                        .difficulty = estimates.try_emplace("difficulty", Estimate{1}).first->second.value,
+                        .errors = result.errors,
                         .allocated = result["peak_memory_gib"] * kGiB,
-                        .fullness = estimates.at("fullness"),
-                        .gpu = result.lineages["gpu"],
-                        .framework = result.lineages["framework"]};
+                        .fullness = estimates.at("fullness")};
   if (run.measured.memory) prediction.reading_gib = estimates.at(estimate_of(run.measured.reading));
   for (const char* stage : kStageColumns) {
     if (estimates.contains(stage)) prediction.stages_s.push_back(estimates.at(stage));
@@ -56,17 +54,18 @@ Prediction prediction_of(const Run& run, Simulated simulated) {
 /// Lengths that had to be guessed can be wrong by a factor of three.
 void widen_for_guessed_lengths(const Run& run, Prediction& prediction) {
   constexpr double kFactor = 2;
-  if (!run.is_rl() || run.from_log || run.cells.contains("response_len_mean")) return;
+  if (!run.is_rl() || run.has_lengths) return;
   prediction.low = prediction.low / kFactor;
   prediction.high = prediction.high * kFactor;
 }
 
 // A table may give an engine too little memory for us, and still gets a time: that with the most it could
 // have.
-Prediction predict_on(Simulator& simulator, const Run& run, const Profile& profile, Detail detail) {
+Prediction predict_on(Simulator& simulator, const Run& run, const std::optional<Node>& profile,
+                      Detail detail) {
   if (run.error) return {.status = Status::invalid, .notes = {*run.error}};
   Node document = run.document;
-  if (!profile.empty()) add_profile(document, write_profile(profile));
+  if (profile) add_profile(document, *profile);
   const SimulationOptions options{.advice = false, .estimates = detail};
   const Simulated first = simulator.simulate(document, {}, options);
   const bool retries = first.cause == InputError::Cause::too_little_memory &&
@@ -92,9 +91,10 @@ std::vector<Prediction> Predictor::predict(const std::vector<const Run*>& runs, 
   progress_.all = std::max(progress_.all, progress_.done + runs.size());
   report_(progress_);
   std::vector<Prediction> predictions(runs.size());
+  const std::optional<Node> written = profile.empty() ? std::nullopt : std::optional(write_profile(profile));
   std::mutex reporting;
   simulator_.for_each(runs.size(), [&](std::size_t index) {
-    predictions[index] = predict_on(simulator_, *runs[index], profile, detail);
+    predictions[index] = predict_on(simulator_, *runs[index], written, detail);
     const std::scoped_lock lock(reporting);
     ++progress_.done;
     report_(progress_);

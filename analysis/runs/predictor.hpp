@@ -20,6 +20,11 @@ class Predictor {
   std::vector<Prediction> predict(const std::vector<const Run*>& runs, const Profile& profile,
                                   Detail detail = Detail::values);
 
+  /// Calls `work` for each index below `count`, on the workers' threads.
+  void for_each(std::size_t count, const std::function<void(std::size_t)>& work) const {
+    simulator_.for_each(count, work);
+  }
+
   /// For the report: so many runs are still to be predicted, at most.
   void expect(std::size_t runs) { progress_.all = progress_.done + runs; }
   /// So many of those turn out not to be needed.

@@ -56,6 +56,7 @@ std::vector<Run> read_runs(const DataTable& table, const Catalogue& catalogue) {
       for (const std::string& column : table.columns()) {
         if (const std::optional<Node> cell = table.cell(row, column)) run.cells[column] = cell->text;
       }
+      run.has_lengths = run.cells.contains("response_len_mean") || !table.has("gpu");
       run.measured = measurement_of(table, row, run.notes);
       run.document = scenario_of_row(table, row, catalogue, run.notes);
     } catch (const InputError& error) {

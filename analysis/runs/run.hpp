@@ -23,10 +23,10 @@ inline const auto& names_of(MemoryReading /*unused*/) {
 }
 
 /// The times of an RL step that logs and tables give, by their columns.
-enum class Stage : std::uint8_t { generation, old_log_probs, reference, critic, update };
+enum class Stage : std::uint8_t { generation, old_log_probs, reference, critic, update, weight_sync };
 
 inline constexpr auto kStageColumns =
-    std::to_array<const char*>({"gen_s", "old_logprob_s", "ref_s", "critic_s", "update_s"});
+    std::to_array<const char*>({"gen_s", "old_logprob_s", "ref_s", "critic_s", "update_s", "sync_s"});
 
 struct Measurement {
   std::optional<Seconds> step;
@@ -49,7 +49,7 @@ struct Run {
   Notes notes;
   Measurement measured;
   std::map<std::string, std::string> cells;  ///< By column, as plain text.
-  bool from_log = false;
+  bool has_lengths = false;                  ///< An RL run's are not guessed.
 
   [[nodiscard]] std::string cell(const std::string& column) const;
   [[nodiscard]] RunKind kind() const {
@@ -58,6 +58,12 @@ struct Run {
   }
   [[nodiscard]] bool is_rl() const { return kind() == RunKind::rl; }
   [[nodiscard]] std::string source() const { return cells.contains("source") ? cell("source") : "all"; }
+  /// Several sources may have measured on one cluster.
+  [[nodiscard]] std::string site() const { return cells.contains("site") ? cell("site") : source(); }
+  /// The cell by which runs are told apart, which for `site` need not be given.
+  [[nodiscard]] std::string label(const std::string& column) const {
+    return column == "site" ? site() : cell(column);
+  }
 
   /// Tier C marks a run of which a setting that matters is unknown.
   [[nodiscard]] bool is_sound() const { return cell("tier") != "C"; }

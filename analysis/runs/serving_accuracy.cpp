@@ -48,7 +48,7 @@ Listing serving_accuracy(const std::vector<const Run*>& runs, const std::vector<
   std::map<std::string, SourceErrors> sources;
   for (std::size_t index = 0; index < runs.size(); ++index) {
     if (runs[index]->measured.serving.empty() || !predictions[index].simulated()) continue;
-    SourceErrors& source = sources[runs[index]->source()];
+    SourceErrors& source = sources[runs[index]->site()];
     ++source.runs;
     for (std::size_t figure = 0; figure < kServingFigures.size(); ++figure) {
       if (const std::optional<double> ratio =

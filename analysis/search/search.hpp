@@ -58,6 +58,7 @@ struct SearchReport {
   std::vector<Point> points;
   Table runners_up;
   std::optional<Result> best;
+  std::optional<Table> odds;
 };
 
 /// Simulates the winner again, in full, and says how the next best differ from it.

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/results/odds.hpp"
 #include "analysis/results/run_study.hpp"
 #include "analysis/search/search.hpp"
 #include "scenarios/document.hpp"
@@ -42,6 +43,26 @@ std::string why_slower(const Point& point, const Point& best) {
                         : "less overlap";
 }
 
+/// The winner, and the best of the next families. One that beats the winner is tight, as a note says.
+std::vector<const Found*> leaders_of(const SearchRequest& request, const std::vector<Found>& ranked) {
+  std::set<std::string> families;
+  std::vector<const Found*> leaders;
+  for (const Found& found : ranked) {
+    if (std::ssize(leaders) < request.best && found.objective >= ranked.front().objective &&
+        families.insert(found.family).second)
+      leaders.push_back(&found);
+  }
+  return leaders;
+}
+
+std::optional<Odds> odds_among(const std::vector<const Found*>& leaders) {
+  std::vector<Prospect> prospects;
+  prospects.reserve(leaders.size());
+  for (const Found* found : leaders)
+    prospects.push_back({found->family, found->objective, main_error(found->point.errors)});
+  return odds_of(prospects);
+}
+
 Table runners_up(const SearchRequest& request, const std::vector<Found>& ranked) {
   const bool cost = request.objective == Objective::cost;
   Table table{"runners_up",
@@ -51,12 +72,10 @@ Table runners_up(const SearchRequest& request, const std::vector<Found>& ranked)
                {"peak_memory_gib", "peak GiB", Unit::gib},
                {"fit_chance", "fits", Unit::share}},
               {}};
-  std::set<std::string> families;
-  for (const Found& found : ranked) {
-    if (found.objective < ranked.front().objective) continue;  // It is tight, as a note says.
-    if (std::ssize(families) == request.best || !families.insert(found.family).second || families.size() == 1)
-      continue;
+  for (const Found* leader : leaders_of(request, ranked)) {
+    const Found& found = *leader;
     const Found& best = ranked.front();
+    if (leader == &best) continue;
     std::vector<std::string> own = found.change.settings;
     std::erase_if(own, [&best](const std::string& setting) {
       return std::ranges::count(best.change.settings, setting) > 0;
@@ -114,6 +133,10 @@ SearchReport report_on(const SearchRequest& request, const SearchOutcome& outcom
                                                 readable(static_cast<double>(outcome.candidates)),
                                                 briefly(best.change.settings, best.family),
                                                 step_with_range(best.point), report.best->memory_verdict);
+    if (std::optional<Odds> odds = odds_among(leaders_of(request, outcome.ranked))) {
+      report.study.findings.insert(report.study.findings.begin() + 1, odds->finding);
+      report.study.tables.insert(report.study.tables.begin(), report.odds.emplace(std::move(odds->table)));
+    }
     report.study.tables.insert(report.study.tables.begin(), report.runners_up);
     append(report.study.tables, outcome.curves);
   }

@@ -1,935 +1,374 @@
 # Constants fitted by rehearse calibrate.
-format: 1
+format: 2
 engines:
-  atom:
-    acceptance: 0.7659
-    attention_time: 0.9888
-    collective_latency: 0.6185
-    error: 0.2253
-    expert_launches: 1.783
-    expert_layer_us: 31.51
-    expert_time: 0.9961
-    front_end_ms: 7.055
-    gemm_time: 0.9534
-    iteration_us: 495.8
-    kernel_launch: 0.4249
-    large_gemm_time: 1.137
-    launch_us: 531.8
-    layer_us: 14.21
-    logit_traffic: 25.4
-    planning_ms: 1.638
-    planning_us: 18.24
-    prefill_attention_time: 1.107
-    request_us: 322.4
-    routing_variety: 0.6132
-    sequence_us: 8.101
-    tokenise_us: 2.939
-    ttft_error: 0.5279
   generic:
-    acceptance: 0.7664
-    attention_time: 0.9888
-    collective_latency: 0.5984
-    dispatch_time: 1.19
-    dispatch_us: 27.83
-    expert_launches: 1.783
-    expert_layer_us: 31.21
-    expert_time: 1.038
-    front_end_ms: 7.055
-    gemm_time: 0.9501
-    handoff_ms: 30.29
-    iteration_us: 493.1
-    kernel_launch: 0.4208
-    large_gemm_time: 1.129
-    launch_us: 531.8
-    layer_us: 14.14
-    logit_traffic: 25.4
-    planning_ms: 1.638
-    planning_us: 18.24
-    prefill_attention_time: 1.107
-    request_us: 322.4
-    routing_skew: 0.5346
-    routing_variety: 0.5921
-    sequence_us: 8.101
-    tokenise_us: 2.939
-  sglang:
-    acceptance: 0.7487
-    attention_time: 0.9876
-    collective_latency: 0.6379
-    dispatch_time: 1.233
-    dispatch_us: 29.44
-    error: 0.2253
-    expert_launches: 1.891
-    expert_layer_us: 32.83
-    expert_time: 1.075
-    front_end_ms: 9.415
-    gemm_time: 0.943
-    handoff_ms: 32.9
-    iteration_us: 451.9
-    kernel_launch: 0.3852
-    large_gemm_time: 1.19
-    launch_us: 584
-    layer_us: 13.4
-    logit_traffic: 25.4
-    planning_ms: 1.638
-    planning_us: 18.24
-    prefill_attention_time: 1.061
-    request_us: 322.4
-    routing_skew: 0.5507
-    routing_variety: 0.582
-    sequence_us: 6.422
-    tokenise_us: 3.215
-    ttft_error: 0.5279
-  trtllm:
-    acceptance: 0.7712
-    attention_time: 0.9857
-    collective_latency: 0.6395
-    dispatch_time: 1.243
-    dispatch_us: 29.28
-    error: 0.2253
-    expert_launches: 1.765
-    expert_layer_us: 29.85
-    expert_time: 1.109
-    front_end_ms: 7.055
-    gemm_time: 0.8925
-    handoff_ms: 33.17
-    iteration_us: 497.3
-    kernel_launch: 0.4193
-    large_gemm_time: 1.096
-    launch_us: 519.8
-    layer_us: 13.72
-    logit_traffic: 25.4
-    planning_ms: 1.638
-    planning_us: 17.46
-    prefill_attention_time: 1.063
-    request_us: 322.4
-    routing_skew: 0.5412
-    routing_variety: 0.578
-    sequence_us: 6.967
-    tokenise_us: 2.939
-    ttft_error: 0.5279
-  vllm:
-    attention_time: 0.9816
-    collective_latency: 0.6084
-    error: 0.2253
-    expert_launches: 1.712
-    expert_layer_us: 31.95
-    expert_time: 1.017
-    front_end_ms: 7.257
-    gemm_time: 0.9651
-    handoff_ms: 30.86
-    iteration_us: 523.3
-    kernel_launch: 0.3844
-    large_gemm_time: 1.125
-    launch_us: 500.3
-    layer_us: 14.43
-    logit_traffic: 27.21
-    planning_ms: 1.71
-    planning_us: 16.54
-    prefill_attention_time: 1.199
-    request_us: 322.4
-    routing_skew: 0.5346
-    routing_variety: 0.5881
-    sequence_us: 8.595
-    tokenise_us: 3.197
-    ttft_error: 0.5279
+    attention_time: 1.009
+    collective_latency: 0.5722
+    dispatch_time: 1.22
+    dispatch_us: 29.52
+    expert_launches: 1.795
+    expert_layer_us: 22.71
+    expert_time: 1.096
+    front_end_ms: 6.479
+    gemm_time: 0.9346
+    handoff_ms: 28.69
+    iteration_us: 583.1
+    kernel_launch: 0.5468
+    large_gemm_time: 1.109
+    launch_us: 580
+    layer_us: 16.46
+    logit_traffic: 17.96
+    planning_ms: 1.334
+    planning_us: 18.97
+    prefill_attention_time: 1.132
+    routing_skew: 0.5867
+    routing_variety: 0.5776
+    sequence_us: 7.199
+errors:
+  rl:
+    experts: 0.09668
+    generation: 0.2004
+    host: 0.2148
+    kernels: 0.08149
+    network: 0.4049
+    reach: 5.148
+    repeat: 0.08144
+    scale_up: 0.3048
+    site_wide: 0.3515
+    unmeasured: 0.05094
+    update: 0.1743
+    whole: 0.05378
+  tpot:
+    experts: 0.2191
+    generation: 0.1911
+    host: 1.388
+    kernels: 0.1384
+    network: 0.3518
+    reach: 9.812
+    repeat: 0.07378
+    scale_up: 0.2368
+    site_wide: 0.7864
+    unmeasured: 0.04179
+    update: 0.1911
+    whole: 0.04756
+  training:
+    experts: 0.06579
+    generation: 0.1879
+    host: 0.2328
+    kernels: 0.1098
+    network: 0.4335
+    reach: 7.546
+    repeat: 0.0243
+    scale_up: 0.4154
+    site_wide: 0.3485
+    unmeasured: 0.0428
+    update: 0.1878
+    whole: 0.0433
+  ttft:
+    experts: 0.1612
+    generation: 0.1889
+    host: 0.2493
+    kernels: 0.07528
+    network: 0.3753
+    reach: 5.832
+    repeat: 0.214
+    scale_up: 0.2961
+    site_wide: 0.3859
+    unmeasured: 0.04386
+    update: 0.1889
+    whole: 0.4279
 frameworks:
-  composer-fsdp:
-    dp_time: 1.59
-    elementwise: 2.44
-    error: 0.1083
-    optimizer_traffic: 44.31
-    overlap_slowdown: 0.2866
-    pass_ms: 0.5153
-    recompute_time: 0.8782
-    step_ms: 13.28
-  deepspeed:
-    adapter_us: 99.37
-    cpu_update_traffic: 44.66
-    dp_time: 1.94
-    elementwise: 2.213
-    error: 0.1083
-    fragmentation: 0.07592
-    gather_us: 338.4
-    launch_us: 44.75
-    logit_traffic: 62.37
-    optimizer_traffic: 44.31
-    overlap_slowdown: 0.605
-    pass_ms: 0.5153
-    recompute_time: 0.8281
-    step_ms: 13.28
   generic:
-    adapter_us: 104.5
-    compiled: 0.5885
-    cpu_update_traffic: 44.89
-    dequantise_us: 96.5
-    dp_time: 1.433
-    elementwise: 2.199
-    ep_exposed: 0.3875
-    ep_time: 1.263
-    error: 0.1203
-    expert_launch_us: 18.61
-    fragmentation: 0.1568
-    gather_us: 39.55
-    launch_us: 83.59
-    logit_traffic: 67.7
-    optimizer_traffic: 44.31
-    overlap_slowdown: 0.2054
-    pass_ms: 0.5153
-    pp_time: 1.674
-    recompute_time: 0.8678
-    score_traffic: 1.187
-    step_ms: 13.28
-    tp_exposed: 0.5009
-    tp_time: 1.094
-  megatron-bridge:
-    dp_time: 1.07
-    elementwise: 1.864
-    error: 0.1083
-    launch_us: 102.2
-    optimizer_traffic: 46.59
-    overlap_slowdown: 0.1482
-    pass_ms: 0.554
-    pp_time: 1.674
-    step_ms: 15.42
-    tp_exposed: 0.5098
-    tp_time: 1.148
-  megatron-core:
-    dp_time: 1.07
-    elementwise: 1.878
-    ep_exposed: 0.3754
-    ep_time: 1.33
-    error: 0.1083
-    expert_launch_us: 17.33
-    launch_us: 101.5
-    logit_traffic: 90.1
-    optimizer_traffic: 46.59
-    overlap_slowdown: 0.1482
-    pass_ms: 0.545
-    pp_time: 1.674
-    recompute_time: 0.8678
-    step_ms: 15.42
-    tp_exposed: 0.5023
-    tp_time: 1.153
-  megatron-deepspeed:
-    dp_time: 1.235
-    elementwise: 3.516
-    error: 0.1083
-    fragmentation: 0.2587
-    launch_us: 60.23
-    logit_traffic: 63.19
-    optimizer_traffic: 30
-    pass_ms: 0.4987
-    pp_time: 3.527
-    recompute_time: 0.8424
-    score_traffic: 1.269
-    step_ms: 5.476
-    tp_time: 1.666
-  megatron-lm:
-    dp_time: 1.335
-    elementwise: 2.68
-    error: 0.1083
-    fragmentation: 0.2014
-    launch_us: 70.95
-    logit_traffic: 91.52
-    optimizer_traffic: 35.78
-    overlap_slowdown: 0.2054
-    pass_ms: 0.4944
-    pp_time: 2.167
-    recompute_time: 0.8434
-    score_traffic: 1.174
-    step_ms: 8.679
-    tp_time: 1.07
-  nanotron:
-    dp_time: 1.971
-    elementwise: 2.349
-    error: 0.1083
-    fragmentation: 0.1891
-    launch_us: 103
-    logit_traffic: 68
-    optimizer_traffic: 44.31
-    overlap_slowdown: 0.2194
-    pass_ms: 0.5153
-    step_ms: 15.49
-    tp_time: 0.9755
-  nemo:
-    dp_time: 1.07
-    elementwise: 1.968
-    ep_time: 1.321
-    error: 0.1083
-    expert_launch_us: 17.33
-    launch_us: 102.2
-    logit_traffic: 105.2
-    optimizer_traffic: 46.59
-    overlap_slowdown: 0.1482
-    pass_ms: 0.5799
-    pp_time: 1.674
-    step_ms: 15.42
-    tp_exposed: 0.5038
-    tp_time: 1.134
-  nemo-automodel:
-    compiled: 0.6147
-    dp_time: 1.653
-    elementwise: 1.996
-    error: 0.1083
-    launch_us: 83.59
-    logit_traffic: 72.14
-    optimizer_traffic: 44.31
-    overlap_slowdown: 0.3245
-    pass_ms: 0.5153
-    pp_time: 1.674
-    recompute_time: 0.9008
-    step_ms: 13.28
-    tp_exposed: 0.556
-    tp_time: 1.174
-  nemo-rl: {launch_us: 165.1}
-  pytorch-fsdp:
-    compiled: 0.5971
-    dp_time: 1.474
-    elementwise: 2.028
-    error: 0.1083
-    fragmentation: 0.2173
-    launch_us: 83.59
-    logit_traffic: 69.5
-    optimizer_traffic: 44.31
-    overlap_slowdown: 0.2179
-    pass_ms: 0.5153
-    pp_time: 1.674
-    recompute_time: 0.8782
-    step_ms: 13.28
-    tp_exposed: 0.556
-    tp_time: 1.134
-  torchtitan:
-    compiled: 0.5971
-    dp_time: 1.474
-    elementwise: 1.732
-    error: 0.1083
-    fragmentation: 0.3011
-    logit_traffic: 70.36
-    optimizer_traffic: 44.31
-    overlap_slowdown: 0.2162
-    pass_ms: 0.5153
-    recompute_time: 0.8782
-    step_ms: 13.28
-    tp_exposed: 0.5823
-    tp_time: 1.135
-  torchtune:
-    compiled: 0.569
-    elementwise: 2.357
-    error: 0.1083
-    logit_traffic: 67.06
-    optimizer_traffic: 47.49
-    pass_ms: 0.5153
-    recompute_time: 0.861
-    step_ms: 13.28
-  transformers:
-    adapter_us: 99.37
-    cpu_update_traffic: 44.77
-    dequantise_us: 116.4
-    dp_time: 1.667
-    elementwise: 2.449
-    error: 0.1083
-    fragmentation: 0.1146
-    gather_us: 39.11
-    launch_us: 44.87
-    logit_traffic: 62.37
-    optimizer_traffic: 44.31
-    overlap_slowdown: 0.3525
-    pass_ms: 0.5153
-    recompute_time: 0.8498
-    step_ms: 13.28
-  verl: {dp_time: 1.468, elementwise: 2.651}
-  verl-megatron: {launch_us: 153.3, pass_ms: 33.24}
+    compiled: 0.5918
+    dp_time: 1.451
+    elementwise: 2.372
+    ep_exposed: 0.4077
+    ep_time: 1.185
+    expert_launch_us: 19.59
+    fragmentation: 0.1935
+    launch_us: 73.69
+    logit_traffic: 50.42
+    optimizer_traffic: 50.9
+    overlap_slowdown: 0.2669
+    pass_ms: 0.6967
+    pp_time: 1.253
+    recompute_time: 0.8804
+    routing_us: 1366
+    score_traffic: 1.305
+    step_ms: 10.93
+    tp_exposed: 0.5083
+    tp_time: 1.211
+  transformers: {launch_us: 42.11}
 gpus:
   a100-pcie-80gb:
-    attention_backward: 0.6379
-    attention_block_us: 0.4056
-    attention_flops: 0.886
-    attention_launch_us: 113.3
-    attention_memory: 0.2514
-    gemm_cache: 2.747
-    gemm_flops: 0.7554
-    gemm_launch_us: 3.585
-    gemm_memory: 0.747
-    gemm_overlap: 2.149
-    gemm_ramp: 95.34
-    gemm_split_us: 2.843
+    attention_backward: 0.6475
+    attention_flops: 0.8922
+    attention_launch_us: 104.4
+    attention_memory: 0.2902
+    gemm_flops: 1
   a100-sxm-80gb:
-    attention_block_us: 0.1478
-    attention_flops: 0.5911
-    attention_launch_us: 12.53
-    attention_memory: 0.476
-    decode_block_us: 3.145
-    decode_flops: 0.1002
-    decode_launch_us: 17.1
-    decode_memory: 0.8028
-    error: 0.01
-    flash1: 0.5938
-    flash2: 1.054
-    gemm_cache: 3.088
-    gemm_flops: 0.7825
-    gemm_launch_us: 3.53
-    gemm_memory: 0.783
-    gemm_overlap: 2.598
-    gemm_ramp: 105
-    gemm_split_us: 2.479
-    host_time: 0.9171
-    speed_spread: 0.0115
-    sustained: 1.16
-  a40:
-    gemm_cache: 3.721
-    gemm_flops: 0.8221
-    gemm_launch_us: 2.259
-    gemm_memory: 0.7715
-    gemm_overlap: 3.163
-    gemm_ramp: 102.5
-    gemm_split_us: 2.731
+    attention_block_us: 0.2985
+    attention_flops: 0.5913
+    decode_flops: 0.1059
+    decode_launch_us: 17.12
+    gemm_cache: 2.801
+    gemm_flops: 0.8559
+    gemm_launch_us: 3.424
+    gemm_overlap: 2.614
+    gemm_split_us: 2.526
+  a40: {gemm_cache: 3.966}
   ada:
-    attention_block_us: 1.615
-    attention_flops: 0.608
-    attention_launch_us: 9.675
-    attention_memory: 1.129
-    decode_block_us: 2.492
-    decode_flops: 0.1868
-    decode_launch_us: 11.26
-    decode_memory: 0.9062
-    engine_attention: 0.9888
-    engine_compute: 1.018
-    engine_kernels: 0.9936
-    fp8_flops: 0.8032
-    fp8_ramp: 13.23
-    gemm_cache: 3.533
-    gemm_flops: 0.9025
-    gemm_launch_us: 1.932
-    gemm_memory: 0.7994
-    gemm_overlap: 5.675
-    gemm_ramp: 97.43
-    gemm_split_us: 2.435
+    attention_launch_us: 8.003
+    attention_memory: 1
+    fp8_flops: 0.7322
+    gemm_cache: 3.519
+    gemm_flops: 0.9275
+    gemm_split_us: 1.659
   ampere:
-    attention_backward: 0.7124
-    attention_block_us: 0.4056
-    attention_flops: 0.6804
-    attention_launch_us: 26.47
-    attention_memory: 0.4205
-    decode_block_us: 2.496
-    decode_flops: 0.1342
-    decode_launch_us: 14.51
-    decode_memory: 0.8504
-    flash1: 0.6087
-    flash2: 1.001
-    gemm_cache: 3.064
-    gemm_flops: 0.7846
-    gemm_launch_us: 3.048
-    gemm_memory: 0.7568
-    gemm_overlap: 2.902
-    gemm_ramp: 85.31
-    gemm_split_us: 2.843
-    host_time: 0.9647
-    speed_spread: 0.01172
-    sustained: 1.103
+    attention_memory: 0.4882
+    decode_block_us: 3.134
+    decode_memory: 0.7997
+    gemm_memory: 0.8352
   b200:
-    attention_backward: 0.7754
-    attention_block_us: 3.627
-    attention_flops: 0.5525
-    attention_launch_us: 11.28
-    attention_memory: 0.5042
-    cudnn: 1.407
-    decode_block_us: 1.322
-    decode_flops: 0.1303
-    decode_launch_us: 9.144
-    decode_memory: 0.9075
-    engine_attention: 0.9582
-    engine_compute: 1.092
-    engine_kernels: 0.8394
-    error: 0.01
-    fp8_flops: 1.226
-    fp8_ramp: 100.3
-    fp8_training: 0.9896
-    gemm_cache: 2.2
-    gemm_flops: 0.5287
-    gemm_launch_us: 2.28
-    gemm_memory: 0.7179
-    gemm_overlap: 8.973
-    gemm_ramp: 16.82
-    gemm_split_us: 3.426
-    host_time: 1.113
-    speed_spread: 0.01205
-    sustained: 0.9282
+    attention_launch_us: 11.35
+    decode_launch_us: 9.173
+    fp8_flops: 1
+    gemm_split_us: 3.293
+  b300: {sustained: 0.9201}
   blackwell:
-    attention_backward: 0.7855
-    attention_block_us: 2.263
-    attention_flops: 0.5495
-    attention_launch_us: 12.1
-    attention_memory: 0.5458
-    cudnn: 1.291
-    decode_block_us: 1.466
-    decode_flops: 0.1406
-    decode_launch_us: 10.42
-    decode_memory: 0.9198
-    engine_attention: 0.9621
-    engine_compute: 1.045
-    engine_kernels: 0.8964
-    fp4_training: 0.7623
-    fp8_flops: 0.9431
-    fp8_ramp: 53.8
-    fp8_training: 0.9639
-    gemm_cache: 2.716
-    gemm_flops: 0.6807
-    gemm_launch_us: 2.608
-    gemm_memory: 0.7336
-    gemm_overlap: 5.583
-    gemm_ramp: 26.51
-    gemm_split_us: 3.351
-    host_time: 1.064
-    speed_spread: 0.01205
-    sustained: 0.9013
-  cdna:
-    engine_attention: 1.031
-    engine_compute: 1.016
-    engine_kernels: 1.047
-    fp8_flops: 0.7405
-    fp8_ramp: 10.54
-    gemm_cache: 2.062
-    gemm_flops: 0.5388
-    gemm_launch_us: 2.464
-    gemm_memory: 0.7864
-    gemm_overlap: 2.288
-    gemm_ramp: 35.09
-    gemm_split_us: 5.058
-  gb200:
-    attention_block_us: 3.212
-    attention_flops: 0.4992
-    attention_launch_us: 12
-    attention_memory: 0.5191
-    cudnn: 1.268
-    decode_block_us: 1.202
-    decode_flops: 0.1162
+    attention_block_us: 3.634
+    attention_flops: 0.5519
+    attention_launch_us: 11.92
+    decode_block_us: 1.332
     decode_launch_us: 10.05
-    decode_memory: 0.952
-    engine_attention: 0.9399
-    engine_compute: 1.027
-    engine_kernels: 0.8637
-    error: 0.01
-    fp4_training: 0.7441
-    fp8_flops: 0.8286
-    fp8_ramp: 100.1
-    fp8_training: 0.936
-    gemm_cache: 3.435
-    gemm_flops: 0.7649
-    gemm_launch_us: 2.578
-    gemm_memory: 0.7566
-    gemm_overlap: 4.037
-    gemm_ramp: 20.39
-    gemm_split_us: 3.157
-    host_time: 1.064
-    speed_spread: 0.01205
-    sustained: 0.8548
-  gb300: {error: 0.01}
+    fp8_ramp: 34.83
+    gemm_flops: 0.7215
+    gemm_launch_us: 2.084
+  gb200:
+    attention_flops: 0.5145
+    decode_block_us: 1.201
+    decode_memory: 0.9461
+    fp8_ramp: 35.75
+    gemm_cache: 3.349
+    sustained: 0.9101
+  gb300: {sustained: 0.9701}
   generic:
-    attention_backward: 0.7956
-    attention_block_us: 0.9945
-    attention_flops: 0.6015
-    attention_launch_us: 13.07
-    attention_memory: 0.6212
-    cudnn: 1.207
-    decode_block_us: 1.982
-    decode_flops: 0.1798
-    decode_launch_us: 12.31
-    decode_memory: 0.9008
-    engine_attention: 0.9888
-    engine_compute: 1.018
-    engine_kernels: 0.9936
-    flash1: 0.624
-    flash2: 0.9515
-    fp4_training: 0.7809
-    fp8_flops: 0.8256
-    fp8_ramp: 15.5
-    fp8_training: 0.9668
-    gemm_cache: 2.792
-    gemm_flops: 0.78
-    gemm_launch_us: 3.019
-    gemm_memory: 0.7269
-    gemm_overlap: 4.018
-    gemm_ramp: 51.59
-    gemm_split_us: 3.48
-    host_time: 1.015
-    speed_spread: 0.01195
-    sustained: 0.9228
-  gh200-96gb:
-    error: 0.01
-    host_time: 1.069
-    speed_spread: 0.01193
-    sustained: 0.9614
-  h100-96gb-hbm2e-500w:
-    error: 0.01
-    flash2: 0.4854
-    host_time: 1.034
-    speed_spread: 0.01193
-    sustained: 0.7923
-  h100-sxm-80gb:
-    attention_block_us: 2.065
-    attention_flops: 0.628
-    attention_launch_us: 13.11
-    attention_memory: 0.5908
-    cudnn: 1.27
-    decode_block_us: 2.709
-    decode_flops: 0.2287
-    decode_launch_us: 11.99
-    decode_memory: 0.93
-    engine_attention: 0.9639
-    engine_compute: 1.013
-    engine_kernels: 1.087
-    error: 0.01
-    flash1: 0.3545
-    flash2: 0.4611
-    fp8_flops: 0.9958
-    fp8_ramp: 45.46
-    fp8_training: 0.947
-    gemm_cache: 3.476
-    gemm_flops: 0.8177
-    gemm_launch_us: 2.605
-    gemm_memory: 0.8536
-    gemm_overlap: 2.624
-    gemm_ramp: 24.59
-    gemm_split_us: 3.913
-    host_time: 1.018
-    speed_spread: 0.01205
-    sustained: 0.9341
+    attention_backward: 0.8023
+    attention_block_us: 1.965
+    attention_flops: 0.6428
+    attention_launch_us: 12.88
+    attention_memory: 0.5502
+    cudnn: 1.258
+    decode_block_us: 2.725
+    decode_flops: 0.4966
+    decode_launch_us: 12.05
+    decode_memory: 0.9358
+    engine_attention: 1.009
+    engine_compute: 1.006
+    engine_kernels: 0.9862
+    flash2: 0.9773
+    fp4_training: 0.7909
+    fp8_flops: 0.9719
+    fp8_ramp: 13.25
+    gemm_cache: 3.127
+    gemm_flops: 0.8771
+    gemm_launch_us: 2.604
+    gemm_memory: 0.7896
+    gemm_overlap: 3.681
+    gemm_ramp: 93.03
+    gemm_split_us: 2.917
+    host_time: 1.017
+    speed_spread: 0.01247
+    sustained: 0.8801
+  h100-96gb-hbm2e-500w: {sustained: 0.7401}
+  h100-sxm-80gb: {decode_memory: 1, gemm_cache: 4.193}
   h20:
-    attention_block_us: 0.5066
-    attention_flops: 0.6536
-    attention_launch_us: 4.944
-    attention_memory: 1.5
-    decode_block_us: 0.4832
-    decode_flops: 0.3638
-    decode_launch_us: 21.79
-    decode_memory: 1.101
-    engine_attention: 0.9631
-    engine_compute: 1.013
-    engine_kernels: 1.039
-    fp8_flops: 1.048
-    fp8_ramp: 10
-    gemm_flops: 0.8951
-    gemm_launch_us: 4.023
-    gemm_memory: 0.4764
-    gemm_overlap: 12.52
-    gemm_ramp: 8.651
-    gemm_split_us: 3.821
+    attention_flops: 1
+    attention_memory: 0.5772
+    decode_launch_us: 19.94
+    fp8_flops: 1
+    fp8_ramp: 0.5
   h200-sxm-141gb:
-    attention_block_us: 2.237
-    attention_flops: 0.6363
-    attention_launch_us: 12.85
-    attention_memory: 0.4733
-    decode_block_us: 3.038
-    decode_flops: 0.1711
+    attention_memory: 0.4396
+    decode_block_us: 3.037
     decode_launch_us: 11.42
-    decode_memory: 0.8857
-    engine_attention: 0.9376
-    engine_compute: 1.026
-    engine_kernels: 1.04
-    error: 0.01
-    flash2: 0.428
-    fp8_flops: 0.8029
-    fp8_ramp: 45.95
-    fp8_training: 0.9002
-    gemm_cache: 2.741
-    gemm_flops: 0.8785
-    gemm_launch_us: 2.646
-    gemm_memory: 0.7274
-    gemm_overlap: 6.787
-    gemm_ramp: 24.41
-    gemm_split_us: 3.109
-    host_time: 1.034
-    speed_spread: 0.01193
-    sustained: 1.031
+    decode_memory: 0.8791
+    fp8_flops: 0.6759
+    fp8_ramp: 6.927
+    gemm_flops: 0.8921
+    gemm_memory: 0.8244
+    gemm_overlap: 3.603
+    gemm_ramp: 160.1
   hopper:
-    attention_block_us: 1.127
-    attention_flops: 0.6296
-    attention_launch_us: 10.25
-    attention_memory: 0.7145
-    cudnn: 1.238
-    decode_block_us: 1.675
-    decode_flops: 0.2247
-    decode_launch_us: 13.84
-    decode_memory: 0.9507
-    engine_attention: 0.9631
-    engine_compute: 1.013
-    engine_kernels: 1.039
-    flash1: 0.3326
-    flash2: 0.4732
-    fp8_flops: 0.9119
-    fp8_ramp: 26.18
-    fp8_training: 0.9376
-    gemm_cache: 2.985
-    gemm_flops: 0.8415
-    gemm_launch_us: 3.025
-    gemm_memory: 0.681
-    gemm_overlap: 5.573
-    gemm_ramp: 22.65
-    gemm_split_us: 3.635
-    host_time: 1.034
-    speed_spread: 0.01193
-    sustained: 0.9614
+    cudnn: 1.045
+    flash2: 0.5375
+    gemm_memory: 0.9443
+    gemm_overlap: 2.352
   l40s:
-    attention_block_us: 4.159
-    attention_flops: 0.516
-    attention_launch_us: 8.099
-    attention_memory: 1.541
-    decode_block_us: 2.777
-    decode_flops: 0.1868
-    decode_launch_us: 9.41
-    decode_memory: 0.8982
-    fp8_flops: 0.7814
-    fp8_ramp: 11.29
-    gemm_cache: 3.938
-    gemm_flops: 0.8915
-    gemm_launch_us: 0.9402
-    gemm_memory: 0.7897
-    gemm_overlap: 12.04
-    gemm_ramp: 113.6
-    gemm_split_us: 1.933
-  mi300x:
-    engine_attention: 1.031
-    engine_compute: 1.016
-    engine_kernels: 1.097
-    fp8_flops: 0.6641
-    fp8_ramp: 7.169
-    gemm_cache: 1.522
-    gemm_flops: 0.5134
-    gemm_launch_us: 2.01
-    gemm_memory: 0.8508
-    gemm_overlap: 1.303
-    gemm_ramp: 23.87
-    gemm_split_us: 7.351
-  mi355x:
-    engine_attention: 1.055
-    engine_compute: 1.015
-    engine_kernels: 1.054
-  rtx-4090:
-    attention_block_us: 1.03
-    attention_flops: 0.7242
-    attention_launch_us: 8.556
-    attention_memory: 1.501
-    decode_block_us: 2.812
-    decode_flops: 0.1844
-    decode_launch_us: 12.31
-    decode_memory: 0.9198
-    engine_attention: 0.9888
-    engine_compute: 1.018
-    engine_kernels: 0.9936
-    gemm_cache: 4.01
-    gemm_flops: 1.057
-    gemm_launch_us: 2.541
-    gemm_memory: 0.8899
-    gemm_overlap: 4.173
-    gemm_ramp: 157.8
-    gemm_split_us: 2.147
-  t4:
-    error: 0.01
-    host_time: 1.015
-    speed_spread: 0.01195
-    sustained: 0.6542
-  turing: {host_time: 1.015, speed_spread: 0.01195, sustained: 0.6678}
-  v100-16gb:
-    gemm_cache: 2.129
-    gemm_flops: 0.6803
-    gemm_launch_us: 14.68
-    gemm_memory: 0.4377
-    gemm_overlap: 9.261
-    gemm_ramp: 90.71
-    gemm_split_us: 6.703
+    attention_flops: 0.5247
+    decode_launch_us: 9.476
+    gemm_cache: 3.8
+    gemm_launch_us: 1.053
+    gemm_memory: 0.8341
+    gemm_overlap: 12.23
+  mi300x: {fp8_ramp: 2.486}
+  rtx-4090: {attention_block_us: 1.035, attention_flops: 0.8041}
+  t4: {sustained: 0.39}
   volta:
-    gemm_cache: 2.438
-    gemm_flops: 0.7284
-    gemm_launch_us: 6.658
-    gemm_memory: 0.5641
-    gemm_overlap: 6.1
-    gemm_ramp: 68.41
-    gemm_split_us: 4.83
+    gemm_cache: 2.01
+    gemm_launch_us: 10.9
+    gemm_memory: 0.5525
+    gemm_overlap: 10.81
+    gemm_split_us: 4.828
 links:
-  efa:
-    all_reduce_gain: 0.9104
-    base_us: 329
-    efficiency: 0.638
-    hop_us: 29.96
-    small_base_us: 72.21
-    small_efficiency: 0.3533
-    small_hop_us: 14.42
-  efa-ampere:
-    all_reduce_gain: 0.8694
-    base_us: 469.8
-    efficiency: 0.5613
-    hop_us: 30.15
-    small_base_us: 125.1
-    small_efficiency: 0.1955
-    small_hop_us: 14.9
-  efa-hopper:
-    all_reduce_gain: 0.9095
-    base_us: 231.6
-    efficiency: 0.6362
-    hop_us: 29.59
-    small_base_us: 74.01
-    small_efficiency: 0.3434
-    small_hop_us: 14.45
+  efa: {base_us: 390.1, efficiency: 0.6178, small_base_us: 96.07}
+  efa-ampere: {base_us: 512.1, small_base_us: 129.5, small_efficiency: 0.2106}
   efa-turing:
-    base_us: 281.7
-    efficiency: 0.2476
-    hop_us: 29.96
-    small_base_us: 41.61
-    small_efficiency: 0.6519
-    small_hop_us: 13.21
-  efa-volta:
-    all_reduce_gain: 0.8689
-    base_us: 838.9
-    efficiency: 0.2101
-    hop_us: 29.96
-    small_base_us: 84.97
-    small_efficiency: 0.4191
-    small_hop_us: 14.63
-  ethernet: {efficiency: 0.6759}
-  infiniband:
-    all_reduce_gain: 0.5355
-    base_us: 41.83
-    efficiency: 0.929
-    hop_us: 15.85
-    small_base_us: 6.57
-    small_efficiency: 0.1399
-    small_hop_us: 2.416
+    base_us: 290.7
+    efficiency: 0.1966
+    small_base_us: 54.69
+    small_efficiency: 0.6079
+  efa-volta: {base_us: 862.8, efficiency: 0.1862, small_efficiency: 0.4127}
+  infiniband: {base_us: 23.09, small_base_us: 3.877, small_hop_us: 2.261}
   nvlink:
-    all_reduce_gain: 1.161
-    all_to_all_gain: 0.9494
-    base_us: 28.65
-    efficiency: 0.6542
-    hop_us: 1.992
-    small_base_us: 7.833
-    small_efficiency: 0.333
-    small_hop_us: 1.21
+    all_reduce_gain: 1.156
+    base_us: 33.25
+    efficiency: 0.7
+    hop_us: 1.941
+    small_hop_us: 1.188
   nvlink-ampere:
-    all_reduce_gain: 1.106
-    all_to_all_gain: 0.9951
-    base_us: 36.86
-    efficiency: 0.6641
-    hop_us: 2.648
-    small_base_us: 8.343
-    small_efficiency: 0.2414
-    small_hop_us: 2.162
-  nvlink-blackwell:
-    all_reduce_gain: 1.125
-    all_to_all_gain: 0.9244
-    base_us: 36.33
-    efficiency: 0.7422
-    hop_us: 1.63
-    small_base_us: 9.898
-    small_efficiency: 0.3785
-    small_hop_us: 1.096
+    all_reduce_gain: 1.087
+    all_to_all_gain: 0.9568
+    base_us: 37.89
+    small_base_us: 8.977
+    small_efficiency: 0.2238
+    small_hop_us: 1.748
+  nvlink-blackwell: {small_base_us: 9.756, small_efficiency: 0.3944}
   nvlink-hopper:
-    all_reduce_gain: 1.263
-    all_to_all_gain: 0.9812
-    base_us: 20.09
-    efficiency: 0.6832
-    hop_us: 1.062
-    small_base_us: 5.699
-    small_efficiency: 0.4486
-    small_hop_us: 0.7426
+    all_to_all_gain: 0.9532
+    base_us: 19.98
+    crowding: 0.8487
+    hop_us: 0.9367
+    small_base_us: 5.732
+    small_efficiency: 0.4467
+    small_hop_us: 0.7328
   nvlink-volta:
-    all_reduce_gain: 1.342
-    base_us: 35.91
-    efficiency: 0.4622
-    hop_us: 2.07
-    small_hop_us: 2.457
-  omnipath: {efficiency: 0.4369}
-  pcie:
-    all_to_all_gain: 1.008
-    base_us: 20.04
-    efficiency: 0.465
-    hop_us: 4.915
-    small_base_us: 6.92
-    small_efficiency: 0.3968
-    small_hop_us: 0.7636
+    all_reduce_gain: 1.343
+    base_us: 33.82
+    efficiency: 0.4914
+    small_hop_us: 1.67
+  pcie: {small_efficiency: 0.5235}
   pcie-ada:
-    all_to_all_gain: 1.128
-    base_us: 15.4
-    efficiency: 0.628
-    hop_us: 4.237
-    small_base_us: 5.985
-    small_efficiency: 0.5248
-    small_hop_us: 0.5831
-  pcie-turing: {base_us: 391.2, efficiency: 0.3859}
-  rdma:
-    all_reduce_gain: 0.663
-    base_us: 43.51
-    efficiency: 0.9057
-    hop_us: 14.35
-    small_base_us: 14.1
-    small_efficiency: 0.1698
-    small_hop_us: 3.001
-  roce:
-    all_reduce_gain: 0.5442
-    base_us: 49.23
-    efficiency: 0.8886
-    hop_us: 13.17
-    small_base_us: 21.6
-    small_efficiency: 0.1327
-    small_hop_us: 2.786
+    all_to_all_gain: 1.126
+    base_us: 13.88
+    efficiency: 0.6285
+    small_base_us: 5.492
+  rdma: {all_reduce_gain: 0.8776, small_hop_us: 3.016}
+  roce: {all_reduce_gain: 0.775, base_us: 48.62, small_efficiency: 0.1093}
 rl:
   generic:
-    copy_ms: 278.8
-    copy_time: 2.706
-    eager_layer_us: 427.2
-    eager_sequence_us: 52.16
-    iteration_us: 1075
-    load_ms_per_gb: 11.48
-    lora_launches: 2.889
-    reshard_ms_per_gb: 29.36
-    sequence_us: 18.25
-    switch_s: 5.454
-    tensor_us: 420.5
-  nemo-rl:
-    copy_ms: 278.8
-    copy_time: 2.805
-    error: 0.15
-    iteration_us: 1231
-    load_ms_per_gb: 10.99
-    reshard_ms_per_gb: 28.98
-    sequence_us: 18.25
-    switch_s: 5.608
-    tensor_us: 442.4
-  nemo-rl-0.4:
-    copy_ms: 278.8
-    copy_time: 2.805
-    iteration_us: 1231
-    load_ms_per_gb: 10.99
-    reshard_ms_per_gb: 32.72
-    sequence_us: 18.25
-    switch_s: 5.608
-    tensor_us: 500
-  nemo-rl-0.5:
-    copy_ms: 278.8
-    copy_time: 2.881
-    iteration_us: 1231
-    load_ms_per_gb: 10.99
-    reshard_ms_per_gb: 29.98
-    sequence_us: 18.25
-    switch_s: 5.608
-    tensor_us: 429
-  nemo-rl-0.6:
-    copy_ms: 278.8
-    copy_time: 2.805
-    iteration_us: 1231
-    load_ms_per_gb: 10.9
-    reshard_ms_per_gb: 24.48
-    sequence_us: 18.25
-    switch_s: 5.608
-    tensor_us: 424.9
-  verl:
-    copy_ms: 278.8
-    copy_time: 2.706
-    eager_layer_us: 456.2
-    eager_sequence_us: 68.03
-    error: 0.2612
-    iteration_us: 1442
-    lora_launches: 3.338
-    reshard_ms_per_gb: 29.36
-    sequence_us: 21.54
-    switch_s: 4.823
-    tensor_us: 420.5
-# rehearse calibrate, checksum a684e91dda9593a4
+    copy_ms: 335.3
+    copy_time: 2.734
+    eager_layer_us: 524.9
+    eager_sequence_us: 37.36
+    engine_kernel_time: 1.163
+    iteration_us: 946.9
+    pass_ms: 14.23
+    role_kernel_time: 1.09
+    sequence_us: 12.87
+    switch_s: 5.576
+    sync_s: 1.63
+    tensor_us: 308.8
+  slime: {copy_time: 7.291}
+  verl: {pass_ms: 22.52, switch_s: 4.196}
+measured:
+  rl:
+    - LoRA
+    - agents
+    - eager decoding
+    - experts
+    - fp8
+    - full recomputation
+    - generation that runs ahead
+    - much preemption
+    - rollouts on sglang
+    - rollouts on vllm
+    - sharded weights
+    - the GPU 'a100-sxm-40gb'
+    - the GPU 'a100-sxm-80gb'
+    - the GPU 'b300'
+    - the GPU 'gb200'
+    - the GPU 'h100-sxm-80gb'
+    - the GPU 'h20'
+    - the GPU 'h200-sxm-141gb'
+    - the GPU 'mi300x'
+    - the framework 'nemo-rl'
+    - the framework 'slime'
+    - the framework 'trl'
+    - the framework 'verl'
+  serving:
+    - data-parallel attention
+    - experts
+    - prefill replicas
+    - quantised weights
+    - speculation
+    - the GPU 'b200'
+    - the GPU 'b300'
+    - the GPU 'gb200'
+    - the GPU 'gb300'
+    - the GPU 'h100-sxm-80gb'
+    - the GPU 'h20'
+    - the GPU 'h200-sxm-141gb'
+    - the GPU 'h800'
+    - the GPU 'mi300x'
+    - the GPU 'mi355x'
+    - the GPU 'rtx-4090'
+    - the framework 'atom'
+    - the framework 'sglang'
+    - the framework 'trtllm'
+    - the framework 'vllm'
+  training:
+    - DeepEP
+    - LoRA
+    - compiled layers
+    - experts
+    - fp32
+    - fp4
+    - fp8
+    - full recomputation
+    - listed stages
+    - offloading
+    - overlapped tensor-parallel traffic
+    - quantised base weights
+    - sharded weights
+    - the GPU 'a100-sxm-80gb'
+    - the GPU 'b200'
+    - the GPU 'b300'
+    - the GPU 'gb200'
+    - the GPU 'gb300'
+    - the GPU 'gh200-96gb'
+    - the GPU 'h100-96gb-hbm2e-500w'
+    - the GPU 'h100-sxm-80gb'
+    - the GPU 'h200-sxm-141gb'
+    - the GPU 'mi355x'
+    - the GPU 'rtx-2080-ti'
+    - the GPU 'rtx-3090'
+    - the GPU 't4'
+    - the GPU 'titan-rtx'
+    - the GPU 'v100-16gb'
+    - the framework 'composer-fsdp'
+    - the framework 'deepspeed'
+    - the framework 'megatron-bridge'
+    - the framework 'megatron-core'
+    - the framework 'megatron-deepspeed'
+    - the framework 'megatron-lm'
+    - the framework 'nanotron'
+    - the framework 'nemo'
+    - the framework 'nemo-automodel'
+    - the framework 'pytorch-fsdp'
+    - the framework 'torchtitan'
+    - the framework 'torchtune'
+    - the framework 'transformers'
+    - the schedule zb-1p
+    - the schedule zb-2p
+# rehearse calibrate, checksum ead64192b443d269

@@ -43,10 +43,12 @@ Traffic by_best_protocol(const Algorithm& algorithm, const Span& span, const Poo
         protocol_of(links.scale_up, small, algorithm.scale_up_gain, links.scale_up_shortfall);
     const Protocol far = protocol_of(links.of(span.transport), small, algorithm.network_gain);
     const Seconds base = span.domains > 1 ? far.base : near.base;
+    const double doublings = std::log2(std::max(1.0, 0.5 * span.ranks / span.domains));
+    const double share = span.mesh_share * std::pow(links.scale_up.crowding, doublings);
     return Traffic{base + algorithm.scale_up_hops * near.hop + algorithm.network_hops * far.hop +
                        algorithm.laps * span.distance,
-                   algorithm.scale_up / (near.efficiency * span.mesh_share),
-                   algorithm.network / far.efficiency, algorithm.network};
+                   algorithm.scale_up / (near.efficiency * share), algorithm.network / far.efficiency,
+                   algorithm.network};
   };
   return faster(by_protocol(false), by_protocol(true), span);
 }
@@ -84,6 +86,22 @@ Seconds Traffic::alone(const Span& span) const {
 
 Traffic uneven_all_to_all(Bytes within, Bytes across, const Span& span, const PoolConstants& links) {
   return direct(within, across, span.ranks - 1, span, links);
+}
+
+// The proxy works beside the wire, so only what it takes longer counts.
+Traffic through_proxy(Traffic traffic, double tokens, const Span& span, const PoolConstants& links) {
+  const Seconds proxy = tokens * links.of(span.transport).proxy_us * kMicrosecond;
+  traffic.latency += std::max(Seconds(), proxy - (traffic.alone(span) - traffic.latency));
+  return traffic;
+}
+
+Traffic at_site(Traffic traffic, const Span& span, const SiteConstants& site) {
+  const Seconds of_links = traffic.latency - std::min(traffic.latency, span.distance);
+  traffic.latency +=
+      of_links * (site.latency_time * (span.domains > 1 ? site.network_time : site.scale_up_time) - 1);
+  traffic.scale_up *= site.scale_up_time;
+  traffic.network *= site.network_time;
+  return traffic;
 }
 
 Traffic traffic_of(Collective collective, Bytes size, const Span& span, const PoolConstants& links) {

@@ -55,6 +55,13 @@ Traffic traffic_of(Collective collective, Bytes size, const Span& span, const Po
 /// An all-to-all in which each rank sends `within` inside its domain and `across` out of it.
 Traffic uneven_all_to_all(Bytes within, Bytes across, const Span& span, const PoolConstants& links);
 
+/// DeepEP's traffic, in which each rank sends so many single tokens out of its domain. Where GPUs cannot
+/// drive the NIC, as on EFA, a thread of the host posts each one.
+Traffic through_proxy(Traffic traffic, double tokens, const Span& span, const PoolConstants& links);
+
+/// As a site has it whose links are slower or faster than usual.
+Traffic at_site(Traffic traffic, const Span& span, const SiteConstants& site);
+
 /// The bytes that each rank sends.
 Bytes bytes_sent(Collective collective, Bytes size, int ranks);
 

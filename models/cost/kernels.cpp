@@ -122,7 +122,7 @@ Seconds Kernels::attention_backward(const Attention& shape, double speed) const 
 double Kernels::speed_of(AttentionKernel kernel) const {
   if (kernel == AttentionKernel::flash1) return constants_.flash1;
   if (kernel == AttentionKernel::flash2) return constants_.flash2;
-  return kernel == AttentionKernel::cudnn ? constants_.cudnn : 1;
+  return kernel == AttentionKernel::cudnn ? constants_.cudnn : constants_.flash3;
 }
 
 // The queries that share a key-value head form one tile, padded to 16 rows. At 128 rows, as latent attention

@@ -29,6 +29,7 @@ IterationCosts::IterationCosts(const ServedModel& model, const Serving& serving,
                                const ServingSite& site, const Constants& constants)
     : serving_(serving),
       site_(site),
+      speed_(site.speed / constants.kernel_time(site.pool, serving.engine)),
       gpu_(at_clock(cluster.pools[site.pool].gpu, serving)),
       layers_(model, serving, gpu_, site, constants, 1 + serving.draft_tokens()),
       stage_imbalance_(stage_imbalance(model.shape, serving)) {
@@ -45,7 +46,9 @@ IterationCosts::IterationCosts(const ServedModel& model, const Serving& serving,
 void IterationCosts::price_host(const ServedModel& model, const Constants& constants) {
   constexpr double kExpertLayerInRl = 1.5;
   const EngineConstants& engine = constants.engines.at(serving_.engine);
-  const Seconds microsecond = constants.pools[site_.pool].gpu.host_time * kMicrosecond;
+  const PoolConstants& pool = constants.pools[site_.pool];
+  const double of_site = pool.engine_sites.at(serving_.engine).host_time;
+  const Seconds microsecond = pool.gpu.host_time * of_site * kMicrosecond;
   host_per_iteration_ = engine.iteration_us * microsecond;
   host_per_sequence_ = engine.sequence_us * microsecond;
   planning_per_sequence_ = engine.planning_us * microsecond;
@@ -54,7 +57,8 @@ void IterationCosts::price_host(const ServedModel& model, const Constants& const
   per_request_ = engine.request_us * microsecond / serving_.attention_groups();
   per_text_token_ = engine.tokenise_us * microsecond / serving_.attention_groups();
   front_end_latency_ =
-      (engine.front_end_ms + (serving_.role == ServingRole::decode ? engine.handoff_ms : 0)) * kMillisecond;
+      (engine.front_end_ms + (serving_.role == ServingRole::decode ? engine.handoff_ms : 0)) * of_site *
+      kMillisecond;
   if (!constants.loop) return;
   const LoopConstants& loop = *constants.loop;
   host_per_iteration_ += loop.iteration_us * microsecond;
@@ -104,13 +108,12 @@ void IterationCosts::add_pass(LayerCosts& layers, const Iteration& iteration, co
   const Seconds decoding = slopes.sequence * iteration.sequences + slopes.context_token * iteration.context;
   const Seconds prefilling =
       slopes.prefill_pair * iteration.prefill_pairs + slopes.prefill_token * iteration.prefill_tokens;
-  pace.matrices += (work.matrices + experts.matrices) / site_.speed;
+  pace.matrices += (work.matrices + experts.matrices) / speed_;
   pace.traffic += work.traffic + (parts == 1 ? experts.traffic : Seconds());
   if (parts > 1) pace.floor += experts.traffic;
   pace.attention +=
-      parts * slopes.launch + (decoding * share.decoding + prefilling * share.prefilling) / site_.speed;
-  pace.growth +=
-      slopes.context_token * iteration.sequences * tokens_per_iteration_ * share.decoding / site_.speed;
+      parts * slopes.launch + (decoding * share.decoding + prefilling * share.prefilling) / speed_;
+  pace.growth += slopes.context_token * iteration.sequences * tokens_per_iteration_ * share.decoding / speed_;
 }
 
 // vLLM's graphs leave attention out, and so take prompts too. The other engines capture only decoding.

@@ -63,6 +63,7 @@ class IterationCosts {
 
   const Serving& serving_;
   const ServingSite& site_;
+  double speed_;  // Of its kernels, over the usual.
   Gpu gpu_;
   LayerCosts layers_;
   std::optional<LayerCosts> drafter_;

@@ -44,6 +44,7 @@ LayerCosts::LayerCosts(const ServedModel& model, Serving serving, const Gpu& gpu
       site_(site),
       hardware_(constants.pools[site.pool]),
       engine_(constants.engines.at(serving_.engine)),
+      own_site_(hardware_.engine_sites.at(serving_.engine)),
       in_graphs_(hardware_.gpu),
       kernels_(gpu, in_graphs_, Kernels::Load::burst) {
   in_graphs_.gemm_launch_us *= engine_.kernel_launch;
@@ -138,7 +139,7 @@ Seconds LayerCosts::collective(Collective kind, Bytes size, const Span& span) co
   if (span.ranks == 1) return {};
   Traffic traffic = traffic_of(kind, size, span, hardware_);
   if (span.domains == 1) traffic.latency *= engine_.collective_latency;
-  return traffic.alone(span);
+  return at_site(traffic, span, own_site_).alone(span);
 }
 
 LayerCosts::Work LayerCosts::dense_work(const Kind& kind, double rows) const {
@@ -165,14 +166,19 @@ Seconds LayerCosts::low_latency_dispatch(const Layer& layer, double vectors) con
   const Bytes one = (size_of(arithmetic_of(serving_.expert_format(), gpu_)) + kActivation) * vectors;
   const Bytes copied = one * engine_.dispatch_time;
   const double away = 1 - 1.0 / span.domains;
+  const double sends = 2 * vectors / model_.shape.hidden * away;  // There and back.
+  const Seconds latency = 2 * engine_.dispatch_us * kMicrosecond + span.distance;
   Traffic direct =
       uneven_all_to_all(copied * layer.top_k * (1 - away), one * layer.top_k * away, span, hardware_);
-  direct.latency = 2 * engine_.dispatch_us * kMicrosecond + span.distance;
+  direct.latency = latency;
   const double domains = std::min(span.domains, model_.shape.expert_node_limit.value_or(span.domains));
   Traffic relayed = uneven_all_to_all(copied * hits(span.ranks * domains / span.domains),
                                       one * hits(domains) * away, span, hardware_);
-  relayed.latency = 2 * relayed.latency + direct.latency;
-  return std::min(direct.alone(span), relayed.alone(span));
+  relayed.latency = 2 * relayed.latency + latency;
+  const auto time_of = [&](const Traffic& traffic, double copies) {
+    return at_site(through_proxy(traffic, sends * copies, span, hardware_), span, own_site_).alone(span);
+  };
+  return std::min(time_of(direct, layer.top_k), time_of(relayed, hits(domains)));
 }
 
 Seconds LayerCosts::dispatch(const Kind& kind, double tokens, double imbalance) const {

@@ -80,6 +80,7 @@ class LayerCosts {
   const ServingSite& site_;
   const PoolConstants& hardware_;
   const EngineConstants& engine_;
+  const SiteConstants& own_site_;
   GpuConstants in_graphs_;
   Kernels kernels_;
   std::vector<Kind> kinds_;

@@ -59,11 +59,17 @@ struct RlContext {
 
   [[nodiscard]] const LoopConstants& loop() const { return job.constants.loop.value(); }
 
+  /// So much of the usual host's time, at this site.
+  [[nodiscard]] Seconds on_host(Seconds usual) const {
+    return usual * job.constants.pools[job.cluster.pool_of(plan.trainer().gpus.first())].site.host_time;
+  }
+
   /// Every GPU copies `size` to its host or back.
   [[nodiscard]] Action host_copy(const std::vector<int>& gpus, Bytes size, bool outwards) const {
     if (size == Bytes()) return in_order({});
-    return transfers.flows(transfers.open(route_storage(topology, gpus, Storage::host, outwards)),
-                           {.latency = loop().copy_ms * kMillisecond, .scale_up = size * loop().copy_time});
+    return transfers.flows(
+        transfers.open(route_storage(topology, gpus, Storage::host, outwards)),
+        {.latency = on_host(loop().copy_ms * kMillisecond), .scale_up = size * loop().copy_time});
   }
 };
 

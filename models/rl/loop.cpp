@@ -30,7 +30,8 @@ RlLoop::RlLoop(ClusterState& cluster, const RlJob& job, const RlPlan& plan, Fold
       sync_(weight_sync(context_)),
       half_switch_(ledger_.during(
           Phase::switching,
-          delay(cluster.engine, Seconds(plan.takes_turns() ? context_.loop().switch_s / 2 : 0)))) {
+          delay(cluster.engine,
+                context_.on_host(Seconds(plan.takes_turns() ? context_.loop().switch_s / 2 : 0))))) {
   if (neighbours_.inputs)
     neighbours_.inputs->supply_grew = [this] {
       context_.engine.after(Seconds(), [this] { hear_of_inputs(); });

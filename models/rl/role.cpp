@@ -99,9 +99,10 @@ Action Role::run(Phase phase, std::vector<Passes> steps) {
     });
   };
   const bool updates = steps.back().work == StepWork::update;
-  std::vector<Action> actions{occupy(1), show("driver"),
-                              delay(context_.engine, context_.loop().call_ms * kMillisecond),
-                              show("fetch state"), fetch_weights_};
+  std::vector<Action> actions{
+      occupy(1), show("driver"),
+      delay(context_.engine, context_.on_host(context_.loop().call_ms * kMillisecond)), show("fetch state"),
+      fetch_weights_};
   if (updates) actions.push_back(fetch_optimizer_);
   for (Passes& passes : steps) {
     actions.emplace_back([this, phase, shared = std::make_shared<Passes>(std::move(passes))](

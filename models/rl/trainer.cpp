@@ -65,9 +65,10 @@ Action Trainer::on_driver(const std::vector<int>& lengths) {
   Seconds scored = context_.engine.now();
   for (std::size_t rollout = 0; !recipe_.reward.overlap && rollout < lengths.size(); ++rollout)
     scored = std::max(scored, reward_workers_.score());
+  const Seconds driving = tokens * context_.loop().token_us * kMicrosecond +
+                          static_cast<double>(lengths.size()) * context_.loop().rollout_ms * kMillisecond;
   return in_order({ledger.during(Phase::reward, delay(context_.engine, scored - context_.engine.now())),
-                   ledger.during(Phase::driver,
-                                 delay(context_.engine, tokens * context_.loop().token_us * kMicrosecond))});
+                   ledger.during(Phase::driver, delay(context_.engine, context_.on_host(driving)))});
 }
 
 Action Trainer::score(const std::vector<ScoredGroup>& groups, const std::vector<int>& lengths) {

@@ -1,11 +1,10 @@
 #pragma once
 
 #include "models/rl/outcome.hpp"
-#include "models/training/uncertainty.hpp"
 
 namespace rehearse {
 
-/// The error that calibration found for the RL framework, widened where no measured run is near.
-Uncertainty uncertainty_of(const RlJob& job, const RlPlan& plan, const RlOutcome& outcome);
+/// How far off the mean step may be, apart from chance. Adds to `notes` why that is more than usual.
+ModelError error_of(const RlJob& job, const RlPlan& plan, const RlOutcome& outcome, Notes& notes);
 
 }  // namespace rehearse

@@ -159,7 +159,7 @@ WeightSync weight_sync(const RlContext& context) {
                                              gathers ? copies_of(trainer) : std::vector<Group>(),
                                              size / (sharded ? fewest_ranks : 1))}),
       sharded ? send_shards(context, size) : broadcast(context, sent),
-      delay(context.engine, Seconds(loop.sync_s) + handling / (sharded ? fewest_ranks : 1)),
+      delay(context.engine, context.on_host(Seconds(loop.sync_s) + handling / (sharded ? fewest_ranks : 1))),
       context.host_copy(trainer.gpus.numbers(), offloaded, true),
   };
 }

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "models/training/uncertainty.hpp"
 #include "sim/distributions.hpp"
+#include "sim/values/model_error.hpp"
 
 namespace rehearse {
 namespace {

@@ -38,7 +38,8 @@ Operator unfused_attention(const OperatorContext& context, const Kernels& kernel
   const Seconds scores = product(length, keys, shape.key_dim);
   const Seconds values = product(length, shape.value_dim, keys);
 
-  const bool fused = recipe.fused_softmax || recipe.compile;
+  // Megatron's kernel takes only 16-bit scores, and leaves others to PyTorch.
+  const bool fused = (recipe.fused_softmax && recipe.precision != Precision::fp32) || recipe.compile;
   const Bytes tensor = recipe.element_size() * matrices * length * keys;
   const Bytes mask = Bytes(1) * matrices * length * keys;
   const Bytes scale_mask_and_casts = fused ? Bytes() : 8 * tensor;
@@ -107,8 +108,9 @@ void add_attention_core(const OperatorContext& context, const AttentionCore& cor
 
   // Rotary embedding and changes of layout. The output projection keeps attention's result.
   if (last) builder.elementwise({}, inputs + output, inputs + output, output).role = Role::attention;
-  const Operator op =
-      builder.add(core_operator(context, builder.kernels(), core, blocks), {Module::attention});
+  Operator op = core_operator(context, builder.kernels(), core, blocks);
+  scale_time(op, context.job.constants.pools[context.pool].site.attention_time);
+  op = builder.add(op, {Module::attention});
   const Modules within = op.within;
 
   if (blocks > 1) {

@@ -107,12 +107,13 @@ const QuickBounds::PartBound& QuickBounds::bound_of(int part, int stage) {
 
 Seconds QuickBounds::after_passes(int stage, const Holding& holding) const {
   const int pool = sites_[site_index_[stage]].worker.pool;
-  const GpuConstants& gpu = job_.constants.pools[pool].gpu;
+  const PoolConstants& own = job_.constants.pools[pool];
   const double owned = holding.dense.trained / layout_.at(stage).shard +
                        holding.experts.trained / layout_.at(stage).expert_shard;
   const Bytes traffic = update_traffic(job_) * owned * (1 - job_.recipe.offload.optimizer);
-  return Kernels(job_.cluster.pools[pool].gpu, gpu, Kernels::Load::sustained).stream(traffic) +
-         job_.constants.framework.step_ms * gpu.host_time * kMillisecond;
+  return Kernels(job_.cluster.pools[pool].gpu, own.gpu, Kernels::Load::sustained).stream(traffic) *
+             job_.constants.kernel_time(pool) +
+         job_.constants.framework.step_ms * own.host_time() * kMillisecond;
 }
 
 // Sharded gradients are reduced, and sharded parameters gathered, for every micro-batch on one stream.

@@ -6,17 +6,15 @@
 namespace rehearse {
 namespace {
 
-/// Sorting tokens, counting them for each expert and the balancing loss are many small operators.
-constexpr double kRoutingLaunches = 8;
-
 /// The load of the busiest GPU over the mean: the largest of `ep` sums of its experts' loads. A capacity pads
 /// every expert to the same load, and drops what is beyond.
 double routing_imbalance(const OperatorContext& context, const Layer& layer) {
   const Recipe& recipe = context.job.recipe;
   const double ep = context.split.ep;
   const double local_experts = layer.experts / ep;
+  const double skew = recipe.routing_skew.value_or(context.job.constants.framework.routing_skew);
   return recipe.expert_capacity.value_or(
-      std::min(ep, 1 + recipe.routing_skew * std::sqrt(2 * std::log(ep) / local_experts)));
+      std::min(ep, 1 + skew * std::sqrt(2 * std::log(ep) / local_experts)));
 }
 
 /// How many of `targets` a token reaches with `choices` picks.
@@ -25,7 +23,8 @@ double expected_hits(double targets, double choices) {
 }
 
 /// A plain all-to-all sends a token once for each expert. DeepEP sends it once to each node and to each GPU.
-Exchange dispatch_of(const OperatorContext& context, const Layer& layer, Bytes tokens) {
+Exchange dispatch_of(const OperatorContext& context, const Layer& layer, double count, Bytes each) {
+  const Bytes tokens = each * count;
   const WeightSplit& split = context.split;
   if (context.job.recipe.dispatch == Dispatch::all_to_all) {
     return {Scope::expert, Collective::all_to_all, tokens * layer.top_k};
@@ -35,8 +34,12 @@ Exchange dispatch_of(const OperatorContext& context, const Layer& layer, Bytes t
   const double allowed =
       std::min<double>(domains, context.job.model.expert_node_limit.value_or(layer.experts));
   const double gpus_hit = expected_hits(split.ep * allowed / domains, layer.top_k);
-  return {Scope::expert, Collective::all_to_all, tokens * gpus_hit, 1,
-          tokens * expected_hits(allowed, layer.top_k) / domains};
+  const double share_for_a_domain = expected_hits(allowed, layer.top_k) / domains;
+  return {.scope = Scope::expert,
+          .collective = Collective::all_to_all,
+          .size = tokens * gpus_hit,
+          .per_domain = tokens * share_for_a_domain,
+          .tokens_per_domain = count * share_for_a_domain};
 }
 
 // Each expert picks its tokens, which the host must count first, and adds its results to theirs.
@@ -63,8 +66,8 @@ void add_exchanges(const OperatorContext& context, const Layer& layer, double wi
   const Bytes element = recipe.element_size();
   if (split.ep > 1) {
     const Bytes outwards = recipe.dtypes.dispatch == Dtype::fp8 ? size_of(Dtype::fp8) : element;
-    Exchange there_and_back = dispatch_of(
-        context, layer, (outwards + element) / 2 * width * tokens * routing_imbalance(context, layer));
+    Exchange there_and_back = dispatch_of(context, layer, tokens * routing_imbalance(context, layer),
+                                          (outwards + element) / 2 * width);
     there_and_back.calls = 2;
     builder.exchange(there_and_back);
   }
@@ -89,7 +92,7 @@ void add_routed_experts(const OperatorContext& context, const Layer& layer, cons
 
   builder.block = {Module::moe, Module::router};
   for (const Matrix& matrix : weights.router) builder.plain_linear(matrix, tokens);
-  builder.add({.launches = kRoutingLaunches - 1});
+  builder.add({.launches = builder.launches_for(context.job.constants.framework.routing_us)});
 
   builder.block = {Module::moe, Module::experts};
   builder.elementwise({}, permuted, permuted, builder.kept_as_input({&up, 1}) * rows * up.inputs);

@@ -35,7 +35,9 @@ void add_loss(const OperatorContext& context, double logits, double chunks, Oper
   const FrameworkConstants& framework = context.job.constants.framework;
   const double distributions = recipe.method == Method::distillation && !context.frozen ? 2 : 1;
   const bool fused = recipe.loss == Loss::fused || recipe.loss == Loss::in_place;
-  const Bytes traffic = fused ? 4 * recipe.element_size() : Bytes(framework.logit_traffic);
+  const std::optional<Resolved<LoopConstants>>& loop = context.job.constants.loop;
+  const Bytes traffic =
+      fused ? 4 * recipe.element_size() : Bytes(framework.logit_traffic + (loop ? loop->logit_traffic : 0));
   const Seconds half = builder.kernels().stream(traffic / 2 * logits * distributions);
   builder.add({.forward = half, .input_gradient = half, .launches = fused ? chunks : 6 * chunks});
   builder.result.logits += kept_by_loss(recipe) * logits * distributions;

@@ -20,8 +20,12 @@ void add_kernels(const Operator& more, Operator& to) {
 
 }  // namespace
 
+void scale_time(Operator& op, double factor) {
+  for (Seconds* time : {&op.forward, &op.input_gradient, &op.weight_gradient}) *time *= factor;
+}
+
 void repeat(Operator& op, double times) {
-  for (Seconds* time : {&op.forward, &op.input_gradient, &op.weight_gradient}) *time *= times;
+  scale_time(op, times);
   for (Bytes* size : {&op.kept, &op.kept_for_weights}) *size *= times;
   op.launches *= times;
 }
@@ -114,6 +118,7 @@ Operator OperatorBuilder::products(const Matrix& matrix, double rows, Precision 
     op.weight_gradient = recipe_.fused_grad_accum ? smooth_max(product, sum, 2) : product + sum;
     op.kept_for_weights = size_of(precision) * rows * copies * (inputs + outputs);
   }
+  if (casts) scale_time(op, context_.job.constants.pools[context_.pool].site.low_precision_time);
   return op;
 }
 

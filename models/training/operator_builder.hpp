@@ -10,6 +10,9 @@ namespace rehearse {
 /// Makes it stand for so many runs of itself, one after another.
 void repeat(Operator& op, double times);
 
+/// The same work, in so many times as long.
+void scale_time(Operator& op, double factor);
+
 /// The vocabulary of operators that layers are made of.
 class OperatorBuilder {
  public:

@@ -36,6 +36,7 @@ struct Exchange {
   std::optional<Bytes> per_domain;  ///< What a rank sends to each other domain, if not its share of `size`.
   Seconds cover;  ///< Computation that runs beside each call by design, as in ring attention.
   Modules within;
+  double tokens_per_domain = 0;  ///< That make up `per_domain`.
 };
 
 struct Operators {

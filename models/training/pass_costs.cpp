@@ -99,11 +99,14 @@ Traffic framework_traffic(const TrainingJob& job, const Exchange& exchange, cons
   if (exchange.per_domain) {
     // DeepEP's kernels write straight to their peers, without NCCL's protocols or waits for the host.
     const double members = std::max(1.0, static_cast<double>(span.ranks) / span.domains);
-    return uneven_all_to_all(exchange.size * (1 - 1 / members), *exchange.per_domain * (span.domains - 1),
-                             span, links) *
+    const int others = span.domains - 1;
+    const Traffic one =
+        uneven_all_to_all(exchange.size * (1 - 1 / members), *exchange.per_domain * others, span, links);
+    return at_site(through_proxy(one, exchange.tokens_per_domain * others, span, links), span, links.site) *
            exchange.calls;
   }
-  const Traffic bare = traffic_of(exchange.collective, exchange.size, span, links) * exchange.calls;
+  const Traffic bare =
+      at_site(traffic_of(exchange.collective, exchange.size, span, links), span, links.site) * exchange.calls;
   const double slowdown = measured_slowdown(job.constants.framework, activity_of(exchange.scope));
   Traffic slowed = bare * slowdown;
   slowed.network = bare.network * slowdown_of(job, exchange.scope, span);
@@ -137,15 +140,15 @@ PassSite lone_site(const TrainingJob& job, const Topology& topology, const Layou
 PassCost price_pass(const TrainingJob& job, UnitCosts& costs, const PassSite& site, const Part& part,
                     PassKind kind, const MicroBatch& batch) {
   if (batch.tokens == 0) return {};
-  const GpuConstants& gpu = job.constants.pools[site.worker.pool].gpu;
+  const PoolConstants& pool = job.constants.pools[site.worker.pool];
   const FrameworkConstants& framework = job.constants.framework;
   const std::vector<CountedUnit> units = costs.of(part, site.worker, batch);
   const PhaseCost work = work_of(job, part, units, {kind}, batch);
 
   // GPUs differ a little in speed for good, and a synchronous job goes at the pace of its slowest.
   const double slowest =
-      (1 + gpu.speed_spread * std::sqrt(2 * std::log(static_cast<double>(site.job_gpus)))) /
-      site.worker.speed;
+      (1 + pool.gpu.speed_spread * std::sqrt(2 * std::log(static_cast<double>(site.job_gpus)))) *
+      job.constants.kernel_time(site.worker.pool) / site.worker.speed;
   PassCost cost;
   cost.busy[Activity::compute] = work.compute * slowest;
   cost.busy[Activity::recompute] = work.recompute * slowest * framework.recompute_time;
@@ -157,12 +160,13 @@ PassCost price_pass(const TrainingJob& job, UnitCosts& costs, const PassSite& si
       blocked += add_traffic(job, scope, *link, work, cost);
   }
   const Seconds launch =
-      (job.recipe.compile ? framework.compiled : 1) * framework.launch_us * gpu.host_time * kMicrosecond;
+      (job.recipe.compile ? framework.compiled : 1) * framework.launch_us * pool.host_time() * kMicrosecond;
   const Seconds device = cost.busy.total() + blocked;
   const double turnovers = kind == PassKind::weight_gradient ? 0 : 1;
+  const double turnover_ms = framework.pass_ms + (job.constants.loop ? job.constants.loop->pass_ms : 0);
   cost.busy[Activity::host] = smooth_max(device, work.launches * launch, kHostOverlap) - device +
                               work.exposed_launches * launch +
-                              turnovers * framework.pass_ms * gpu.host_time * kMillisecond;
+                              turnovers * turnover_ms * pool.host_time() * kMillisecond;
   return cost;
 }
 

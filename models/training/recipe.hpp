@@ -240,7 +240,7 @@ struct Recipe {
   std::optional<bool> ep_overlap;
 
   Dispatch dispatch = Dispatch::all_to_all;
-  double routing_skew = 0.1;
+  std::optional<double> routing_skew;
   std::optional<double> expert_capacity;
   std::optional<ExpertKernel> expert_kernel;
   int mtp = 0;

@@ -115,10 +115,11 @@ class Update {
     const Kernels kernels(pool.gpu, job_.constants.pools[worker.pool].gpu, Kernels::Load::sustained);
     Seconds on_gpu = kernels.stream(update_traffic(job_) * (owned - on_cpu));
     if (recipe_.optimizer == Optimizer::muon) on_gpu += muon_time(stage, worker, kernels);
-    Breakdown time(Activity::optimizer, on_gpu / worker.speed);
+    Breakdown time(Activity::optimizer, on_gpu * job_.constants.kernel_time(worker.pool) / worker.speed);
     const int sharing = std::min(pool.gpus_per_node, static_cast<int>(plan_.layout.gpus.size()));
     const Seconds cpu = Bytes(job_.constants.framework.cpu_update_traffic) * relative_state(recipe_) *
-                        on_cpu * sharing / pool.host.memory_bandwidth;
+                        on_cpu * sharing * job_.constants.pools[worker.pool].site.host_time /
+                        pool.host.memory_bandwidth;
     time[Activity::offload] = std::max(Seconds(), cpu - time.total());
     return time;
   }
@@ -132,7 +133,7 @@ class Update {
     for (const Front& copy : copies) assembler_.await(stage, copy);
     if (!recipe_.prefetches() && !placement_of(recipe_).gathered_on_use) gather(stage);
     work(stage, {"between steps"}, [&](const Worker& worker) {
-      const double host_time = job_.constants.pools[worker.pool].gpu.host_time;
+      const double host_time = job_.constants.pools[worker.pool].host_time();
       return Breakdown(Activity::host, job_.constants.framework.step_ms * host_time * kMillisecond);
     });
   }

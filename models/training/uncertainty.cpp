@@ -1,105 +1,96 @@
 #include "models/training/uncertainty.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+
+#include "models/cost/uncertainty.hpp"
 
 namespace rehearse {
 namespace {
 
-bool has_unmeasured_mixer(const Transformer& model) {
-  return std::ranges::any_of(LayerList(model).kinds, [](const LayerList::Kind& kind) {
-    return kind.layer.has_mixer && (kind.layer.indexer || kind.layer.compressed || kind.layer.recurrent);
-  });
-}
-
-std::vector<Doubt> doubts_about(const TrainingJob& job, const Layout& layout) {
+std::vector<Feature> features_of(const TrainingJob& job, const Layout& layout) {
   constexpr int kMostGpusMeasured = 5120;
   constexpr int kLongestSequenceMeasured = 262144;
   const Recipe& recipe = job.recipe;
   const std::set<Transport> transports = transports_between(job.cluster, pools_of(job.cluster, layout.gpus));
-  const bool unmeasured_schedule =
-      recipe.schedule == "zbv" || recipe.schedule == "dualpipe" || recipe.schedule == "custom";
+  const bool has_experts = job.model.experts > 0;
   return {
-      {std::ssize(layout.gpus) > kMostGpusMeasured, 0.06, "more than 5,120 GPUs"},
-      {recipe.seq_len > kLongestSequenceMeasured, 0.06, "sequences beyond 262,144 tokens"},
-      {recipe.offload.any() && recipe.offload.to == Storage::nvme, 0.05, "offloading to NVMe"},
-      {recipe.optimizer == Optimizer::muon, 0.04, "Muon"},
-      {recipe.lengths.has_value(), 0.06, "sequences of varying length"},
-      {has_unmeasured_mixer(job.model), 0.06, "sparse, compressed or recurrent mixers"},
-      {recipe.method != Method::next_token, 0.05, "DPO or distillation"},
-      {recipe.images.has_value(), 0.06, "a vision encoder"},
-      {job.model.experts > 0 && recipe.loops_over_experts(), 0.4, "a loop over experts"},
-      {recipe.pp > 1 && unmeasured_schedule, 0.04, "this schedule"},
-      {job.cluster.fabric.oversubscription > 1 && layout.gpus.size() > 8, 0.02, "an oversubscribed fabric"},
-      {job.cluster.fabric.routing != Routing::pooled, 0.03, "hashed or planned routes"},
-      {!recipe.stages.empty(), 0.04, "listed stages"},
-      {recipe.dispatches_when_ready() || recipe.spare_replicas() > 0, 0.04, "remedies for stragglers"},
-      {transports.contains(Transport::tcp), 0.06, "a fall back from RDMA to Ethernet"},
-      {transports.contains(Transport::wan), 0.08, "several sites"},
+      {std::ssize(layout.gpus) > kMostGpusMeasured, "more than 5,120 GPUs"},
+      {recipe.seq_len > kLongestSequenceMeasured, "sequences beyond 262,144 tokens"},
+      {size_of(recipe.precision) != size_of(Precision::bf16), std::string(name_of(recipe.precision))},
+      {recipe.recompute == Recompute::full, "full recomputation"},
+      {recipe.zero == 3, "sharded weights"},
+      {recipe.lora_rank > 0, "LoRA"},
+      {recipe.lora_rank > 0 && recipe.frozen_size() < recipe.element_size(), "quantised base weights"},
+      {recipe.compile, "compiled layers"},
+      {recipe.tp > 1 && recipe.tp_overlap, "overlapped tensor-parallel traffic"},
+      {recipe.offload.any(), recipe.offload.to == Storage::nvme ? "offloading to NVMe" : "offloading"},
+      {recipe.optimizer == Optimizer::muon, "Muon"},
+      {recipe.lengths.has_value(), "sequences of varying length"},
+      {recipe.method != Method::next_token, "DPO or distillation"},
+      {recipe.images.has_value(), "a vision encoder"},
+      {has_experts && recipe.loops_over_experts(), "a loop over experts"},
+      {has_experts && recipe.ep > 1 && recipe.dispatch == Dispatch::deepep, "DeepEP"},
+      {recipe.pp > 1 && recipe.schedule != "1f1b", "the schedule " + recipe.schedule},
+      {job.cluster.fabric.oversubscription > 1 && layout.gpus.size() > 8, "an oversubscribed fabric"},
+      {job.cluster.fabric.routing != Routing::pooled, "hashed or planned routes"},
+      {!recipe.stages.empty(), "listed stages"},
+      {recipe.dispatches_when_ready() || recipe.spare_replicas() > 0, "remedies for stragglers"},
+      {transports.contains(Transport::tcp), "a fall back from RDMA to Ethernet"},
+      {transports.contains(Transport::wan), "several sites"},
   };
 }
 
-/// Kernels are predicted best; the host, the network and experts vary most between sites.
-double difficulty_of(const TrainingJob& job, const Breakdown& breakdown) {
-  Seconds traffic;
-  for (const Activity activity : {Activity::tp, Activity::cp, Activity::ep, Activity::pp, Activity::dp})
-    traffic += breakdown[activity];
-  const Seconds step = breakdown.total();
-  return std::hypot(1.0, 2 * (breakdown[Activity::host] / step) + 3 * (traffic / step),
-                    job.model.experts > 0 ? 1.5 : 0);
+/// The exposed traffic within scale-up domains, and that between them.
+std::pair<Seconds, Seconds> traffic_by_link(const TrainingJob& job, const Layout& layout,
+                                            const Breakdown& breakdown) {
+  const Pool& pool = job.cluster.pools[layout.worker(0, 0).pool];
+  const auto [tp, ep, etp] = weight_split(job, layout.at(0).tp);
+  const auto all = static_cast<int>(layout.gpus.size());
+  std::pair<Seconds, Seconds> traffic;
+  for (const auto& [activity, reach] : {std::pair(Activity::tp, tp),
+                                        {Activity::cp, tp * layout.cp},
+                                        {Activity::ep, ep * etp},
+                                        {Activity::dp, all / layout.stages},
+                                        {Activity::pp, all}})
+    (reach <= pool.gpus_per_node * pool.scale_up_nodes ? traffic.first : traffic.second) +=
+        breakdown[activity];
+  return traffic;
+}
+
+// The bubble grows with whatever fills the passes. Launches run beside the kernels, so a step that waits for
+// them a little already follows the host more than that.
+void expose(const TrainingJob& job, const Layout& layout, const Breakdown& breakdown, RunTraits& traits) {
+  constexpr double kHiddenLaunches = 3;
+  const Seconds busy = breakdown.total() - breakdown[Activity::pipeline_bubble];
+  if (busy <= Seconds()) return;
+  const auto [scale_up, network] = traffic_by_link(job, layout, breakdown);
+  const double waiting = std::min(1.0, breakdown[Activity::host] / busy);
+  const double launching = 1 - std::pow(1 - waiting, kHiddenLaunches);
+  const double rest = waiting < 1 ? (1 - launching) / (1 - waiting) : 0;
+  const Seconds kernels =
+      breakdown[Activity::compute] + breakdown[Activity::recompute] + breakdown[Activity::optimizer];
+  traits.expose(ErrorCause::kernels, rest * (kernels / busy));
+  traits.expose(ErrorCause::scale_up, rest * (scale_up / busy));
+  traits.expose(ErrorCause::network, rest * (network / busy));
+  traits.expose(ErrorCause::host, launching + rest * (breakdown[Activity::offload] / busy));
 }
 
 }  // namespace
 
-void Uncertainty::widen(double by, const std::string& reason) {
-  deviation = std::hypot(deviation, by);
-  reasons.push_back(reason + ", so the range is wider.");
+void add_recipe_traits(const TrainingJob& job, const Layout& layout, RunTraits& traits) {
+  add_features(features_of(job, layout), traits);
+  traits.sizes.insert(
+      {{"tp", layout.at(0).tp}, {"pp", layout.stages}, {"cp", layout.cp}, {"ep", job.recipe.ep}});
 }
 
-void Uncertainty::add_gpus(const Cluster& cluster, const Constants& constants,
-                           const std::vector<int>& pools) {
-  double worst = 0;
-  for (const int pool : pools) {
-    const Resolved<GpuConstants>& gpu = constants.pools[pool].gpu;
-    const Gpu& datasheet = cluster.pools[pool].gpu;
-    worst = std::max(worst, gpu.error);
-    if (gpu.measured) continue;
-    widen(0, fmt::format("No measured training run has the GPU '{}'. It gets {} constants", datasheet.name,
-                         datasheet.like.value_or(datasheet.architecture)));
-  }
-  deviation = std::hypot(deviation, worst);
-}
-
-void Uncertainty::add(const std::vector<Doubt>& doubts) {
-  double together = 0;
-  std::vector<std::string_view> unmeasured;
-  for (const Doubt& doubt : doubts) {
-    if (!doubt.applies) continue;
-    together = std::hypot(together, doubt.deviation);
-    unmeasured.emplace_back(doubt.what);
-  }
-  if (!unmeasured.empty())
-    widen(together, fmt::format("No measured run has {}", fmt::join(unmeasured, " or ")));
-}
-
-Uncertainty uncertainty_of(const TrainingJob& job, const Layout& layout, const Breakdown& breakdown) {
-  const double difficulty = difficulty_of(job, breakdown);
-  Uncertainty uncertainty{.deviation = job.constants.framework.error * difficulty, .difficulty = difficulty};
-  uncertainty.add_gpus(job.cluster, job.constants, pools_of(job.cluster, layout.gpus));
-  if (job.recipe.framework == "generic") {
-    uncertainty.widen(0, "No framework is named. Generic constants are used");
-  } else if (!job.constants.framework.measured) {
-    uncertainty.widen(
-        0, fmt::format("No measured run has the framework '{}'. It gets {} constants", job.recipe.framework,
-                       job.constants.framework.lineage.size() > 2 ? "its base's" : "generic"));
-  }
-  if (job.recipe.offload.any())
-    uncertainty.widen(0.05 + 0.3 * (breakdown[Activity::offload] / breakdown.total()),
-                      "The speed of offloading depends on the host");
-  uncertainty.add(doubts_about(job, layout));
-  return uncertainty;
+ModelError error_of(const TrainingJob& job, const Layout& layout, const Breakdown& breakdown, Notes& notes) {
+  RunTraits traits = basic_traits("training", job.constants.software, job.model, job.cluster, layout.gpus);
+  add_recipe_traits(job, layout, traits);
+  traits.sizes.insert({{"length", job.recipe.seq_len}, {"micro_batch", job.recipe.micro_batch}});
+  expose(job, layout, breakdown, traits);
+  return model_error(std::move(traits), job.constants, job.constants.pools[layout.worker(0, 0).pool].site,
+                     notes);
 }
 
 }  // namespace rehearse

@@ -5,29 +5,10 @@
 
 namespace rehearse {
 
-/// Standard deviations, on either side, that hold 80% of a normal distribution.
-inline constexpr double kRangeDeviations = 1.2816;
+/// Adds the degrees and the techniques of a trainer.
+void add_recipe_traits(const TrainingJob& job, const Layout& layout, RunTraits& traits);
 
-/// A way in which a run is unlike the measured ones. The deviations are judgements: no data could fit them.
-struct Doubt {
-  bool applies;
-  double deviation;
-  std::string_view what;
-};
-
-/// How far off a step time may be.
-struct Uncertainty {
-  double deviation = 0;   ///< Of its logarithm.
-  double difficulty = 1;  ///< The factor on the framework's error for this kind of run.
-  Notes reasons;          ///< Why it is larger than usual.
-
-  /// Each adds an independent error, and says why.
-  void widen(double by, const std::string& reason);
-  void add_gpus(const Cluster& cluster, const Constants& constants, const std::vector<int>& pools);
-  void add(const std::vector<Doubt>& doubts);
-};
-
-/// The errors that calibration found for the framework and the GPUs, widened where no measured run is near.
-Uncertainty uncertainty_of(const TrainingJob& job, const Layout& layout, const Breakdown& breakdown);
+/// How far off a step with this breakdown may be. Adds to `notes` why that is more than usual.
+ModelError error_of(const TrainingJob& job, const Layout& layout, const Breakdown& breakdown, Notes& notes);
 
 }  // namespace rehearse

@@ -11,6 +11,10 @@ gpus:
   t4: {architecture: turing, fp16: 65 TFLOP/s, bf16: false, fp32: 8.1 TFLOP/s, memory: 14.6 GiB,
        memory_bandwidth: 300 GB/s, sms: 40, host_link: 15.75 GB/s,
        tdp: 70 W, list_price: {usd_per_hour: 0.53, source: "AWS, 2025-03"}}
+  titan-rtx: {architecture: turing, fp16: 130.5 TFLOP/s, bf16: false, fp32: 16.3 TFLOP/s, memory: 23.5 GiB,
+              memory_bandwidth: 672 GB/s, sms: 72, host_link: 15.75 GB/s, tdp: 280 W}
+  rtx-2080-ti: {base: titan-rtx, fp16: 53.8 TFLOP/s, fp32: 13.4 TFLOP/s, memory: 10.6 GiB, memory_bandwidth: 616 GB/s,
+                sms: 68, tdp: 250 W}
 
   a10g: {architecture: ampere, fp16: 70 TFLOP/s, fp32: 35 TFLOP/s, memory: 22.1 GiB,
          memory_bandwidth: 600 GB/s, sms: 80, host_link: 31.5 GB/s,
@@ -50,24 +54,25 @@ gpus:
   rtx-pro-6000: {architecture: ada, fp16: 503.8 TFLOP/s, fp32: 251.9 TFLOP/s, fp8: 1007.6 TFLOP/s, fp4: 2015.2 TFLOP/s,
                  memory: 95 GiB, memory_bandwidth: 1792 GB/s, sms: 188, host_link: 63 GB/s, tdp: 600 W}
 
-  h100-pcie-80gb: {architecture: hopper, fp16: 756 TFLOP/s, fp32: 378 TFLOP/s, fp8: 1513 TFLOP/s,
+  h100-pcie-80gb: {architecture: hopper, like: h100-sxm-80gb, fp16: 756 TFLOP/s, fp32: 378 TFLOP/s, fp8: 1513 TFLOP/s,
                    memory: 79.2 GiB, memory_bandwidth: 2048 GB/s, sms: 114, host_link: 63 GB/s,
                    tdp: 350 W, list_price: {usd_per_hour: 1.99, source: "Lambda, 2025-03"}}
   h100-sxm-80gb: {architecture: hopper, fp16: 989 TFLOP/s, fp32: 494.5 TFLOP/s, fp8: 1979 TFLOP/s,
                   memory: 79.2 GiB, memory_bandwidth: 3350 GB/s, sms: 132, nvlink: 450 GB/s, host_link: 63 GB/s,
                   tdp: 700 W, list_price: {usd_per_hour: 3.9, source: "Crusoe, 2026-08"}}
   # The part in torchtitan's benchmarks. Its power cap shows in the `sustained` constant, not in the peak.
-  h100-96gb-hbm2e-500w: {base: h100-sxm-80gb, memory: 95 GiB, memory_bandwidth: 2400 GB/s, tdp: 500 W}
+  h100-96gb-hbm2e-500w: {base: h100-sxm-80gb, like: h100-sxm-80gb, memory: 95 GiB, memory_bandwidth: 2400 GB/s,
+                         tdp: 500 W}
   h800: {base: h100-sxm-80gb, like: h100-sxm-80gb, nvlink: 200 GB/s}
   h20: {base: h100-sxm-80gb, fp16: 148 TFLOP/s, fp32: 74 TFLOP/s, fp8: 296 TFLOP/s, memory: 95 GiB,
         memory_bandwidth: 4000 GB/s, sms: 78, tdp: 400 W}
-  h200-sxm-141gb: {base: h100-sxm-80gb, memory: 139.8 GiB, memory_bandwidth: 4800 GB/s,
+  h200-sxm-141gb: {base: h100-sxm-80gb, like: h100-sxm-80gb, memory: 139.8 GiB, memory_bandwidth: 4800 GB/s,
                    list_price: {usd_per_hour: 4.29, source: "Crusoe, 2026-08"}}
-  gh200-96gb: {base: h100-sxm-80gb, memory: 95 GiB, memory_bandwidth: 4000 GB/s, host_link: 450 GB/s}
+  gh200-96gb: {base: h100-sxm-80gb, like: h100-sxm-80gb, memory: 95 GiB, memory_bandwidth: 4000 GB/s, host_link: 450 GB/s}
   # NVLink bridges join only two or four of these cards. Where a node has no more than that, give the pool's `scale_up`.
-  h100-nvl: {base: h100-pcie-80gb, like: h100-96gb-hbm2e-500w, fp16: 835.5 TFLOP/s, fp32: 417.5 TFLOP/s,
+  h100-nvl: {base: h100-pcie-80gb, fp16: 835.5 TFLOP/s, fp32: 417.5 TFLOP/s,
              fp8: 1670.5 TFLOP/s, memory: 93.1 GiB, memory_bandwidth: 3900 GB/s, sms: 132, tdp: 400 W}
-  h200-nvl: {base: h100-nvl, like: h200-sxm-141gb, memory: 139.8 GiB, memory_bandwidth: 4800 GB/s, tdp: 600 W}
+  h200-nvl: {base: h100-nvl, memory: 139.8 GiB, memory_bandwidth: 4800 GB/s, tdp: 600 W}
 
   b200: {architecture: blackwell, fp16: 2250 TFLOP/s, fp32: 1125 TFLOP/s, fp8: 4500 TFLOP/s, fp4: 9000 TFLOP/s,
          memory: 178.4 GiB, memory_bandwidth: 8000 GB/s, sms: 148, nvlink: 900 GB/s, host_link: 63 GB/s,

@@ -162,6 +162,7 @@ Benchmarks read_benchmark_table(DataTable table, const Catalogue& catalogue) {
       if (!gpu->second) throw LeftOut(fmt::format("'{}', which is not in the catalogue", gpu->first));
       BenchmarkSeries series{.kind = kind.name,
                              .name = gpu->second->name + " " + cells.word("source"),
+                             .source = cells.word("source"),
                              .pool = {.gpu = *gpu->second}};
       Timed point;
       if (table.has(kBenchmarkLandmark)) point.time = cells.number(kBenchmarkLandmark) * kMicrosecond;

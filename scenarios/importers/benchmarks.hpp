@@ -43,6 +43,7 @@ struct Timed {
 struct BenchmarkSeries {
   std::string kind;  ///< `gemm`, `attention`, `collectives` or `decode`.
   std::string name;
+  std::string source;
   Pool pool;
   std::vector<Timed> points;
   std::vector<Group> groups;  ///< Communicators that run side by side. None stands for one of all GPUs.

@@ -142,6 +142,11 @@ Import finished(const Draft& draft, std::string origin) {
 
 }  // namespace
 
+bool is_importable(const std::string& pasted) {
+  const std::string text = as_typed(pasted);
+  return std::ranges::any_of(kImporters, [&text](const Importer& each) { return each.recognises(text); });
+}
+
 Import import_scenario(const std::filesystem::path& path, const std::vector<std::string>& settings) {
   return import_text(read_text(path, 256 * kMegabyte), path, settings);
 }

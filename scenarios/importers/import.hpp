@@ -17,6 +17,9 @@ struct Import {
   std::vector<std::string> others;  ///< The names of all other settings that have none.
 };
 
+/// Whether the text looks like a file that can be imported.
+bool is_importable(const std::string& pasted);
+
 /// Tells the kind of file by its content, applies these `KEY=VALUE` settings, and checks the scenario.
 Import import_scenario(const std::filesystem::path& path, const std::vector<std::string>& settings);
 

@@ -121,7 +121,7 @@ std::vector<Field> measurement_fields(RunKind kind) {
                              Precedence::listed, kGiB.value()},
                             {"peak_mem_kind", CellType::other},
                             {"oom", CellType::other, "out_of_memory"}};
-  for (const char* stage : {"gen", "old_logprob", "ref", "critic", "update"}) {
+  for (const char* stage : {"gen", "old_logprob", "ref", "critic", "update", "sync"}) {
     if (kind == RunKind::rl) fields.push_back(measured_time(stage));
   }
   return fields;

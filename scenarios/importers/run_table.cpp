@@ -7,7 +7,9 @@
 #include <algorithm>
 #include <map>
 
+#include "scenarios/document.hpp"
 #include "scenarios/files/patterns.hpp"
+#include "scenarios/files/text_file.hpp"
 #include "scenarios/files/yaml.hpp"
 #include "scenarios/importers/rl_row.hpp"
 #include "scenarios/importers/run_fields.hpp"
@@ -212,7 +214,8 @@ CellType cell_type_of(const KeyInfo& key) {
 }
 
 std::vector<Field> training_fields() {
-  std::vector<Field> fields{{"variant", CellType::other}};
+  std::vector<Field> fields{
+      {"variant", CellType::other}, {"scenario", CellType::other}, {"set", CellType::other}};
   for (const auto* keys : {&model_keys().keys(), &training_keys().keys()}) {
     for (const KeyInfo& key : *keys) {
       if (is_column(key)) fields.push_back({key.name, cell_type_of(key)});
@@ -226,8 +229,30 @@ std::vector<Field> fields_of_runs(RunKind kind) {
   return run_fields(kind == RunKind::rl ? rl_fields() : training_fields(), kind);
 }
 
+/// Beside the columns of a run, `scenario` is only a label.
+bool names_scenarios(const DataTable& table) { return table.has("scenario") && !table.has("gpu"); }
+
+Node named_scenario(const DataTable& table, const DataTable::Row& row) {
+  for (const Field& field : fields_of_runs(RunKind::training)) {
+    const std::optional<Node> cell = table.cell(row, field.name);
+    if (cell && !matches_any(field.name, "scenario set step_s peak_mem_* oom"))
+      cell->refuse("the scenario decides this; leave the cell empty, and change keys in the column set");
+  }
+  const Node name = table.required(row, "scenario");
+  std::error_code ignored;
+  Node document = load_document(
+      std::filesystem::exists(path_named_by(name), ignored) ? path_named_by(name).string() : name.text);
+  for (const Node& setting : split_cell(table.cell(row, "set").value_or(Node()), ";"))
+    apply_setting(document, setting.text);
+  if (!has_steps(document))
+    name.refuse("has no single step to predict; name a scenario of training, or of one RL run");
+  document.place = {table.file(), row.line};
+  return document;
+}
+
 void check_run_columns(const DataTable& table, RunKind kind) {
   using Names = std::vector<std::string>;
+  if (names_scenarios(table)) return;
   Names needed{"gpu", "gpus", "seq_len", "global_batch", table.has("layers") ? "layers" : "model"};
   const char* needs = "training runs needs gpu, gpus, seq_len, global_batch, and model or its shape";
   if (kind == RunKind::rl) {
@@ -246,8 +271,13 @@ void check_run_columns(const DataTable& table, RunKind kind) {
 
 }  // namespace
 
+bool has_steps(const Node& document) {
+  return document.find("training") != nullptr ||
+         (document.find("rl") != nullptr && find_path(document, "rl.pipelines") == nullptr);
+}
+
 std::vector<std::string> run_table_landmarks() {
-  return {"seq_len", "global_batch", "gpus", "num_gpus", "global_batch_size", "prompts_per_step"};
+  return {"seq_len", "global_batch", "gpus", "num_gpus", "global_batch_size", "prompts_per_step", "scenario"};
 }
 
 RunKind kind_of_table(const DataTable& table) {
@@ -271,7 +301,7 @@ DataTable as_run_table(DataTable table) {
 Notes note_unused_columns(const DataTable& table) {
   const std::vector<Field> fields = fields_of_runs(kind_of_table(table));
   constexpr auto kLabels =
-      std::to_array<std::string_view>({"", "id", "source", "tier", "assumed", "group", "notes",
+      std::to_array<std::string_view>({"", "id", "source", "site", "tier", "assumed", "group", "notes",
                                        "steps_averaged", "status", "little", "flag", "logged_mfu", "path"});
   std::vector<std::string> others;
   std::ranges::copy_if(table.columns(), std::back_inserter(others), [&](const std::string& column) {
@@ -285,6 +315,7 @@ Notes note_unused_columns(const DataTable& table) {
 
 Node scenario_of_row(const DataTable& table, const DataTable::Row& row, const Catalogue& catalogue,
                      Notes& notes) {
+  if (names_scenarios(table)) return named_scenario(table, row);
   const RunKind kind = kind_of_table(table);
   if (kind == RunKind::rl) return rl_scenario_of(RunRow(table, row, catalogue, notes));
   if (kind == RunKind::serving) return serving_scenario_of(RunRow(table, row, catalogue, notes));

@@ -11,6 +11,9 @@
 // Tables with a run of training, RL or serving on each row; docs/predict.md lists the columns.
 namespace rehearse {
 
+/// Whether a scenario has one step time, which a run can measure.
+bool has_steps(const Node& document);
+
 /// Columns of which a run table has at least one.
 std::vector<std::string> run_table_landmarks();
 

@@ -8,8 +8,8 @@
 namespace rehearse {
 namespace {
 
-constexpr auto kTimeNames =
-    std::to_array<const char*>({"gen_s", "old_logprob_s", "ref_s", "critic_s", "update_s", "step_s"});
+constexpr auto kTimeNames = std::to_array<const char*>(
+    {"gen_s", "old_logprob_s", "ref_s", "critic_s", "update_s", "sync_s", "step_s"});
 
 /// The stages, and then the step. As in verl's logs, colocated generation includes the switch and the sync.
 std::vector<double> times_of(const RlRecipe& recipe, const RlOutcome& outcome) {
@@ -22,6 +22,7 @@ std::vector<double> times_of(const RlRecipe& recipe, const RlOutcome& outcome) {
           phases[Phase::reference].value(),
           phases[Phase::critic].value(),
           phases[Phase::update].value(),
+          phases[Phase::weight_sync].value(),
           step.time.value()};
 }
 
@@ -33,14 +34,15 @@ RlOutcome run_alone(const RlJob& job, const RlPlan& plan) {
   return loop.outcome();
 }
 
-/// Each constant costs a simulation, so of the trainer's and the hardware's only the largest are tried.
+/// Each constant costs a simulation, so of the trainer's only the largest are tried. A user's runs leave
+/// those alone, since training shares them.
 bool moves_with_rl_runs(const Lineage& lineage, const ConstantInfo& info, Detail detail) {
-  constexpr auto kOfTrainers = std::to_array<std::string_view>(
-      {"elementwise", "logit_traffic", "launch_us", "pass_ms", "tp_time", "dp_time", "ep_time"});
-  constexpr auto kOfSites = std::to_array<std::string_view>({"sustained", "host_time", "efficiency"});
+  constexpr auto kOfTrainers =
+      std::to_array<std::string_view>({"elementwise", "launch_us", "tp_time", "dp_time", "routing_us"});
   if (lineage.front() == "rl.generic") return info.evidence == Evidence::runs && info.name != "reward_ms";
-  if (lineage.front() == "frameworks.generic") return std::ranges::count(kOfTrainers, info.name) > 0;
-  return detail == Detail::sensitivities && std::ranges::count(kOfSites, info.name) > 0;
+  if (lineage.front() == "frameworks.generic")
+    return detail == Detail::shared_sensitivities && std::ranges::count(kOfTrainers, info.name) > 0;
+  return is_main_site_effect(info);
 }
 
 }  // namespace
@@ -66,8 +68,6 @@ void add_estimates(const RlJob& job, const RlOutcome& outcome, StageSensitivitie
   result.estimates["fullness"] = {outcome.memory.tightest().fullness()};
   for (const char* name : {"allocated_gib", "reserved_gib", "device_gib"})
     result.estimates[name] = {result["peak_memory_gib"]};
-  Lineage& framework = result.lineages["framework"] = job.constants.loop.value().lineage;
-  if (job.recipe.framework_version) framework.pop_back();
 }
 
 }  // namespace rehearse

@@ -92,13 +92,12 @@ void keep_generator_faults(RlRecipe& recipe, Unplanned& read) {
 void add_rl_constants(const Profile& profile, std::vector<std::string> frameworks, Unplanned& read) {
   const RlRecipe& recipe = *read.blocks.rl;
   Constants& constants = read.constants;
+  add_loop(profile, std::move(frameworks), recipe.framework_version, constants);
   for (std::size_t index = 0; index < recipe.rollout.size(); ++index)
     add_engine_of(recipe.rollout[index], key_of_rollout(recipe, index), profile, constants);
-  if (recipe.framework_version) frameworks.push_back(recipe.framework + "-" + *recipe.framework_version);
-  constants.loop = resolve_loop(profile, frameworks);
   if (recipe.framework_version && !profile.contains(constants.loop->lineage.back())) {
     read.notes.push_back(
-        fmt::format("No measured run has release {} of {}. It gets the constants of all releases together.",
+        fmt::format("No profile has release {} of {}. It gets the constants of all releases together.",
                     *recipe.framework_version, recipe.framework));
   }
 }

@@ -235,24 +235,36 @@ void note_means(const RlFacts& facts, Notes& notes) {
     notes.emplace_back("The policy prunes every rollout, so nothing is trained. Check the pass rates.");
 }
 
+/// The standard error of the mean step, where the steps are too few for it to be negligible.
+double unsettled_chance(const RlJob& job, const RlOutcome& outcome, Notes& notes) {
+  constexpr double kSettled = 0.03;
+  const double chance = chance_in_mean(job.recipe, outcome.steps).value_or(0);
+  if (chance <= kSettled) return 0;
+  notes.emplace_back(
+      "The steps are too few for their mean to settle, so the range is wider; step_chance_share says how far "
+      "it may be off.");
+  return chance;
+}
+
 }  // namespace
 
 Result rl_result(const RlJob& job, const RlPlan& plan, const RlOutcome& outcome, Notes notes) {
-  const Uncertainty uncertainty = uncertainty_of(job, plan, outcome);
+  const ModelError error = error_of(job, plan, outcome, notes);
   const Topology topology(job.cluster);
   const RlFacts facts{
       job,
       plan,
       outcome,
       mean_of(steady_steps(job.recipe, outcome.steps)),
-      std::exp(kRangeDeviations * uncertainty.deviation),
+      std::exp(kRangeDeviations * std::hypot(error.deviation(), unsettled_chance(job, outcome, notes))),
       charges_egress(job.cluster) ? Value(egress_usd(topology, outcome.link_loads)) : Value()};
   Result result{.title = title_of(job, plan, outcome.steps.size() + outcome.extrapolated_steps),
                 .findings = {describe_bound(facts)},
                 .splits = rl_splits(facts),
                 .tables = rl_tables(facts),
                 .timeline = outcome.timeline,
-                .notes = std::move(notes)};
+                .notes = std::move(notes),
+                .errors = {{"step", error}}};
   if (std::optional<std::string> onset = describe_first_preemption(facts))
     result.findings.push_back(std::move(*onset));
   if (std::optional<std::string> text = describe_straddling(plan.trainer().job, plan.trainer().plan))
@@ -267,7 +279,6 @@ Result rl_result(const RlJob& job, const RlPlan& plan, const RlOutcome& outcome,
       job.recipe.budget.policy.name != "uniform" || job.recipe.learning.on || job.recipe.pass_rate;
   add_metrics(declared_metrics(), facts, result, has_budget);
   add_verdict(outcome.memory.tightest(), result);
-  result.notes.insert(result.notes.end(), uncertainty.reasons.begin(), uncertainty.reasons.end());
   note_means(facts, result.notes);
   return result;
 }

@@ -127,6 +127,7 @@ Result shared_result(const std::vector<RlPipeline>& pipelines, const SharedOutco
     });
   }
   add_numbers(results, all);
+  all.errors = results.front().errors;
   all.metrics.push_back({{"handovers", recipe.colocated() ? "Tails lent" : "Replicas moved", Unit::count},
                          static_cast<double>(shared.moves)});
   all.tables = {pipeline_table(pipelines, results)};

@@ -14,6 +14,7 @@ struct RlWorkload : SteppedWorkload {
   void settle(const Scenario& scenario, std::optional<Reliability>& reliability, Notes& notes) const override;
   [[nodiscard]] Node resolved(const Scenario& scenario) const override;
   [[nodiscard]] Result explain(const Scenario& scenario, std::optional<Seconds> measured) const override;
+  [[nodiscard]] std::vector<Change> pilots(const Scenario& scenario, int most_gpus) const override;
   [[nodiscard]] Criterion criterion(std::span<const Scenario> alternatives) const override;
   [[nodiscard]] TimelineExcerpt timeline_excerpt() const override { return {16, 12}; }
   [[nodiscard]] std::optional<double> steps() const override;

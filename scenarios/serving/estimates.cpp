@@ -61,7 +61,8 @@ LatencySensitivities latency_sensitivities(ServingJob job, const ServingPlan& pl
   const auto measure = [&] { return measures_of(serve(job, plan, std::nullopt)); };
   const auto found = sensitivities(
       job.constants,
-      [&](const Lineage& /*lineage*/, const ConstantInfo& info) {
+      [&](const Lineage& lineage, const ConstantInfo& info) {
+        if (is_main_site_effect(info)) return lineage != job.constants.pools.front().site.lineage;
         return info.evidence == Evidence::inference && matters(info.name, job, plan);
       },
       kNudge, [&] { return has_flows(job.recipe) ? isolated(measure) : measure(); });
@@ -70,12 +71,11 @@ LatencySensitivities latency_sensitivities(ServingJob job, const ServingPlan& pl
   return moves;
 }
 
-void add_estimates(const ServingJob& job, LatencySensitivities moves, Result& result) {
+void add_estimates(LatencySensitivities moves, Result& result) {
   for (const Metric& metric : result.metrics) {
     if (std::ranges::count(kServingMeasures, metric.info.name) > 0)
       result.estimates[metric.info.name] = {metric.value, std::move(moves[metric.info.name])};
   }
-  result.lineages["framework"] = job.constants.engines.begin()->second.lineage;
 }
 
 }  // namespace rehearse

@@ -18,6 +18,6 @@ using LatencySensitivities = std::map<std::string, std::vector<Sensitivity>>;
 /// None for `Detail::values`.
 LatencySensitivities latency_sensitivities(ServingJob job, const ServingPlan& plan, Detail detail);
 
-void add_estimates(const ServingJob& job, LatencySensitivities moves, Result& result);
+void add_estimates(LatencySensitivities moves, Result& result);
 
 }  // namespace rehearse

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "models/training/uncertainty.hpp"
 #include "scenarios/replicas.hpp"
 #include "scenarios/results/bill_splits.hpp"
 #include "scenarios/results/network_tables.hpp"
+#include "scenarios/serving/errors.hpp"
 #include "scenarios/serving/facts.hpp"
 #include "scenarios/serving/workload.hpp"
 #include "sim/append.hpp"
@@ -203,31 +203,6 @@ Bill bill_of(const ServingFacts& facts, const std::optional<Reliability>& reliab
   return bill;
 }
 
-void add_ranges(ServingFacts& facts, Notes& notes) {
-  const ServingJob& job = facts.job;
-  Uncertainty uncertainty;
-  double of_ttft = 0;
-  for (const auto& [name, engine] : job.constants.engines) {
-    uncertainty.deviation = std::max(uncertainty.deviation, engine.error);
-    of_ttft = std::max(of_ttft, engine.ttft_error);
-    if (!engine.measured)
-      notes.push_back(fmt::format("No measured run has the engine '{}'. It gets generic constants.", name));
-  }
-  const auto any = [&job](const auto& holds) { return std::ranges::any_of(job.recipe.replicas, holds); };
-  uncertainty.add(
-      {{any([](const Serving& each) { return each.pp > 1; }), 0.12, "a pipeline"},
-       {any([](const Serving& each) { return each.clock < 1.0 && each.clock; }), 0.08, "a lower clock"},
-       {any([](const Serving& each) {
-          return each.precision == WeightFormat::int4 || each.precision == WeightFormat::int8;
-        }),
-        0.12, "integer weights"},
-       {any([](const Serving& each) { return each.host_cache || each.pool_cache; }), 0.05,
-        "tiers of the KV cache"}});
-  facts.tpot_range = std::exp(kRangeDeviations * uncertainty.deviation);
-  facts.ttft_range = std::max(facts.tpot_range, std::exp(kRangeDeviations * of_ttft));
-  append(notes, uncertainty.reasons);
-}
-
 }  // namespace
 
 Result serving_result(const Scenario& scenario, const ServingOutcome& outcome) {
@@ -236,7 +211,9 @@ Result serving_result(const Scenario& scenario, const ServingOutcome& outcome) {
   facts.strain = strain_of(facts);
   facts.bill = bill_of(facts, scenario.reliability());
   Result result{.title = title_of(job, plan), .timeline = outcome.timeline, .notes = scenario.notes()};
-  add_ranges(facts, result.notes);
+  result.errors = serving_errors(facts, result.notes);
+  facts.tpot_range = result.errors.at("tpot").range();
+  facts.ttft_range = result.errors.at("ttft").range();
   result.misfit = serving_misfit(facts);
   result.findings = serving_findings(facts);
   result.splits = serving_splits(facts);

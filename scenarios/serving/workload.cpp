@@ -39,7 +39,7 @@ Result ServingWorkload::simulate(const Scenario& scenario, const SimulationOptio
   const LatencySensitivities moves =
       options.estimates ? latency_sensitivities(job, plan, *options.estimates) : LatencySensitivities();
   Result result = serving_result(scenario, serve(job, plan, scenario.reliability(), options.timeline));
-  if (options.estimates) add_estimates(job, moves, result);
+  if (options.estimates) add_estimates(moves, result);
   return result;
 }
 

@@ -17,6 +17,7 @@ struct ServingWorkload : Workload {
   [[nodiscard]] Node resolved(const Scenario& scenario) const override;
   [[nodiscard]] Result simulate(const Scenario& scenario, const SimulationOptions& options) const override;
   [[nodiscard]] Result explain(const Scenario& scenario, std::optional<Seconds> measured) const override;
+  [[nodiscard]] std::vector<Change> pilots(const Scenario& scenario, int most_gpus) const override;
   [[nodiscard]] Criterion criterion(std::span<const Scenario> alternatives) const override;
   [[nodiscard]] TimelineExcerpt timeline_excerpt() const override { return {16, 12}; }
 

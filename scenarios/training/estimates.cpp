@@ -1,7 +1,5 @@
 #include "scenarios/training/estimates.hpp"
 
-#include "models/training/uncertainty.hpp"
-
 namespace rehearse {
 
 void add_estimates(TrainingJob job, const StepPlan& plan, const TrainingStep& step, Detail detail,
@@ -9,9 +7,6 @@ void add_estimates(TrainingJob job, const StepPlan& plan, const TrainingStep& st
   const bool moves = detail != Detail::values;
   result.estimates["step_s"] = {result["step_s"],
                                 moves ? step.step_sensitivities() : std::vector<Sensitivity>()};
-  result.estimates["difficulty"] = {uncertainty_of(job, plan.layout, step.timing().breakdown()).difficulty};
-  result.lineages = {{"gpu", job.constants.pools.front().gpu.lineage},
-                     {"framework", job.constants.framework.lineage}};
 
   const MemoryUse memory = memory_of(job, plan);
   const auto add_memory = [&](const char* name, double (*of)(const MemoryUse&)) {

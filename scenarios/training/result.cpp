@@ -146,19 +146,18 @@ Result training_result(const Scenario& scenario, const TrainingStep& step, bool 
   Breakdown breakdown = timing.breakdown();
   if (round) breakdown[Activity::dp] += round->mean_step - round->inner_step;
   const MemoryUse memory = memory_of(job, plan);
-  const Uncertainty uncertainty = uncertainty_of(job, plan.layout, breakdown);
-  Facts facts{job,
-              plan,
-              memory,
-              round ? round->mean_step : timing.step(),
-              std::exp(kRangeDeviations * uncertainty.deviation),
-              step.graph().data_parallel_sent,
+  Notes notes = scenario.notes();
+  const ModelError error = error_of(job, plan.layout, breakdown, notes);
+  Facts facts{job,           plan,
+              memory,        round ? round->mean_step : timing.step(),
+              error.range(), step.graph().data_parallel_sent,
               round};
 
   Result result{.title = title_of(job, plan),
                 .splits = {time_split(breakdown, facts.step), memory_split(memory.fullest)},
                 .tables = training_tables(job, plan, memory, timing, round),
-                .notes = scenario.notes()};
+                .notes = std::move(notes),
+                .errors = {{"step", error}}};
   if (with_network || charges_egress(job.cluster)) {
     const Topology topology(job.cluster);
     const std::vector<Load> loads = step.link_loads();
@@ -168,7 +167,6 @@ Result training_result(const Scenario& scenario, const TrainingStep& step, bool 
   if (!memory.fits()) result.misfit = out_of_memory(describe_overflow(job, memory));
   add_metrics(declared_metrics(), facts, result);
   add_verdict(memory.tightest(), result);
-  result.notes.insert(result.notes.end(), uncertainty.reasons.begin(), uncertainty.reasons.end());
   if (breakdown[Activity::host] > 0.2 * facts.step) {
     result.notes.emplace_back(
         "The GPUs wait for the host to launch kernels, so a faster GPU gains little, and CPUs and software "

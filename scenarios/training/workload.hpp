@@ -16,6 +16,7 @@ struct TrainingWorkload : SteppedWorkload {
   void settle(const Scenario& scenario, std::optional<Reliability>& reliability, Notes& notes) const override;
   [[nodiscard]] Node resolved(const Scenario& scenario) const override;
   [[nodiscard]] Result explain(const Scenario& scenario, std::optional<Seconds> measured) const override;
+  [[nodiscard]] std::vector<Change> pilots(const Scenario& scenario, int most_gpus) const override;
   [[nodiscard]] std::optional<double> steps() const override;
   [[nodiscard]] std::unique_ptr<StepRun> run_on(ClusterState& cluster,
                                                 const RunOptions& options) const override;

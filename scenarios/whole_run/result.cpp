@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/training/uncertainty.hpp"
 #include "scenarios/results/bill_splits.hpp"
 #include "scenarios/whole_run/facts.hpp"
 #include "sim/append.hpp"

@@ -38,7 +38,7 @@ struct Estimate {
 enum class Detail : std::uint8_t {
   values,
   sensitivities,
-  shared_sensitivities,  ///< For the built-in constants, where RL runs must leave the hardware's alone.
+  shared_sensitivities,  ///< For the built-in constants, which RL runs move more of.
 };
 
 }  // namespace rehearse

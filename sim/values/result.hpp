@@ -13,6 +13,7 @@
 #include "sim/values/enum_names.hpp"
 #include "sim/values/errors.hpp"
 #include "sim/values/estimate.hpp"
+#include "sim/values/model_error.hpp"
 
 // What a simulation reports. The terminal, JSON and HDF5 are generic over these types.
 namespace rehearse {
@@ -153,9 +154,9 @@ struct Result {
   std::vector<Track> timeline;  ///< Only when asked for.
   Notes notes;
 
-  /// Only when asked for: what can be compared with measurements, and the profile's entries behind that.
-  std::map<std::string, Estimate> estimates;
-  std::map<std::string, Lineage> lineages;
+  std::map<std::string, ModelError> errors;  ///< Of `step`, or of `tpot` and `ttft`.
+  std::map<std::string, Estimate>
+      estimates;  ///< Only when asked for: what can be compared with measurements.
 
   [[nodiscard]] bool fits() const { return !misfit; }
   /// Empty if it fits.
@@ -170,8 +171,8 @@ struct Result {
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(title, misfit, memory_verdict, findings, metrics, splits, tables, timeline, notes, estimates,
-            lineages);
+    archive(title, misfit, memory_verdict, findings, metrics, splits, tables, timeline, notes, errors,
+            estimates);
   }
 };
 

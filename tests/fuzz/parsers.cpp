@@ -10,8 +10,8 @@
 #include "scenarios/files/dates.hpp"
 #include "scenarios/importers/benchmarks.hpp"
 #include "scenarios/importers/import.hpp"
+#include "scenarios/importers/logs/step_log.hpp"
 #include "scenarios/importers/run_table.hpp"
-#include "scenarios/importers/verl/logged_steps.hpp"
 #include "scenarios/readers/availability.hpp"
 #include "scenarios/readers/jobs/job_trace.hpp"
 #include "scenarios/readers/request_trace.hpp"
@@ -54,7 +54,7 @@ constexpr auto kParsers = std::to_array<Parser>({
     [](const std::string& text) { read_job_trace({file_with(text)}, {}); },
     [](const std::string& text) { read_fault_trace(Node::scalar(file_with(text))); },
     [](const std::string& text) { read_spot_trace(Node::scalar(file_with(text))); },
-    [](const std::string& text) { verl::logged_steps(text); },
+    [](const std::string& text) { read_step_log(text); },
     [](const std::string& text) { read_nccl_tests_log(text, "log", {}, standard_catalogue()); },
     [](const std::string& text) { parse_reply(text); },
     [](const std::string& text) { import_scenario(file_with(text), {}); },

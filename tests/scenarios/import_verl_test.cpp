@@ -1,11 +1,13 @@
 #include <fmt/format.h>
 
 #include "scenarios/files/text_file.hpp"
-#include "scenarios/importers/verl/logged_steps.hpp"
+#include "scenarios/importers/logs/step_log.hpp"
 #include "tests/support/imports.hpp"
 
 namespace rehearse::test {
 namespace {
+
+std::vector<LoggedStep> logged_steps(const std::string& text) { return read_verl_steps(text).steps; }
 
 std::string step_line(int step, int length, double mfu = 0.4,
                       const std::string& timers = "timing_s/step:31") {
@@ -200,14 +202,14 @@ TEST_CASE("a verl log's MFU tells the GPU") {
 
 TEST_CASE("a logged step's time leaves out validation, wherever verl timed it") {
   const auto total = [](const std::string& timers) {
-    return verl::logged_steps(step_line(1, 9, 0.4, timers)).at(0).total.value();
+    return logged_steps(step_line(1, 9, 0.4, timers)).at(0).total.value();
   };
   CHECK(total("timing_s/testing:8 - timing_s/step:39") == 31);
   CHECK(total("timing_s/testing:8 - timing_s/step:31") == 31);
   CHECK(total("timing_s/testing:8 - timing_s/sync_rollout_weights:9 - timing_s/step:39") == 39);
   CHECK(total("timing_s/testing:8 - timing_s/save_checkpoint:4 - timing_s/step:35") == 31);
 
-  const auto old = verl::logged_steps(
+  const auto old = logged_steps(
       "step:0 - val/score:1\nstep:1 - timing/gen:5 - timing/values:1 - timing/update_critic:2 - "
       "timing/testing:9 - "
       "response_length/mean:7 - prompt_length/mean:3\n");
@@ -217,7 +219,7 @@ TEST_CASE("a logged step's time leaves out validation, wherever verl timed it") 
   CHECK(old[0].critic == Seconds(3));
 
   const std::string whole = steps();
-  CHECK(verl::logged_steps(whole.substr(0, whole.rfind("1 - timing_s/adv"))).size() == 2);
+  CHECK(logged_steps(whole.substr(0, whole.rfind("1 - timing_s/adv"))).size() == 2);
 }
 
 TEST_CASE("verl input that cannot be used says where, and what to do") {
@@ -242,7 +244,7 @@ TEST_CASE("the public verl logs") {
       return to_yaml(imported.scenario({"assumptions=null"}).resolved());
     };
     CHECK(job(Imported(text.substr(text.find('\n')))) == job(whole));
-    CHECK(verl::logged_steps(text).size() == 21);
+    CHECK(logged_steps(text).size() == 21);
   }
 }
 

@@ -4,8 +4,8 @@
 #include <charconv>
 #include <span>
 
+#include "scenarios/importers/logs/step_log.hpp"
 #include "scenarios/importers/verl/dictionary.hpp"
-#include "scenarios/importers/verl/logged_steps.hpp"
 #include "scenarios/importers/verl/verl.hpp"
 
 namespace rehearse::verl {
@@ -195,7 +195,7 @@ SourceSettings read_log(const std::string& text, const std::string& file) {
   }
   put_leaves(std::move(leaves), source);
   observe_setup(text, file, source);
-  if (const std::vector<LoggedStep> steps = logged_steps(text); !steps.empty())
+  if (const std::vector<LoggedStep> steps = read_verl_steps(text).steps; !steps.empty())
     observe_steps(steps, file, source);
   return source;
 }

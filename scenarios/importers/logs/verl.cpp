@@ -1,5 +1,3 @@
-#include "scenarios/importers/verl/logged_steps.hpp"
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -7,7 +5,11 @@
 #include <map>
 #include <string_view>
 
-namespace rehearse::verl {
+#include "scenarios/importers/logs/log_lines.hpp"
+#include "scenarios/importers/logs/step_log.hpp"
+
+// Lines of `step:N - key:value - ...`.
+namespace rehearse {
 namespace {
 
 constexpr std::string_view kSeparator = " - ";
@@ -119,22 +121,18 @@ std::optional<LoggedStep> step_of(const Metrics& metrics, int line) {
 
 }  // namespace
 
-std::vector<LoggedStep> logged_steps(const std::string& text) {
-  std::vector<LoggedStep> steps;
+StepLog read_verl_steps(const std::string& text) {
+  StepLog log{.framework = "verl", .is_rl = true, .has_settings = true};
+  std::vector<LoggedStep>& steps = log.steps;
   std::size_t fewest = std::numeric_limits<std::size_t>::max();
-  int number = 0;
-  for (std::string_view rest = text; !rest.empty();) {
-    const std::string_view line = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
-    ++number;
-    const std::optional<Metrics> metrics = metrics_in(line);
-    const std::optional<LoggedStep> step = metrics ? step_of(*metrics, number) : std::nullopt;
-    if (!metrics || !step || (!steps.empty() && steps.back().step == step->step)) continue;
-    const bool cut_off = rest.empty() && !steps.empty() && metrics->size() < fewest;
-    if (!cut_off) steps.push_back(*step);
+  for_each_log_line(text, [&](const LogLine& line) {
+    const std::optional<Metrics> metrics = metrics_in(line.text);
+    const std::optional<LoggedStep> step = metrics ? step_of(*metrics, line.number) : std::nullopt;
+    if (!metrics || !step || (!steps.empty() && steps.back().step == step->step)) return;
+    if (!line.is_cut_off || steps.empty() || metrics->size() >= fewest) steps.push_back(*step);
     fewest = std::min(fewest, metrics->size());
-  }
-  return steps;
+  });
+  return log;
 }
 
-}  // namespace rehearse::verl
+}  // namespace rehearse
