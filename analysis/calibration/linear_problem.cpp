@@ -7,6 +7,13 @@ namespace rehearse {
 namespace {
 
 constexpr double kOwnSpread = 1.5;
+constexpr double kFewestToOutvote = 4;
+
+/// The pseudo-Huber loss and its slope. Beyond the knee it grows only linearly.
+std::pair<double, double> robust_loss(double error, double knee) {
+  const double root = std::hypot(1.0, error / knee);
+  return {knee * knee * (root - 1), error / root};
+}
 
 bool is_of_sites(const Lineage& lineage) { return lineage.front() == "sites.generic"; }
 
@@ -20,6 +27,8 @@ LinearProblem::LinearProblem(const FitRules& rules, const Linearisation& lineari
     : rules_(rules), current_(overlaid(rules.start, linearisation.changes)) {
   std::map<std::string, double> sizes;
   for (const Observation& observation : linearisation.observations) ++sizes[observation.group];
+  const auto times = std::ranges::count(linearisation.observations, false, &Observation::of_memory);
+  if (is_of_own_runs()) knee_ = std::max(1.0, kFewestToOutvote / std::max(1.0, static_cast<double>(times)));
   for (const Observation& observation : linearisation.observations)
     add_row(observation, std::min(1.0, rules.group_weight / sizes[observation.group]));
 }
@@ -129,7 +138,7 @@ double LinearProblem::error_of(const Row& row, const std::vector<double>& logs) 
   return row.observation->beyond_bound(residual) / row.observation->noise;
 }
 
-// The loss is pseudo-Huber, which grows only linearly for outliers. A stiff spring holds the bounds.
+// Runs may be outliers, and so may a user's site. A stiff spring holds the bounds.
 double LinearProblem::cost(const std::vector<double>& moves, std::vector<double>& gradient) const {
   constexpr double kStiffness = 20000;
   const std::vector<double> logs = logs_at(moves);
@@ -141,15 +150,20 @@ double LinearProblem::cost(const std::vector<double>& moves, std::vector<double>
     slopes[index] = kStiffness * beyond;
   }
   for (const Row& row : rows) {
-    const double error = error_of(row, logs);
-    const double root = std::sqrt(1 + error * error);
-    total += row.weight * (root - 1);
+    const auto [loss, slope] = robust_loss(error_of(row, logs), row.observation->of_memory ? 1 : knee_);
+    total += row.weight * loss;
     for (const auto& [constant, elasticity] : row.elasticities)
-      slopes[constant] += row.weight * error / root / row.observation->noise * elasticity;
+      slopes[constant] += row.weight * slope / row.observation->noise * elasticity;
   }
-  for (const double move : moves) total += move * move / 2;
+  for (std::size_t index = 0; index < moves.size(); ++index) {
+    const double move = moves[index];
+    const auto [loss, slope] = is_of_own_runs() && unknowns[index].is_site_effect
+                                   ? robust_loss(move, 1)
+                                   : std::pair(move * move / 2, move);
+    total += loss;
+    if (!gradient.empty()) gradient[index] = slope;
+  }
   if (gradient.empty()) return total;
-  gradient = moves;
   for (std::size_t index = 0; index < constants.size(); ++index) {
     for (const int unknown : constants[index].unknowns)
       gradient[unknown] += slopes[index] * unknowns[unknown].spread;

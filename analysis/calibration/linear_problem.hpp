@@ -59,6 +59,9 @@ class LinearProblem {
  private:
   using Address = std::pair<std::string, std::string>;
 
+  [[nodiscard]] bool is_of_own_runs() const {
+    return rules_.reach == Reach::own_entries && !rules_.of_benchmarks;
+  }
   [[nodiscard]] double moved_so_far(const Lineage& lineage, const std::string& name) const;
   [[nodiscard]] std::vector<std::size_t> moving_levels(const Lineage& lineage) const;
   int unknown_of(const std::string& name, Unknown unknown);
@@ -68,6 +71,7 @@ class LinearProblem {
 
   const FitRules& rules_;
   Profile current_;
+  double knee_ = 1;  // In noises. One or two runs have no others to show them to be outliers.
   std::map<Address, int> unknown_ids_;
   std::map<Address, int> constant_ids_;
 };

@@ -73,6 +73,10 @@ class MeasurementReader {
     if (std::optional<StepLog> log = read_step_log(text)) return read_log(file, text, std::move(*log));
     if (serving::is_benchmark_output(text)) return read_benchmark_output(file, text);
     if (is_importable(text)) return begin_job({file, text});
+    if (matches_any(file, "*.log *.out *.err") && text.find("step_s") == std::string::npos)
+      throw InputError({.file = file},
+                       "this log has no timed steps of Megatron-LM, torchtitan, Transformers, verl, slime or "
+                       "NeMo RL; give the run's scenario with --measured instead");
     return matches_any(file, "*.yaml *.yml") ? begin_job({file}) : read_table(file, text);
   }
 

@@ -1,5 +1,6 @@
 #include "analysis/calibration/proposal.hpp"
 
+#include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -33,7 +34,7 @@ std::vector<PilotRun> pilots_that_fit(const Scenario& target, int most_gpus, Sim
     const Result& result = *simulated.result;
     if (result.has("fit_chance") && result["fit_chance"] < kSafeChance) return;
     pilots[index] = {changes[index], main_error(result.errors).value().run, result["gpus"],
-                     Seconds(result[result.has("step_s") ? "step_s" : "makespan_s"])};
+                     Seconds(result[result.has("step_s") ? "step_s" : "duration_s"])};
   });
   std::erase_if(pilots,
                 [most_gpus](const PilotRun& each) { return each.gpus == 0 || each.gpus > most_gpus; });
@@ -75,7 +76,7 @@ std::string name_of(const PilotRun& pilot) {
   for (std::string setting : pilot.change.settings) {
     if (setting.ends_with("=null")) continue;
     std::ranges::replace(setting, '\n', ' ');
-    words.push_back(setting.substr(setting.find('.') + 1));
+    words.push_back(boost::trim_right_copy(setting.substr(setting.find('.') + 1)));
   }
   return fmt::format("{}", fmt::join(words, " "));
 }

@@ -96,19 +96,67 @@ bool bears_on(std::string_view scale, const BySite& sites) {
          });
 }
 
+using ValuesBySite = std::vector<std::vector<double>>;
+
+/// The least value that 80% of them do not exceed, with the sites weighted equally.
+std::optional<double> covering_value(const ValuesBySite& sites) {
+  std::vector<std::pair<double, double>> weighted;
+  double wanted = 0;
+  for (const std::vector<double>& values : sites) {
+    for (const double value : values) weighted.emplace_back(value, 1 / static_cast<double>(values.size()));
+    wanted += values.empty() ? 0 : 0.8;
+  }
+  if (weighted.empty()) return std::nullopt;
+  std::ranges::sort(weighted);
+  return std::find_if(weighted.begin(), weighted.end() - 1,
+                      [&](const auto& entry) { return (wanted -= entry.second) <= 0; })
+      ->first;
+}
+
 /// By which all deviations must grow for the range to hold 80% of the misses.
 double factor_to_cover(const BySite& sites, const ErrorScales& scales) {
-  std::vector<std::pair<double, double>> weighted;
+  ValuesBySite factors;
   for (const auto& [site, misses] : sites) {
+    std::vector<double>& own = factors.emplace_back();
     for (const Miss& miss : misses)
-      weighted.emplace_back(std::abs(miss.residual) / ModelError{miss.error.run, scales}.deviation(),
-                            1 / static_cast<double>(misses.size() * sites.size()));
+      own.push_back(std::abs(miss.residual) / ModelError{miss.error.run, scales}.deviation() /
+                    kRangeDeviations);
   }
-  std::ranges::sort(weighted);
-  double wanted = 0.8;
-  const auto enough = std::find_if(weighted.begin(), weighted.end() - 1,
-                                   [&](const auto& entry) { return (wanted -= entry.second) <= 0; });
-  return enough->first / kRangeDeviations;
+  return covering_value(factors).value();
+}
+
+/// The `repeat` at which the range of a ratio holds for 80% of like runs that follow each other. The
+/// likelihood gives too little, as it discounts the irregular sites.
+double repeat_to_cover(const BySite& sites, const ErrorScales& scales) {
+  constexpr double kAlike = 4;
+  ValuesBySite variances;
+  for (const auto& [site, misses] : sites) {
+    std::vector<double>& own = variances.emplace_back();
+    for (std::size_t index = 1; index < misses.size(); ++index) {
+      const RunTraits& one = misses[index - 1].error.run;
+      const RunTraits& next = misses[index].error.run;
+      const Likeness between(one, next);
+      const double explained = Likeness(one, one).covariance(scales) +
+                               Likeness(next, next).covariance(scales) - 2 * between.covariance(scales);
+      const double needed =
+          std::pow((misses[index].residual - misses[index - 1].residual) / kRangeDeviations, 2);
+      if (between.distance <= kAlike) own.push_back((needed - explained) / 2);
+    }
+  }
+  return std::sqrt(std::max(scales.repeat * scales.repeat, covering_value(variances).value_or(0)));
+}
+
+/// Each of the two changes what the other needs, so they take turns.
+ErrorScales covering(const BySite& sites, ErrorScales scales) {
+  for (int round = 0; round < 4; ++round) {
+    scales.repeat = repeat_to_cover(sites, scales);
+    const double factor = factor_to_cover(sites, scales);
+    for_each_scale(scales, [factor](const ConstantInfo& info, double& value) {
+      if (info.name != "site_wide" && info.name != "reach")
+        value = std::clamp(value * factor, info.low, info.high);
+    });
+  }
+  return scales;
 }
 
 }  // namespace
@@ -140,13 +188,10 @@ Profile fit_error_scales(const std::vector<Miss>& misses) {
   for (const auto& [figure, sites] : by_figure) {
     ScaleFit fit{sites.begin()->second.front().error.scales};
     for (const auto& [site, own] : sites) fit.sites.emplace_back(own);
-    ErrorScales scales = fit.solve();
-    const double factor = factor_to_cover(sites, scales);
-    for_each_scale(scales, [&, &sites = sites, &entry = profile["errors." + figure]](const ConstantInfo& info,
-                                                                                     double value) {
-      if (!bears_on(info.name, sites)) return;
-      const bool is_deviation = info.name != "site_wide" && info.name != "reach";
-      entry[std::string(info.name)] = std::clamp(value * (is_deviation ? factor : 1), info.low, info.high);
+    ErrorScales scales = covering(sites, fit.solve());
+    for_each_scale(scales, [&sites = sites, &entry = profile["errors." + figure]](const ConstantInfo& info,
+                                                                                  double value) {
+      if (bears_on(info.name, sites)) entry[std::string(info.name)] = value;
     });
   }
   return profile;

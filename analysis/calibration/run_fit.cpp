@@ -56,10 +56,12 @@ RunFit::RunFit(Predictor& predictor, std::vector<const Run*> runs, const Profile
 }
 
 std::vector<Observation> RunFit::observe(const Profile& changes) {
-  // Each sensitivity of a serving or an RL run costs a simulation, and they change slowly.
+  // Each sensitivity of a serving or an RL run costs a simulation, and they change slowly, except while a
+  // user's RL fit takes its first, long steps.
   const bool shared = rules_.reach == Reach::ancestors;
   const RunKind kind = runs_.front()->kind();
-  const bool reuses = (kind == RunKind::serving || (shared && kind == RunKind::rl)) && passes_ % 5 != 0;
+  const bool reuses =
+      kind == RunKind::rl && !shared ? passes_ > 2 : kind != RunKind::training && passes_ % 5 != 0;
   const Detail detail = shared ? Detail::shared_sensitivities : Detail::sensitivities;
   std::vector<Prediction> before = std::exchange(
       latest_, predictor_.predict(runs_, overlaid(changes_, changes), reuses ? Detail::values : detail));

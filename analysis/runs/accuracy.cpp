@@ -44,11 +44,34 @@ std::string task_of(const Run& run) {
   return task;
 }
 
-std::optional<double> regret_of(const std::vector<Compared>& rows) {
-  std::map<std::string, std::vector<Compared>> tasks;
+using Tasks = std::map<std::string, std::vector<Compared>>;
+
+Tasks tasks_of(const std::vector<Compared>& rows) {
+  Tasks tasks;
   for (const Compared& row : rows) {
     if (row.run->measured.step && !row.run->is_rl()) tasks[task_of(*row.run)].push_back(row);
   }
+  return tasks;
+}
+
+/// Of each layout and the next of its task: how often their ratio is within its 80% range.
+std::optional<double> ratio_coverage_of(const Tasks& tasks) {
+  std::vector<double> hits;
+  for (const auto& [task, layouts] : tasks) {
+    for (std::size_t index = 1; index < layouts.size(); ++index) {
+      const ModelError& one = layouts[index - 1].prediction->errors.at("step");
+      const ModelError& next = layouts[index].prediction->errors.at("step");
+      const double variance =
+          covariance_of(one, one) + covariance_of(next, next) - 2 * covariance_of(one, next);
+      const double miss =
+          std::log1p(step_error(layouts[index]).value()) - std::log1p(step_error(layouts[index - 1]).value());
+      hits.push_back(miss * miss <= kRangeDeviations * kRangeDeviations * variance ? 1 : 0);
+    }
+  }
+  return hits.empty() ? std::nullopt : std::optional(mean_of(hits, std::identity()));
+}
+
+std::optional<double> regret_of(const Tasks& tasks) {
   const auto measured = [](const Compared& row) { return row.run->measured.step.value_or(Seconds()); };
   const auto preference = [](const Compared& row) {
     return std::pair(row.prediction->status, row.prediction->step_s.value);
@@ -81,18 +104,21 @@ Accuracy accuracy_of(const std::string& source, const std::vector<Compared>& row
     const std::optional<bool> failed = row.run->measured.out_of_memory;
     return failed ? Value(*failed == (row.prediction->status == Status::does_not_fit)) : Value();
   };
+  const Tasks tasks = tasks_of(rows);
   return {source,
           static_cast<int>(rows.size()),
           mean_of_known(rows, absolute_error),
           mean_of_known(rows, step_error),
           mean_of_known(rows, covered),
-          regret_of(rows),
+          regret_of(tasks),
           mean_of_known(rows, memory_error),
-          mean_of_known(rows, fit_right)};
+          mean_of_known(rows, fit_right),
+          ratio_coverage_of(tasks)};
 }
 
-constexpr std::array kFigures{&Accuracy::error,  &Accuracy::bias,         &Accuracy::coverage,
-                              &Accuracy::regret, &Accuracy::memory_error, &Accuracy::fit_right};
+constexpr std::array kFigures{&Accuracy::error,         &Accuracy::bias,         &Accuracy::coverage,
+                              &Accuracy::regret,        &Accuracy::memory_error, &Accuracy::fit_right,
+                              &Accuracy::ratio_coverage};
 
 }  // namespace
 
@@ -114,8 +140,8 @@ AccuracyReport accuracy_of(const std::vector<const Run*>& runs, const std::vecto
 }
 
 std::vector<Listing> AccuracyReport::listings() const {
-  Listing rows{
-      {"source", "runs", "mean error", "bias", "in range", "pick slower by", "memory error", "fit right"}};
+  Listing rows{{"source", "runs", "mean error", "bias", "in range", "pick slower by", "memory error",
+                "fit right", "ratios in range"}};
   const auto add = [&rows](const Accuracy& accuracy) {
     std::vector<std::string>& cells =
         rows.emplace_back(std::vector{accuracy.source, std::to_string(accuracy.runs)});

@@ -19,7 +19,8 @@ struct Accuracy {
   std::optional<double> coverage;  ///< Measurements within the 80% range.
   std::optional<double> regret;    ///< How much slower the predicted best layout is than the measured best.
   std::optional<double> memory_error;
-  std::optional<double> fit_right;  ///< Runs for which fits-or-not is right.
+  std::optional<double> fit_right;       ///< Runs for which fits-or-not is right.
+  std::optional<double> ratio_coverage;  ///< Ratios between layouts of one task that are within their range.
 };
 
 struct AccuracyReport {

@@ -71,6 +71,10 @@ Node scenario_for(Node document, Steps steps) {
   };
   const Node* mode = rl.find("mode");
   set("steps", mode == nullptr || mode->text == "sync" ? 2 : 8);
+  const double calls = logged_mean<double>(steps, &LoggedStep::tool_calls).value_or(0);
+  const std::optional<double> in_tools = logged_mean<double>(steps, &LoggedStep::tool_seconds);
+  if (calls > 0 && in_tools && find_path(rl, "agent.tool_time") != nullptr)
+    apply_setting(document, fmt::format("rl.agent.tool_time={} s", *in_tools / calls));
   if (!has_lengths) return document;
   if (steps.front().prompt_mean > 0)
     set("prompt_tokens", logged_mean<double>(steps, &LoggedStep::prompt_mean));

@@ -55,11 +55,20 @@ std::vector<const Found*> leaders_of(const SearchRequest& request, const std::ve
   return leaders;
 }
 
+std::string difference_from(const Found& best, const Found& found) {
+  std::vector<std::string> own = found.change.settings;
+  std::erase_if(own, [&best](const std::string& setting) {
+    return std::ranges::count(best.change.settings, setting) > 0;
+  });
+  return &found == &best ? "the winner" : briefly(own, found.family);
+}
+
 std::optional<Odds> odds_among(const std::vector<const Found*>& leaders) {
   std::vector<Prospect> prospects;
   prospects.reserve(leaders.size());
   for (const Found* found : leaders)
-    prospects.push_back({found->family, found->objective, main_error(found->point.errors)});
+    prospects.push_back(
+        {difference_from(*leaders.front(), *found), found->objective, main_error(found->point.errors)});
   return odds_of(prospects);
 }
 
@@ -76,12 +85,8 @@ Table runners_up(const SearchRequest& request, const std::vector<Found>& ranked)
     const Found& found = *leader;
     const Found& best = ranked.front();
     if (leader == &best) continue;
-    std::vector<std::string> own = found.change.settings;
-    std::erase_if(own, [&best](const std::string& setting) {
-      return std::ranges::count(best.change.settings, setting) > 0;
-    });
     table.row_names.push_back(
-        fmt::format("{}: {}", briefly(own, found.family), why_slower(found.point, best.point)));
+        fmt::format("{}: {}", difference_from(best, found), why_slower(found.point, best.point)));
     table.rows.push_back({found.point.find("step_s")->value, found.objective / best.objective - 1,
                           found.point.find("peak_memory_gib")->value, found.point.value("fit_chance")});
   }

@@ -45,7 +45,7 @@ links:
   wan: {efficiency: 0.9}  # Slow enough that only the headers of TCP count.
 frameworks:
   generic: {elementwise: 1.8, compiled: 0.6, score_traffic: 1.2, logit_traffic: 40, optimizer_traffic: 50,
-            cpu_update_traffic: 45, recompute_time: 0.92, routing_us: 1400, routing_skew: 0.5,
+            cpu_update_traffic: 45, recompute_time: 0.92, routing_us: 1400, routing_skew: 0.1,
             expert_loop_us: 120, adapter_us: 110, dequantise_us: 80, gather_us: 40,
             launch_us: 70, expert_launch_us: 20, pass_ms: 0.5, step_ms: 15,
             tp_time: 1.15, dp_time: 1.25, pp_time: 1.3, ep_time: 1.2, tp_exposed: 0.45, ep_exposed: 0.4,

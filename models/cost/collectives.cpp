@@ -43,7 +43,7 @@ Traffic by_best_protocol(const Algorithm& algorithm, const Span& span, const Poo
         protocol_of(links.scale_up, small, algorithm.scale_up_gain, links.scale_up_shortfall);
     const Protocol far = protocol_of(links.of(span.transport), small, algorithm.network_gain);
     const Seconds base = span.domains > 1 ? far.base : near.base;
-    const double doublings = std::log2(std::max(1.0, 0.5 * span.ranks / span.domains));
+    const double doublings = std::log2(std::clamp(0.5 * span.ranks / span.domains, 1.0, 4.0));
     const double share = span.mesh_share * std::pow(links.scale_up.crowding, doublings);
     return Traffic{base + algorithm.scale_up_hops * near.hop + algorithm.network_hops * far.hop +
                        algorithm.laps * span.distance,

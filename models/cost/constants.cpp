@@ -70,7 +70,7 @@ const std::vector<Constant<LinkConstants>>& table_of(const LinkConstants& /*unus
     {&L::small_hop_us, {"small_hop_us", collectives, 0.01, 100, 0.4, "Its further latency for each hop."}},
     {&L::all_reduce_gain, {"all_reduce_gain", collectives, 0.3, 2.2, 0.15, "Speed of an all-reduce by trees or in the switch, relative to rings."}},
     {&L::all_to_all_gain, {"all_to_all_gain", collectives, 0.3, 1.5, 0.2, "Speed of all-to-all and sends relative to rings."}},
-    {&L::crowding, {"crowding", collectives_and_runs, 0.3, 1, 0.15, "Share of a scale-up link's rate that is left each time a group doubles beyond a pair, as behind one PCIe root."}},
+    {&L::crowding, {"crowding", collectives_and_runs, 0.3, 1, 0.15, "Share of a scale-up link's rate that is left each time a group doubles from a pair up to eight, as behind one PCIe root."}},
     {&L::proxy_us, {"proxy_us", runs, 0.001, 10, 0.5, "Host time for each token that DeepEP sends through a NIC which GPUs cannot drive themselves."}},
   };
   return table;
@@ -88,7 +88,7 @@ const std::vector<Constant<FrameworkConstants>>& table_of(const FrameworkConstan
     {&F::recompute_time, {"recompute_time", runs, 0.6, 1, 0.06, "Recomputation over the same forward work; PyTorch stops once it has what backward needs."}},
     {&F::launch_us, {"launch_us", runs, 10, 300, 0.3, "Host time for each operator."}},
     {&F::routing_us, {"routing_us", runs, 100, 5000, 0.4, "Host time to route a layer's tokens: choosing, counting, sorting and the balancing loss."}},
-    {&F::routing_skew, {"routing_skew", runs, 0.05, 1.5, 0.4, "Relative standard deviation of an expert's load, unless `routing_skew` says."}},
+    {&F::routing_skew, {"routing_skew", own_runs, 0.02, 1.5, 0.7, "Relative standard deviation of an expert's load, unless `routing_skew` says. In RL it is the engine's."}},
     {&F::expert_launch_us, {"expert_launch_us", runs, 1, 150, 0.3, "Host time for each expert of a grouped GEMM."}},
     {&F::expert_loop_us, {"expert_loop_us", runs, 20, 1000, 0.3, "Host time to pick an expert's tokens and to add its results, in a loop over experts."}},
     {&F::adapter_us, {"adapter_us", runs, 10, 600, 0.3, "Host time for each LoRA adapter."}},
@@ -203,7 +203,7 @@ const std::vector<Constant<ErrorScales>>& table_of(const ErrorScales& /*unused*/
     {&E::unmeasured, {"unmeasured", errors, 0.03, 1, 0.7, "What each framework, GPU or feature adds that no measured run has."}},
     {&E::site_wide, {"site_wide", errors, 0.05, 0.9, 0.5, "Share of all that variance which every run at a site has in common."}},
     {&E::reach, {"reach", errors, 1, 50, 0.7, "Doublings of sizes over which the rest fades to 37%."}},
-    {&E::repeat, {"repeat", errors, 0.01, 0.5, 0.7, "Standard deviation between runs that are alike in all that is known."}},
+    {&E::repeat, {"repeat", errors, 0.01, 0.5, 0.7, "Standard deviation of what is particular to one run."}},
   };
   return table;
 }
@@ -295,7 +295,11 @@ double look_up(const Profile& profile, const Lineage& lineage, std::string_view 
 }
 
 Profile overlaid(Profile profile, const Profile& changes) {
-  if (changes.complete) return changes;
+  if (changes.complete) {
+    Profile replaced = changes;
+    for (const auto& [entry, values] : profile) replaced.try_emplace(entry);  // Their names stay valid.
+    return replaced;
+  }
   for (const auto& [entry, values] : changes) {
     auto& own = profile[entry];
     for (const auto& [name, value] : values) own[name] = value;

@@ -31,7 +31,7 @@ struct GpuConstants {
 struct LinkConstants {
   double efficiency, base_us, hop_us;
   double small_efficiency, small_base_us, small_hop_us;
-  double all_reduce_gain, all_to_all_gain, crowding, proxy_us;
+  double all_reduce_gain, all_to_all_gain, crowding = 1, proxy_us;
 };
 
 struct FrameworkConstants {
@@ -166,6 +166,11 @@ struct Constants {
   std::optional<Resolved<LoopConstants>> loop;
   std::string software;  ///< The framework of training, or of RL, whose site this is.
   std::shared_ptr<const ErrorBasis> errors;
+
+  /// Of a trainer. In RL it routes the tokens that the engine did, with no loss to balance them.
+  [[nodiscard]] double routing_skew() const {
+    return loop && !engines.empty() ? engines.begin()->second.routing_skew : framework.routing_skew;
+  }
 
   /// The factors on the kernels of a trainer and of an engine in a pool.
   [[nodiscard]] double kernel_time(int pool) const {

@@ -14,9 +14,6 @@ namespace {
 /// More add next to nothing, and each costs every simulation some time.
 constexpr std::size_t kMostLessons = 16;
 
-/// What calibration leaves unexplained of a run.
-constexpr double kFittedNoise = 0.05;
-
 std::vector<ModelError::Lesson> nearest_to(const RunTraits& run, const std::vector<RunTraits>& calibrated) {
   std::multimap<double, const RunTraits*> by_distance;
   for (const RunTraits& each : calibrated) {
@@ -88,22 +85,19 @@ std::string workload_of_figure(const std::string& figure) {
   return figure == "tpot" || figure == "ttft" ? "serving" : figure;
 }
 
-// Calibration moves constants, which act on all runs at the site. So the weights are those of an estimate of
-// the site-wide part, and what is special to a calibrated run stays an error even next to it.
+// The weights are those of the best linear estimate of the run's error from theirs.
 ModelError error_after(const std::vector<RunTraits>& calibrated, RunTraits run, const ErrorScales& scales) {
   ModelError error{.scales = scales, .lessons = nearest_to(run, calibrated)};
   error.run = std::move(run);
-  ErrorScales site_wide = scales;
-  if (!getenv("FULL")) site_wide.site_wide = 1;
   const auto count = std::ssize(error.lessons);
   Eigen::MatrixXd among(count, count);
   Eigen::VectorXd with_run(count);
   for (Eigen::Index row = 0; row < count; ++row) {
     const RunTraits& own = error.lessons[row].run;
     for (Eigen::Index column = 0; column <= row; ++column)
-      among(row, column) = Likeness(own, error.lessons[column].run).covariance(site_wide);
-    among(row, row) += kFittedNoise * kFittedNoise;
-    with_run(row) = Likeness(own, error.run).covariance(site_wide);
+      among(row, column) = Likeness(own, error.lessons[column].run).covariance(scales);
+    among(row, row) += scales.repeat * scales.repeat;
+    with_run(row) = Likeness(own, error.run).covariance(scales);
   }
   const Eigen::VectorXd weights = among.llt().solve(with_run);
   for (Eigen::Index row = 0; row < count; ++row) error.lessons[row].weight = weights(row);

@@ -12,7 +12,7 @@ double routing_imbalance(const OperatorContext& context, const Layer& layer) {
   const Recipe& recipe = context.job.recipe;
   const double ep = context.split.ep;
   const double local_experts = layer.experts / ep;
-  const double skew = recipe.routing_skew.value_or(context.job.constants.framework.routing_skew);
+  const double skew = recipe.routing_skew.value_or(context.job.constants.routing_skew());
   return recipe.expert_capacity.value_or(
       std::min(ep, 1 + skew * std::sqrt(2 * std::log(ep) / local_experts)));
 }

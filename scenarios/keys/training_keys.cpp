@@ -257,7 +257,7 @@ const Section<Recipe>& training_keys() {
     key("ep_overlap", &R::ep_overlap, Flag{}, "Dispatch to experts runs beside other work. Default: true under `dualpipe`."),
 
     key("dispatch", &R::dispatch, Choice<Dispatch>{}, "`deepep` sends a token once to each node, not once to each expert."),
-    key("routing_skew", &R::routing_skew, Number{0, 10}, "Relative standard deviation of an expert's load; 0 if routing is forced to balance. Default: the framework's constant."),
+    key("routing_skew", &R::routing_skew, Number{0, 10}, "Relative standard deviation of an expert's load; 0 if routing is forced to balance. Default: 0.1, or a profile's; in RL, the engine's."),
     key("expert_capacity", &R::expert_capacity, Number{0.1, 64}, "Each expert's tokens are padded or cut to so many times the mean. Default: none are dropped."),
     key("expert_kernel", &R::expert_kernel, Choice<ExpertKernel>{}, "One product for all of a GPU's experts, or a loop over them, as in Transformers before 5.0. Default: `loop` if `ep` is 1."),
     key("mtp", &R::mtp, Count{0, 8}, "Multi-token prediction modules: a layer and a pass through the head each."),

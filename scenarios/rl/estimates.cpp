@@ -35,13 +35,16 @@ RlOutcome run_alone(const RlJob& job, const RlPlan& plan) {
 }
 
 /// Each constant costs a simulation, so of the trainer's only the largest are tried. A user's runs leave
-/// those alone, since training shares them.
+/// those alone, since training shares them, and the speed of kernels to the site's own effects.
 bool moves_with_rl_runs(const Lineage& lineage, const ConstantInfo& info, Detail detail) {
   constexpr auto kOfTrainers =
       std::to_array<std::string_view>({"elementwise", "launch_us", "tp_time", "dp_time", "routing_us"});
-  if (lineage.front() == "rl.generic") return info.evidence == Evidence::runs && info.name != "reward_ms";
+  const bool shared = detail == Detail::shared_sensitivities;
+  if (lineage.front() == "rl.generic")
+    return info.evidence == Evidence::runs && info.name != "reward_ms" &&
+           (shared || !info.name.ends_with("kernel_time"));
   if (lineage.front() == "frameworks.generic")
-    return detail == Detail::shared_sensitivities && std::ranges::count(kOfTrainers, info.name) > 0;
+    return shared && std::ranges::count(kOfTrainers, info.name) > 0;
   return is_main_site_effect(info);
 }
 

@@ -6,7 +6,6 @@
 
 #include "analysis/calibration/fit.hpp"
 #include "scenarios/profile_file.hpp"
-#include "scenarios/training/workload.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/scenarios.hpp"
 #include "tests/support/support.hpp"
@@ -48,8 +47,40 @@ TEST_CASE("a fit finds what the data determine, and leaves the rest") {
   REQUIRE(own.size() == 1);
   CHECK(own.at("frameworks.ours").size() == 1);
   CHECK(own.at("frameworks.ours").at("tp_time") == near(2, 0.005));
-  CHECK(fit({start, Reach::ancestors}, observe).changes.at("frameworks.generic").at("tp_time") ==
-        near(std::sqrt(2), 0.005));
+}
+
+TEST_CASE("shared constants learn what sites have in common, and stay within their bounds") {
+  const Profile start{{"frameworks.generic", {{"tp_time", 1.0}}}, {"sites.generic", {{"kernel_time", 1.0}}}};
+  const Lineage ours{"frameworks.generic", "frameworks.ours"};
+  struct Site {
+    std::string name;
+    double tp_time;
+    double slowness;
+  };
+  // Each site has runs with and without traffic.
+  const auto tp_time_from = [&](const std::vector<Site>& sites) {
+    const auto observe = [&](const Profile& changes) {
+      const double tp_time = look_up(overlaid(start, changes), ours, "tp_time");
+      std::vector<Observation> all;
+      for (const Site& site : sites) {
+        for (const double traffic : {0.0, 0.0, 1.0, 1.0}) {
+          all.push_back(
+              {.group = site.name,
+               .residual = std::log((1 + traffic * tp_time) / (1 + traffic * site.tp_time) / site.slowness),
+               .noise = 0.002,
+               .sensitivities = {{ours, "tp_time", traffic * tp_time / (1 + traffic * tp_time)},
+                                 {{"sites.generic", "sites.ours"}, "kernel_time", 1}},
+               .sites = {site.name}});
+        }
+      }
+      return all;
+    };
+    return look_up(overlaid(start, fit({start, Reach::ancestors}, observe).changes), ours, "tp_time");
+  };
+  CHECK(tp_time_from({{"a", 1.5, 1}, {"b", 1.5, 1.3}}) == near(1.5, 0.02));
+  CHECK(tp_time_from({{"a", 1, 1.3}, {"b", 1, 1.3}}) == near(1, 0.02));
+  CHECK(tp_time_from({{"a", 1.5, 1}}) == 1);
+  CHECK(tp_time_from({{"a", 0.5, 1}, {"b", 0.5, 1}}) == near(constant_info("frameworks", "tp_time").low));
 }
 
 TEST_CASE("a fit that would raise the mean error leaves the constants where they start") {
@@ -76,10 +107,9 @@ TEST_CASE_FIXTURE(WithRuns, "twelve runs teach an unknown framework to every com
   CHECK_FALSE(outcome.err == Containing{"warning"});
 
   const Profile profile = read_profile(read_yaml(path("ours.yaml")));
-  CHECK(profile.at("frameworks.ours").at("launch_us") * profile.at("gpus.h100-sxm-80gb").at("host_time") ==
-        near(140 * small().as<TrainingWorkload>().job.constants.pools[0].gpu.host_time, 0.1));
   CHECK_FALSE(profile.at("frameworks.ours").contains("ep_time"));
   CHECK_FALSE(profile.contains("frameworks.generic"));
+  CHECK_FALSE(profile.contains("gpus.h100-sxm-80gb"));
 
   const auto unseen = [&](const char* file) {
     return run_small({"gpus=8", "tp=4", "seq_len=3072", "framework=ours", "profiles=" + path(file).string()});
@@ -90,9 +120,9 @@ TEST_CASE_FIXTURE(WithRuns, "twelve runs teach an unknown framework to every com
   CHECK(run("rehearse explain s.yaml --set training.framework=ours --profile ours.yaml").exit_code == 0);
 }
 
-TEST_CASE_FIXTURE(WithRuns, "a constant that has to become implausible gets a warning") {
+TEST_CASE_FIXTURE(WithRuns, "a constant that stops at its bound gets a warning") {
   measure("gpus: {h100-sxm-80gb: {sustained: 0.15}}");
-  CHECK(run("rehearse calibrate runs.csv --out p.yaml").err == Containing{"outside its plausible range"});
+  CHECK(run("rehearse calibrate runs.csv --out p.yaml").err == Containing{"stopped at its bound"});
   write("ms.csv", "model,gpu,gpus,seq_len,global_batch,step_s\ngpt2,l4,8,512,64,913\n");
   CHECK(run("rehearse calibrate ms.csv --out q.yaml").err == Containing{"ms.csv:2: measured 913 s"});
   CHECK(run("rehearse calibrate layouts.csv --out q.yaml").err == Containing{"there is nothing to fit"});
@@ -132,7 +162,8 @@ TEST_CASE_FIXTURE(Scratch,
       "runs.csv", "model,gpu,gpus,seq_len,global_batch,step_s\ngpt2,l4,1,512,8,0.2\ngpt2,l4,1,512,16,0.4\n");
   const auto [first_total, left] = isolated([&] {
     std::vector<Progress> reports;
-    calibrate({.files = {runs}, .jobs = 2}, [&reports](const Progress& now) { reports.push_back(now); });
+    calibrate({.files = {.paths = {runs}}, .jobs = 2},
+              [&reports](const Progress& now) { reports.push_back(now); });
     return std::pair(reports.front().all, reports.back().all - reports.back().done);
   });
   CHECK(first_total == 2 * (1 + 9 + 2));  // Before the fit, in it, and two cross-validations.

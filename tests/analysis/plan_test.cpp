@@ -90,8 +90,12 @@ TEST_CASE("a plan counts dates, terms, quantities, purchases and power, and says
 }
 
 TEST_CASE("options whose ranges overlap are called too close") {
-  CHECK(planned("", {"offers.h={name: twin, node: dgx-a100, usd_per_gpu_hour: 1.01}",
-                     "train.gpus=[8]"})["rival_count"] == 1);
+  const auto rivals_with = [](const std::string& gpu) {
+    return planned("", {"offers.h={name: twin, node: dgx-a100, usd_per_gpu_hour: 1.01, gpu: " + gpu + "}",
+                        "train.gpus=[8]"})["rival_count"];
+  };
+  CHECK(rivals_with("a800") == 1);
+  CHECK(rivals_with("a100-sxm-80gb") == 0);  // The same machines share all of their error.
   CHECK(planned("", {"offers.h.usd_per_gpu_hour=30", "train.gpus=[8]"})["rival_count"] == 0);
 }
 

@@ -57,8 +57,10 @@ TEST_CASE("errors are averaged within each source, and then over the sources") {
     return Run{.measured = {Seconds(seconds)}, .cells = {{"source", source}}};
   };
   const auto predicted = [](double seconds) {
-    return Prediction{
-        .step_s = {seconds, {}}, .low = Seconds(0.85 * seconds), .high = Seconds(1.15 * seconds)};
+    return Prediction{.step_s = {seconds, {}},
+                      .low = Seconds(0.85 * seconds),
+                      .high = Seconds(1.15 * seconds),
+                      .errors = {{"step", {.scales = {.repeat = 0.1}}}}};
   };
   const std::vector<Run> runs{measured("a", 10), measured("a", 12.5), measured("b", 1)};
   const AccuracyReport report =
@@ -67,6 +69,7 @@ TEST_CASE("errors are averaged within each source, and then over the sources") {
   CHECK(report.sources[0].bias.value_or(0) == near(-0.05));
   CHECK(report.sources[0].coverage == 0.5);
   CHECK(report.sources[0].regret == 0.25);
+  CHECK(report.sources[0].ratio_coverage == 0);
   CHECK_FALSE(report.sources[1].regret);
   CHECK(report.mean.error.value_or(0) == near(0.1));
 }

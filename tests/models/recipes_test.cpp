@@ -226,9 +226,9 @@ TEST_CASE("under FSDP, GPUs get slower as more are added, until tensor paralleli
     return simulate(Scenario(load_document("fsdp-at-scale")).with(settings))["tokens_per_s"] / (8 * nodes);
   };
   CHECK(per_gpu(16, 1) < per_gpu(2, 1));
-  CHECK(per_gpu(256, 1) < 0.8 * per_gpu(16, 1));
+  CHECK(per_gpu(512, 1) < 0.8 * per_gpu(16, 1));
   CHECK(per_gpu(2, 1) > per_gpu(2, 2));
-  CHECK(per_gpu(256, 2) > 1.1 * per_gpu(256, 1));
+  CHECK(per_gpu(512, 2) > 1.1 * per_gpu(512, 1));
 }
 
 TEST_CASE("balanced packing puts each sequence in the first micro-batch that has room") {

@@ -43,9 +43,10 @@ TEST_CASE("lengths have their mean, their share at the cap, and their correlatio
 }
 
 TEST_CASE("an update is the training step on the same sequences") {
-  const Result rl = run_rl({"response_tokens=3946", "train.micro_batch=1", "rollouts_per_prompt=2",
-                            "model=llama-3.1-8b", "idle_offload={parameters: false, optimizer: false}",
-                            "profiles=[{rl: {generic: {call_ms: 1e-6}}}]"});
+  const Result rl =
+      run_rl({"response_tokens=3946", "train.micro_batch=1", "rollouts_per_prompt=2", "model=llama-3.1-8b",
+              "idle_offload={parameters: false, optimizer: false}",
+              "profiles=[{rl: {generic: {call_ms: 1e-6, role_kernel_time: 1}, verl: {pass_ms: 1e-6}}}]"});
   CHECK(rl["phases_s.update"] == near(run_small({"zero=3", "recompute=full"})["step_s"], 1e-6));
   CHECK(rl["phases_s.old_log_probs"] / rl["phases_s.update"] == near(0.26, 0.15));
 }
@@ -274,7 +275,10 @@ TEST_CASE("every key moves what it should") {
            {{}, {"rollout.precision=fp8"}, "phases_s.rollout", false},
            {{}, {"rollout.kv_precision=fp8"}, "kv_capacity_tokens", true},
            {{}, {"rollout.max_sequences=4"}, "phases_s.rollout", true},
-           {{}, {"rollout.engine=trtllm"}, "phases_s.rollout", false},
+           {{"rollout.prefix_caching=false", "prompts_per_step=512"},
+            {"rollout.engine=sglang"},
+            "phases_s.rollout",
+            true},
            {{}, {"rollout.prefix_caching=false"}, "prefilled_tokens", true},
            {{}, {"dispatch=least-loaded"}, "prefilled_tokens", true},
            {{"dispatch=least-loaded"}, {"dispatch=group-affine"}, "prefilled_tokens", false},

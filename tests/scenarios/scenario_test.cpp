@@ -77,7 +77,7 @@ TEST_CASE("bad values are refused, with the nearest that work") {
       {{"stage_orders=[F0 B0]"}, "set schedule: custom"},
       {{"global_batch=16000000", "pp=16"}, "the limit is 4,000,000"},
       {{"profiles=[{gpus: {t4: {sustaned: 1}}}]"}, "did you mean 'sustained'?"},
-      {{"profiles=[{format: 2}]"}, "upgrade Rehearse"},
+      {{"profiles=[{format: 3}]"}, "upgrade Rehearse"},
   };
   for (const auto& [settings, message] : cases)
     CHECK(refusal([settings = settings] { small(settings); }) == Containing{message});

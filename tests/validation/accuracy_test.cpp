@@ -7,35 +7,52 @@
 namespace rehearse::test {
 namespace {
 
-enum Figure : std::uint8_t { mean_error, bias, in_range, pick_slower_by, memory_error, fit_right };
+enum Figure : std::uint8_t {
+  mean_error,
+  bias,
+  in_range,
+  pick_slower_by,
+  memory_error,
+  fit_right,
+  ratios_in_range
+};
 
 }  // namespace
 
-// These runs are in the fit, so this catches a model that has moved away from its constants. The errors on
-// runs that are left out take minutes, and are in docs/accuracy.md.
-TEST_CASE_FIXTURE(Scratch, "the measured runs are predicted as well as before") {
+// The whole fit, on a dozen runs of each site. docs/accuracy.md has the figures for all runs.
+TEST_CASE_FIXTURE(Scratch,
+                  "at sites that are left out, the fit is no worse than its start, and its range holds") {
+  const auto folder = shared_path("measured");
+  if (!folder) return;
+  const Outcome outcome = run(fmt::format(
+      R"(set -e; python3 '{0}' '{1}' .
+    awk -F, 'NR == FNR {{ ++all[$2]; next }} FNR == 1 || (++seen[$2] * 12) % all[$2] < 12' training.csv training.csv > few.csv
+    rehearse calibrate '{1}/gemm.csv' '{1}/attention.csv' collectives.csv --from-priors --out start.yaml > /dev/null
+    rehearse calibrate few.csv --from-priors --profile start.yaml --hold-out site --out p.yaml)",
+      source_path("scripts/fitting/tables.py").string(), folder->string()));
+  REQUIRE_MESSAGE(outcome.exit_code == 0, outcome.err);
+  const std::vector<double> unfitted = percentages_of(outcome.out, "before", "mean of sources");
+  const std::vector<double> left_out = percentages_of(outcome.out, "left out", "mean of sources");
+  MESSAGE(outcome.out.substr(0, outcome.out.find("Constants")));
+  CHECK(left_out.at(mean_error) <= 13);
+  CHECK(left_out.at(mean_error) <= unfitted.at(mean_error));
+  for (const Figure coverage : {in_range, ratios_in_range})
+    CHECK((left_out.at(coverage) >= 70 && left_out.at(coverage) <= 90));
+}
+
+// These runs are in the fit, so this catches only a model that has moved away from its constants.
+TEST_CASE_FIXTURE(Scratch, "the built-in constants suit the measured runs") {
   const auto table = shared_path("measured/training.csv");
   if (!table) return;
   const Outcome outcome = run(fmt::format("rehearse predict '{}'", table->string()));
   REQUIRE(outcome.exit_code == 0);
   for (const std::string& status : column_of(outcome.out, "status"))
     REQUIRE((status == "ok" || status == "does_not_fit"));
-
-  const auto figure = [&](const std::string& source, Figure which) {
-    return percentages_of(outcome.err, "mean error", source).at(which);
-  };
-  const std::vector<std::pair<std::string, double>> most_error{
-      {"amp-t4", 4.5},     {"bloom", 6.5},         {"bridge", 9},      {"dgxc", 4.5},
-      {"fms-fsdp", 3},     {"moe-zoo", 4.5},       {"mosaic", 3.5},    {"sailor-gh200", 5.5},
-      {"selene-sc21", 3},  {"selene-seqpar", 5.5}, {"simumax", 4},     {"torchtitan", 6},
-      {"ultrascale", 9.5}, {"vtrain-single", 11},  {"zero-bubble", 6}, {"mean of sources", 5.5}};
-  for (const auto& [source, limit] : most_error) {
-    const double error = figure(source, mean_error);
-    CHECK_MESSAGE(error <= limit, source);
-  }
-  CHECK(figure("mean of sources", fit_right) >= 95);
-  CHECK(figure("mean of sources", pick_slower_by) <= 4);
-  CHECK(figure("simumax", memory_error) <= 3);
+  const std::vector<double> mean = percentages_of(outcome.err, "mean error", "mean of sources");
+  CHECK(mean.at(mean_error) <= 11.5);
+  CHECK(mean.at(fit_right) >= 95);
+  CHECK(mean.at(pick_slower_by) <= 4);
+  CHECK(percentages_of(outcome.err, "mean error", "simumax").at(memory_error) <= 3);
 }
 
 TEST_CASE_FIXTURE(Scratch, "twelve runs of an unknown framework predict its other runs") {

@@ -17,6 +17,8 @@ struct LoggedStep {
   double response_mean = 0;
   std::optional<double> response_max;
   std::optional<double> clip_ratio;
+  std::optional<double> tool_calls;  ///< In the mean episode, as is the next.
+  std::optional<double> tool_seconds;
   Seconds total;  ///< Without validation and checkpointing.
   std::optional<Seconds> generation;
   std::optional<Seconds> old_log_probs;

@@ -58,7 +58,8 @@ void add_field(std::string_view field, Metrics& metrics) {
   if (family == "timing_s/" || family == "timing/" || family == "timing(s)/") {
     metrics.timers[name.substr(family.size())] = *number;
     metrics.times_whole_step = family == "timing_s/";
-  } else if (family == "response_length/" || family == "prompt_length/" || name.ends_with("mfu/actor")) {
+  } else if (family == "response_length/" || family == "prompt_length/" || family == "num_turns/" ||
+             name.ends_with("mfu/actor")) {
     metrics.values[name.starts_with("perf/") ? name.substr(family.size()) : name] = *number;
   }
 }
@@ -103,12 +104,16 @@ std::optional<LoggedStep> step_of(const Metrics& metrics, int line) {
   const std::optional<double> response = value_of(metrics.values, "response_length/mean");
   const bool timed = metrics.timers.contains(metrics.times_whole_step ? "step" : "gen");
   if (!prompt || !response || !timed) return std::nullopt;
+  // The prompt, each generation and each tool's answer count as a turn.
+  const std::optional<double> turns = value_of(metrics.values, "num_turns/mean");
   return LoggedStep{.step = metrics.step,
                     .line = line,
                     .prompt_mean = *prompt,
                     .response_mean = *response,
                     .response_max = value_of(metrics.values, "response_length/max"),
                     .clip_ratio = value_of(metrics.values, "response_length/clip_ratio"),
+                    .tool_calls = turns ? std::optional(std::max(0.0, *turns / 2 - 1)) : turns,
+                    .tool_seconds = value_of(metrics.timers, "agent_loop/tool_calls/mean"),
                     .total = total_of(metrics),
                     .generation = sum_of(metrics, {"gen"}),
                     .old_log_probs = sum_of(metrics, {"old_log_prob"}),

@@ -145,6 +145,8 @@ void observe_steps(std::span<const LoggedStep> all, const std::string& file, Sou
   observed.put_mean("response_mean", steps, &LoggedStep::response_mean);
   observed.put_mean("response_max", steps, &LoggedStep::response_max);
   observed.put_mean("clip_ratio", steps, &LoggedStep::clip_ratio);
+  observed.put_mean("tool_calls", steps, &LoggedStep::tool_calls);
+  observed.put_mean("tool_seconds", steps, &LoggedStep::tool_seconds);
   if (const auto rate = tokens_per_peak_second(steps)) observed.put("tokens_per_peak_second", *rate);
   if (steps.front().reference) observed.put("has_reference", 1);
 }

@@ -1,3 +1,7 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
 #include "scenarios/importers/rl/roles.hpp"
 #include "scenarios/importers/rl/workload.hpp"
 #include "scenarios/importers/verl/verl.hpp"
@@ -36,12 +40,22 @@ void put_max_sequences(Draft& draft) {
       "rl.rollout.max_sequences");
 }
 
-void note_turns(Draft& draft) {
+void put_turns(Draft& draft) {
   SourceSettings& source = draft.source;
   const std::string loop = "rollout.agent.default_agent_loop";
   const bool has_agent = source.text(loop, "single_turn_agent").find("single_turn") == std::string::npos;
-  if (source.flag("rollout.multi_turn.enable")) return leave_out_turns(draft, "rollout.multi_turn.enable");
-  if (has_agent) leave_out_turns(draft, loop);
+  const bool multi_turn = source.flag("rollout.multi_turn.enable");
+  const double calls = source.number("logged.tool_calls").value_or(0);
+  if (calls >= 0.01 && source.has("logged.tool_seconds") && draft.given("rl.agent.file") == nullptr) {
+    draft.put_number("rl.agent.turns", 1 + std::round(100 * calls) / 100, "logged.tool_calls");
+    draft.put_text("rl.agent.tool_time",
+                   fmt::format("{:.4g} s", *source.number("logged.tool_seconds") / calls),
+                   "logged.tool_seconds");
+    draft.assume("The log does not say how much of a response came from tools, so all counts as generated.",
+                 "rl.agent.tool_tokens");
+  } else if (multi_turn || has_agent) {
+    leave_out_turns(draft, multi_turn ? "rollout.multi_turn.enable" : loop);
+  }
 }
 
 }  // namespace
@@ -63,7 +77,7 @@ void translate_rollout(Draft& draft) {
   put_precision(draft, "rl.rollout.precision", "rollout.quantization");
   put_precision(draft, "rl.rollout.kv_precision",
                 "rollout.engine_kwargs." + draft.text("rl.rollout.engine") + ".kv_cache_dtype");
-  note_turns(draft);
+  put_turns(draft);
 }
 
 }  // namespace rehearse::verl
