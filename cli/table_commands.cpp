@@ -104,7 +104,7 @@ ExitCode propose_command(const Arguments& arguments) {
   std::optional<SavedScenarios> saved;
   if (arguments.save) saved.emplace(*arguments.save, "run", kProfileSeal, rules_of(arguments, {target}));
   Simulator simulator(arguments.jobs);
-  const Proposal proposal = propose_runs(target, arguments.gpus, simulator);
+  const ProposedRuns proposal = propose_runs(target, arguments.gpus, simulator);
   const Result& result = proposal.result;
   std::cout << (arguments.json ? to_json(result)
                                : to_text({.title = result.title,

@@ -50,13 +50,15 @@ std::vector<double> minimise(const LinearProblem& problem, const std::vector<boo
   return moves;
 }
 
-/// Moves only the unknowns that have moved already.
+/// Drops no unknown that has moved. A user's benchmarks may add others: only the slower of two links or
+/// protocols shows in a time, so each can take its turn.
 Profile refine(const FitRules& rules, const Linearisation& linearisation, double trust) {
   const LinearProblem problem(rules, linearisation);
-  std::vector<bool> free;
-  free.reserve(problem.unknowns.size());
-  for (const LinearProblem::Unknown& unknown : problem.unknowns)
-    free.push_back(unknown.is_site_effect || std::abs(unknown.current) > 1e-9);
+  std::vector<bool> free(problem.unknowns.size(), rules.reach == Reach::own_entries && rules.of_benchmarks);
+  for (std::size_t index = 0; index < free.size(); ++index) {
+    const LinearProblem::Unknown& unknown = problem.unknowns[index];
+    if (unknown.is_site_effect || std::abs(unknown.current) > 1e-9) free[index] = true;
+  }
   return free.empty() ? Profile() : problem.changes_at(minimise(problem, free, trust));
 }
 
@@ -107,7 +109,7 @@ Profile solve(const FitRules& rules, const Linearisation& linearisation, double 
 }
 
 // Critical paths and the choice of tiles or protocols jump, so the steps shrink to keep them from cycling.
-// Small steps could not make up for a constant that is dropped, so they move only what has been chosen.
+// Small steps could not make up for a constant that is dropped, so they keep what has been chosen.
 Linearisation fit(const FitRules& rules,
                   const std::function<std::vector<Observation>(const Profile& changes)>& observe) {
   constexpr double kSettled = 0.005;

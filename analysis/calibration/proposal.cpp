@@ -111,13 +111,14 @@ void describe(const std::vector<PilotRun>& chosen, double range, bool has_steps,
 
 }  // namespace
 
-Proposal propose_runs(const Node& target, int most_gpus, Simulator& simulator) {
+ProposedRuns propose_runs(const Node& target, int most_gpus, Simulator& simulator) {
   const Scenario scenario(target);
   const std::vector<PilotRun> pilots = pilots_that_fit(scenario, most_gpus, simulator);
   const Simulated simulated = simulator.simulate(target, {});
   if (!simulated.result) throw SimulationError(simulated.reason);
-  Proposal proposal{{.title = fmt::format("Runs on up to {} GPUs for {}", most_gpus, simulated.result->title),
-                     .notes = simulated.result->notes}};
+  ProposedRuns proposal{
+      {.title = fmt::format("Runs on up to {} GPUs for {}", most_gpus, simulated.result->title),
+       .notes = simulated.result->notes}};
   if (pilots.empty()) {
     proposal.result.misfit =
         no_option(fmt::format("No small version of this fits on {} GPUs; spare more.", most_gpus));

@@ -70,7 +70,7 @@ def rtx_scenario(row: Row) -> dict[str, object]:
     ]
     batch = {key: int(row[key]) for key in ("micro_batch", "global_batch")}
     training = {"framework": "megatron-deepspeed", "seq_len": 2048, "precision": "fp32", "stages": listed}
-    model = {**OPT_350M, "gated_mlp": False, "tied_embeddings": True}
+    model: dict[str, int] = {**OPT_350M, "gated_mlp": False, "tied_embeddings": True}
     return {"model": model, "cluster": {"pools": pools}, "training": {**training, **batch}}
 
 

@@ -121,7 +121,7 @@ TEST_CASE_FIXTURE(WithRuns, "twelve runs teach an unknown framework to every com
 }
 
 TEST_CASE_FIXTURE(WithRuns, "a constant that stops at its bound gets a warning") {
-  measure("gpus: {h100-sxm-80gb: {sustained: 0.15}}");
+  measure("sites: {ours: {kernel_time: 0.65}}\nframeworks: {ours: {}}");
   CHECK(run("rehearse calibrate runs.csv --out p.yaml").err == Containing{"stopped at its bound"});
   write("ms.csv", "model,gpu,gpus,seq_len,global_batch,step_s\ngpt2,l4,8,512,64,913\n");
   CHECK(run("rehearse calibrate ms.csv --out q.yaml").err == Containing{"ms.csv:2: measured 913 s"});

@@ -119,7 +119,8 @@ TEST_CASE("a slower NIC lengthens a step that crosses nodes, and no other") {
 
 TEST_CASE("better links are never slower, and no profile beats the line rate") {
   for (const char* zero : {"zero=0", "zero=3"}) {
-    const Settings exposed{"seq_len=1024", "global_batch=16", "dp_overlap=false", zero};
+    const Settings exposed{"seq_len=1024", "global_batch=16", "dp_overlap=false", zero,
+                           "cluster.pools.main.nic.rate=200 Gb/s"};
     CHECK(small_step_of(with(exposed, {"cluster.pools.main.scale_up_nodes=2"})) <= small_step_of(exposed));
     CHECK(small_step_of(with(exposed, {"cluster.pools.main.nic.kind=ethernet"})) > small_step_of(exposed));
   }

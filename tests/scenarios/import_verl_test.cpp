@@ -231,6 +231,14 @@ TEST_CASE("verl input that cannot be used says where, and what to do") {
   CHECK(import_refusal(steps()) == Containing{"neither verl's command nor its config"});
 }
 
+TEST_CASE("a verl log of an agent gives its turns, and its time in tools") {
+  const auto log = shared_path("public/verl-more/puzzrl-search_r1_llama3.1-8b_faiss128.log");
+  if (!log) return;
+  const Node agent = *find_path(import_scenario(log->string(), {}).document, "rl.agent");
+  CHECK(std::stod(agent.find("turns")->text) == near(1.97, 0.02));
+  CHECK(std::stod(agent.find("tool_time")->text) == near(290, 0.3));
+}
+
 TEST_CASE("the public verl logs") {
   for (const auto& [backend, expected] :
        {std::pair("fsdp", "verl 1 16"), {"megatron", "verl-megatron 2 4"}}) {

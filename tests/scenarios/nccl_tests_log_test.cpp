@@ -44,8 +44,13 @@ TEST_CASE_FIXTURE(Scratch, "a log gives its system, and a profile with the effic
     const Outcome outcome = run("rehearse calibrate run.log --out p.yaml --overwrite");
     REQUIRE_MESSAGE(outcome.exit_code == 0, outcome.err);
     CHECK(outcome.err == Containing{each.system});
-    CHECK(read_profile(read_yaml(path("p.yaml"))).at(std::string("links.") + each.link).at("efficiency") ==
-          near(each.efficiency, 0.05));
+    // A constant that the log gives no reason to move keeps its built-in value.
+    const Profile profile = overlaid(standard_catalogue().profile(), read_profile(read_yaml(path("p.yaml"))));
+    const std::string link = each.link;
+    const std::string kind = link == "infiniband" ? "rdma" : link.substr(0, link.find('-'));
+    const Lineage lineage{"links.generic", "links." + kind, "links." + link};
+    const double among_eight = std::pow(look_up(profile, lineage, "crowding"), 2);
+    CHECK(look_up(profile, lineage, "efficiency") * among_eight == near(each.efficiency, 0.05));
   }
 }
 

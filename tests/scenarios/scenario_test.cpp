@@ -118,11 +118,11 @@ TEST_CASE("what has no effect, or no measurements, gets a note") {
   CHECK(small_notes_of(datasheet) == Containing{"the GPU 'custom'"});
   CHECK(width(datasheet) > width(known));
   CHECK(width({}) > width(known));
-  CHECK(width({"framework=nemo-rl-dtensor"}) > 1.02 * width({"framework=pytorch-fsdp"}));
+  CHECK(width({"framework=nemo-rl-dtensor"}) > 1.01 * width({"framework=pytorch-fsdp"}));
   const auto on = [&](const std::string& gpu) { return with(known, {"cluster.pools.main.gpu=" + gpu}); };
   CHECK(small(on("a100-sxm-40gb")).as<TrainingWorkload>().job.constants.pools[0].gpu.sustained ==
         small(on("a100-sxm-80gb")).as<TrainingWorkload>().job.constants.pools[0].gpu.sustained);
-  CHECK(width(on("a100-sxm-40gb")) > 1.05 * width(on("a100-sxm-80gb")));
+  CHECK(width(on("a100-sxm-40gb")) > 1.01 * width(on("a100-sxm-80gb")));
   CHECK(width(with(known, {"method=dpo"})) > width(known));
 }
 

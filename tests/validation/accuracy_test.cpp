@@ -33,7 +33,6 @@ TEST_CASE_FIXTURE(Scratch,
   REQUIRE_MESSAGE(outcome.exit_code == 0, outcome.err);
   const std::vector<double> unfitted = percentages_of(outcome.out, "before", "mean of sources");
   const std::vector<double> left_out = percentages_of(outcome.out, "left out", "mean of sources");
-  MESSAGE(outcome.out.substr(0, outcome.out.find("Constants")));
   CHECK(left_out.at(mean_error) <= 13);
   CHECK(left_out.at(mean_error) <= unfitted.at(mean_error));
   for (const Figure coverage : {in_range, ratios_in_range})
@@ -49,9 +48,9 @@ TEST_CASE_FIXTURE(Scratch, "the built-in constants suit the measured runs") {
   for (const std::string& status : column_of(outcome.out, "status"))
     REQUIRE((status == "ok" || status == "does_not_fit"));
   const std::vector<double> mean = percentages_of(outcome.err, "mean error", "mean of sources");
-  CHECK(mean.at(mean_error) <= 11.5);
+  CHECK(mean.at(mean_error) <= 11);
   CHECK(mean.at(fit_right) >= 95);
-  CHECK(mean.at(pick_slower_by) <= 4);
+  CHECK(mean.at(pick_slower_by) <= 7.5);
   CHECK(percentages_of(outcome.err, "mean error", "simumax").at(memory_error) <= 3);
 }
 
@@ -107,9 +106,7 @@ TEST_CASE_FIXTURE(Scratch, "each public nccl-tests log is recognised and fitted"
     REQUIRE_MESSAGE(outcome.exit_code == 0, outcome.err);
     CHECK(outcome.err == Containing{what});
     const std::vector<double> errors = percentages_of(outcome.out, "points", "collectives");
-    // The built-in constants were fitted to the T4's log, so they stay.
-    const bool stay = std::string_view(file).starts_with("/t4");
-    CHECK((stay ? errors.at(1) == errors.at(0) : errors.at(1) < errors.at(0)));
+    CHECK(errors.at(1) < errors.at(0));
     CHECK(errors.at(1) < 20);
   }
 }

@@ -61,7 +61,8 @@ TEST_CASE("without prefix caching, every turn prefills its whole context") {
 
 // Under `static`, the prefill replicas also wait with full caches for one decoder after another.
 TEST_CASE("prefill replicas feed all decoders at once") {
-  const Scenario scenario = case_named("prefill-decode.yaml");
+  const Scenario scenario =
+      case_named("prefill-decode.yaml").with({"profiles=[{rl: {generic: {engine_kernel_time: 1}}}]"});
   const double rollout = simulate(scenario)["phases_s.rollout"];
   CHECK(rollout == near(76.7, 0.12));
   CHECK(simulate(scenario.with({"rl.dispatch=static"}))["phases_s.rollout"] / rollout > 108.7 / 76.7);

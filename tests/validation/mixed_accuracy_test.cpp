@@ -1,39 +1,28 @@
-#include <boost/algorithm/string/replace.hpp>
+#include <fmt/format.h>
 
-#include <cmath>
-
-#include "scenarios/files/data_table.hpp"
 #include "tests/support/files.hpp"
-#include "tests/support/scenarios.hpp"
 #include "tests/support/support.hpp"
+#include "tests/support/tables.hpp"
 
 namespace rehearse::test {
 
-// No constant is fitted to these runs, but the rules for slow links were chosen with them in view.
-TEST_CASE("the runs on V100s and T4s are predicted within 15%, and the pick is among the best three") {
-  const auto path = shared_path("measured/mixed_cluster.csv");
-  if (!path) return;
-  const DataTable table = DataTable::read(*path, {"step_s"});
-  const Node cluster = read_yaml(source_path("tests/validation/v100-and-t4.yaml"));
-  std::vector<std::pair<double, double>> steps;
-  double error = 0;
-  for (const DataTable::Row& row : table.rows()) {
-    Node document = cluster;
-    for (const char* key : {"micro_batch", "tp", "pp", "dp"})
-      apply_setting(document, fmt::format("training.{}={}", key, table.cell(row, key)->text));
-    apply_setting(document,
-                  fmt::format("training.stage_layers=[{}]",
-                              boost::replace_all_copy(table.cell(row, "stage_layers")->text, "/", ",")));
-    const auto& [predicted, measured] =
-        steps.emplace_back(simulate(Scenario(document), {.advice = false})["step_s"],
-                           std::stod(table.cell(row, "step_s")->text));
-    error += std::abs(predicted / measured - 1) / static_cast<double>(table.rows().size());
-  }
-  const double pick = std::ranges::min(steps).second;
-  const auto better = std::ranges::count_if(steps, [pick](const auto& step) { return step.second < pick; });
-  MESSAGE(fmt::format("mean error {:.1f}%; {} runs were faster than the pick", 100 * error, better));
-  CHECK(error < 0.15);
-  CHECK(better < 3);
+// The rules for slow links were chosen with these runs in view. The built-in constants hold nothing of their
+// site, so the pick needs its runs on T4s alone.
+TEST_CASE_FIXTURE(Scratch,
+                  "the runs on V100s and T4s are predicted within 15%, and calibration picks the best") {
+  const auto folder = shared_path("measured");
+  if (!folder) return;
+  const Outcome outcome =
+      run(fmt::format(R"(set -e; python3 '{}' '{}' .
+    grep -E '^(id|amp-)' training.csv > t4.csv; grep -E '^(id|amp-)' mixed.csv > both.csv
+    rehearse calibrate t4.csv --out p.yaml > /dev/null 2>&1
+    rehearse predict both.csv 2>&1 > /dev/null; rehearse predict both.csv --profile p.yaml > /dev/null)",
+                      source_path("scripts/fitting/tables.py").string(), folder->string()));
+  REQUIRE_MESSAGE(outcome.exit_code == 0, outcome.err);
+  CHECK(percentages_of(outcome.out, "mean error", "amp-t4").at(0) < 15);
+  const std::vector<double> calibrated = percentages_of(outcome.err, "mean error", "amp-t4");
+  CHECK(calibrated.at(0) < 15);
+  CHECK(calibrated.at(3) < 3);  // By which the pick is slower than the best.
 }
 
 }  // namespace rehearse::test

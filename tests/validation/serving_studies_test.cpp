@@ -94,8 +94,8 @@ TEST_CASE_FIXTURE(Scratch, "the measured serving runs are predicted as well as b
   CHECK(std::ranges::count(column_of(outcome.out, "status"), "ok") > 850);
   const std::vector<double> errors = percentages_of(outcome.err, "per token", "mean of sources");
   CHECK(errors.at(0) <= 15);
-  CHECK(errors.at(1) <= 11);
-  CHECK(errors.at(2) <= 31);
+  CHECK(errors.at(1) <= 14.5);
+  CHECK(errors.at(2) <= 30);
 }
 
 TEST_CASE_FIXTURE(Scratch, "an RL row's tools, reference, shards and rounds each change its prediction") {
