@@ -48,6 +48,7 @@ std::vector<PilotRun> most_useful(std::vector<PilotRun> pilots, const ModelError
   constexpr double kNearly = 0.9;
   constexpr double kLeastGain = 0.02;
   std::vector<RunTraits> known;
+  known.reserve(error.lessons.size() + kMost);
   for (const ModelError::Lesson& lesson : error.lessons) known.push_back(lesson.run);
   std::vector<PilotRun> chosen;
   for (double range = error.range(); !pilots.empty() && chosen.size() < kMost;

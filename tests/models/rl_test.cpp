@@ -43,10 +43,11 @@ TEST_CASE("lengths have their mean, their share at the cap, and their correlatio
 }
 
 TEST_CASE("an update is the training step on the same sequences") {
-  const Result rl = run_rl({"response_tokens=3946", "train.micro_batch=1", "rollouts_per_prompt=2",
-                            "model=llama-3.1-8b", "idle_offload={parameters: false, optimizer: false}",
-                            "profiles=[{rl: {generic: {call_ms: 1e-6, role_kernel_time: 1, logit_traffic: "
-                            "1e-6, pass_ms: 1e-6}}}]"});
+  const std::string bare =
+      "profiles=[{rl: {generic: {call_ms: 1e-6, role_kernel_time: 1, logit_traffic: 1e-6, pass_ms: 1e-6}}}]";
+  const Result rl =
+      run_rl({"response_tokens=3946", "train.micro_batch=1", "rollouts_per_prompt=2", "model=llama-3.1-8b",
+              "idle_offload={parameters: false, optimizer: false}", bare});
   CHECK(rl["phases_s.update"] == near(run_small({"zero=3", "recompute=full"})["step_s"], 1e-6));
   CHECK(rl["phases_s.old_log_probs"] / rl["phases_s.update"] == near(0.26, 0.15));
 }
