@@ -138,8 +138,6 @@ Calibration calibrate(const CalibrationRequest& request, const ProgressReport& r
   Predictor predictor(catalogue, request.jobs, report);
   Calibration calibration{.profile = request.profile};
   const Measurements measured = read_measurements(request.files, catalogue, calibration.notes);
-  if (!request.hold_out.empty() && measured.runs.empty())
-    throw InputError({.file = "--hold-out"}, "leaves runs out, and these files have none; remove it");
   const std::size_t passes = RunFit::kMostPasses + hold_outs_of(request).size();
   predictor.expect((1 + passes) * measured.runs.size());
   const std::vector<const Run*> runs = usable_runs(measured.runs, predictor, request.profile, calibration);
@@ -152,6 +150,9 @@ Calibration calibrate(const CalibrationRequest& request, const ProgressReport& r
                     "with steps, a serving benchmark's output, or an nccl-tests log{}",
                     causes.empty() ? "" : " (" + causes.front() + ")"));
   }
+  if (!request.hold_out.empty() && runs.empty())
+    throw InputError({.file = "--hold-out"},
+                     "leaves measured runs out, and these files have none; remove it");
 
   BenchmarkFit benchmarks =
       fit_benchmarks(measured.benchmarks, overlaid(catalogue.profile(), request.profile), reach_of(request));

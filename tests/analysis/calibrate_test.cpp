@@ -148,6 +148,9 @@ TEST_CASE_FIXTURE(Scratch, "a log of a slow network slows the scenarios on that 
   for (const std::string option : {"--hold-out", "--predictions"})
     CHECK(run("rehearse calibrate slow.log --out p.yaml " + option + " x").err ==
           Containing{"error: " + option});
+  write("untimed.csv", "model,gpu,gpus,seq_len,global_batch,step_s,site\ngpt2,l4,1,512,8,,a\n");
+  CHECK(run("rehearse calibrate untimed.csv slow.log --hold-out site --folds f --out p.yaml").err ==
+        Containing{"error: --hold-out"});
   REQUIRE(
       run("rehearse calibrate slow.log --nic '{kind: infiniband, rate: 400 Gb/s}' --out p.yaml").exit_code ==
       0);
