@@ -23,6 +23,7 @@ add_subdirectory(analysis)
 add_subdirectory(cli)
 
 if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(python)
   include(cmake/Install.cmake)
 endif()
 

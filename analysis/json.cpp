@@ -1,20 +1,13 @@
 #include "analysis/json.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <cmath>
 #include <map>
 
+#include "scenarios/files/json.hpp"
 #include "scenarios/files/yaml.hpp"
 
 namespace rehearse {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-std::string text_of(const Json& json, int indent = -1) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
 
 Json number(const MetricInfo& info, double value) {
   const bool whole = info.unit == Unit::count && std::abs(value) < 9e15;
@@ -25,6 +18,7 @@ Json name_event(const char* kind, int process, int thread, const std::string& na
   return {{"ph", "M"}, {"name", kind}, {"pid", process}, {"tid", thread}, {"args", {{"name", name}}}};
 }
 
+using rehearse::json_of;
 Json json_of(const Result& result);
 
 Json rows_of(const Table& table) {
@@ -54,18 +48,6 @@ Json json_of(const Result& result) {
   return json;
 }
 
-/// Numbers, flags and `null` keep their types, except as the name of a pool.
-Json json_of(const Node& value) {
-  if (value.kind == Node::Kind::empty) return nullptr;
-  if (value.is_scalar())
-    return Json::accept(value.text) && !value.name.ends_with("pool") ? Json::parse(value.text)
-                                                                     : Json(value.text);
-  Json json = value.is_list() ? Json::array() : Json::object();
-  for (const Node& child : value.children)
-    (value.is_list() ? json.emplace_back() : json[child.name]) = json_of(child);
-  return json;
-}
-
 Json json_of(const Change& change) {
   Json set = Json::object();
   for (const std::string& setting : change.settings) {
@@ -78,7 +60,20 @@ Json json_of(const Change& change) {
 
 }  // namespace
 
-std::string to_json(const Result& result) { return text_of(json_of(result), 2) + "\n"; }
+std::string to_json(const Result& result) { return json_text(json_of(result), 2) + "\n"; }
+
+std::string to_json(const Node& document) { return json_text(json_of(document), 2) + "\n"; }
+
+std::string to_json(const Listing& listing) {
+  Json rows = Json::array();
+  for (const std::vector<std::string>& row : std::span(listing).subspan(1)) {
+    Node cells = Node::block();
+    for (std::size_t column = 0; column < row.size(); ++column)
+      cells.put(listing.front()[column], Node::scalar(row[column]));
+    rows.push_back(json_of(cells));
+  }
+  return json_text(rows, 2) + "\n";
+}
 
 std::string to_json(const SearchOutcome& outcome, const SearchReport& report) {
   Json json{{"findings", report.study.findings},
@@ -93,7 +88,7 @@ std::string to_json(const SearchOutcome& outcome, const SearchReport& report) {
   if (report.odds) json[report.odds->name] = rows_of(*report.odds);
   for (const Table& curve : outcome.curves) json[curve.name] = rows_of(curve);
   json["notes"] = report.study.notes;
-  return text_of(json, 2) + "\n";
+  return json_text(json, 2) + "\n";
 }
 
 std::string to_json(const Advice& advice) {
@@ -101,7 +96,7 @@ std::string to_json(const Advice& advice) {
   json.update(json_of(advice.result));
   if (!advice.options.empty())
     json["scenario"] = json_of(Scenario(advice.options.front().scenario).resolved());
-  return text_of(json, 2) + "\n";
+  return json_text(json, 2) + "\n";
 }
 
 std::string to_json(const Comparison& comparison) {
@@ -110,14 +105,14 @@ std::string to_json(const Comparison& comparison) {
   if (comparison.winner) json["winner"] = *comparison.winner;
   for (const Table& table : study.tables) json[table.name] = rows_of(table);
   json["notes"] = study.notes;
-  return text_of(json, 2) + "\n";
+  return json_text(json, 2) + "\n";
 }
 
 // Events are written one at a time, since a tree of millions would take gigabytes.
 std::string to_chrome_trace(const std::vector<Track>& timeline) {
   std::string events;
   const auto add = [&events](const Json& event) {
-    events += (events.empty() ? "\n" : ",\n") + text_of(event);
+    events += (events.empty() ? "\n" : ",\n") + json_text(event);
   };
   // Whole nanoseconds, so that rounding cannot make neighbours overlap.
   const auto nanoseconds = [](Seconds time) { return std::round(time.value() * 1e9); };

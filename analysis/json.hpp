@@ -6,11 +6,15 @@
 #include "analysis/compare.hpp"
 #include "analysis/plan/plan.hpp"
 #include "analysis/search/search.hpp"
+#include "scenarios/listings.hpp"
 
 namespace rehearse {
 
 /// One object: metrics by name, splits as objects, tables as lists of objects, `fits` and `notes`.
 std::string to_json(const Result& result);
+std::string to_json(const Node& document);
+/// An object for each row.
+std::string to_json(const Listing& listing);
 std::string to_json(const SearchOutcome& outcome, const SearchReport& report);
 std::string to_json(const Advice& advice);
 std::string to_json(const Comparison& comparison);

@@ -57,6 +57,7 @@ Simulated Simulator::simulate(const Node& document, const std::vector<std::strin
                               SimulationOptions options) {
   try {
     auto result = unpack<Result>(workers_.call(pack(SimulationRequest{document, settings, options})));
+    count_simulation();
     return {result.fits() ? Status::ok : Status::does_not_fit, result.misfit_reason(), std::move(result)};
   } catch (const InputError& error) {
     return {Status::invalid, error.what(), std::nullopt, error.cause()};
@@ -65,7 +66,17 @@ Simulated Simulator::simulate(const Node& document, const std::vector<std::strin
   }
 }
 
+void Simulator::count_simulation() {
+  if (!report_) return;
+  const std::scoped_lock lock(counting_);
+  progress_.all = std::max(progress_.all, ++progress_.done);
+  report_(progress_);
+}
+
 void Simulator::for_each(std::size_t count, const std::function<void(std::size_t)>& work) const {
+  std::unique_lock lock(counting_);
+  progress_.all = progress_.done + count;
+  lock.unlock();
   for_each_on_threads(jobs(), count, work);
 }
 

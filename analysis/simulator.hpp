@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 
+#include "analysis/progress.hpp"
 #include "analysis/results/study.hpp"
 #include "scenarios/simulate.hpp"
 #include "sim/process/isolation.hpp"
@@ -34,10 +35,18 @@ class Simulator {
   /// Calls `work` for each index below `count`, on as many threads as there are workers.
   void for_each(std::size_t count, const std::function<void(std::size_t)>& work) const;
 
+  /// It hears of each simulation. Their number grows as `for_each` is given more.
+  void report_to(ProgressReport report) { report_ = std::move(report); }
+
   [[nodiscard]] int jobs() const { return workers_.size(); }
 
  private:
+  void count_simulation();
+
   WorkerPool workers_;
+  ProgressReport report_;
+  mutable std::mutex counting_;
+  mutable Progress progress_;
 };
 
 /// 0 means one for each core.

@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "analysis/version.hpp"
+#include "cli/client.hpp"
 #include "cli/commands.hpp"
 #include "cli/completion.hpp"
 #include "sim/process/program.hpp"
@@ -37,10 +38,12 @@ class CommandLine {
     declare_setup();
   }
 
-  ExitCode run(int argc, char** argv) {
+  /// Without the program's name.
+  ExitCode run(std::vector<std::string> words) {
     try {
-      if (argc > 1 && argv[1][0] != '-') check_command(argv[1]);
-      app_.parse(argc, argv);
+      if (!words.empty() && !words.front().starts_with('-')) check_command(words.front());
+      std::ranges::reverse(words);
+      app_.parse(words);
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? ExitCode::done : ExitCode::bad_input;
     }
@@ -312,6 +315,7 @@ class CommandLine {
                 "train.sh --set cluster.pools.main.node=dgx-a100 > job.yaml");
     command.add_option("FILE", arguments_.input, "A launch command, a log or a job config")->required();
     takes_settings(command);
+    command.add_flag("--json", arguments_.json, "Print the scenario as JSON");
   }
 
   void declare_report() {
@@ -323,10 +327,13 @@ class CommandLine {
   }
 
   void declare_list() {
-    declare("list", list_command, "Show what scenarios can name", "gpus")
-        .add_option("WHAT", arguments_.input,
-                    "gpus, nodes, models, frameworks, policies, examples, keys, plan-keys or constants")
+    CLI::App& command = declare("list", list_command, "Show what scenarios can name", "gpus");
+    command
+        .add_option(
+            "WHAT", arguments_.input,
+            "gpus, nodes, models, frameworks, policies, examples, keys, plan-keys, constants or decisions")
         ->required();
+    command.add_flag("--json", arguments_.json, "Print a list of JSON objects");
   }
 
   void declare_setup() {
@@ -365,6 +372,11 @@ class CommandLine {
 
 }  // namespace
 
-ExitCode run_command_line(int argc, char** argv) { return CommandLine().run(argc, argv); }
+ExitCode run_command_line(int argc, char** argv) {
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  CommandLine line;
+  if (words != std::vector<std::string>{"serve"}) return line.run(words);
+  return serve_client([&line](std::vector<std::string> given) { return line.run(std::move(given)); });
+}
 
 }  // namespace rehearse

@@ -44,9 +44,9 @@ std::vector<Alternative> alternatives_of(const Arguments& arguments) {
   for (const std::string& input : arguments.inputs) {
     const Node document = document_of(arguments, input);
     for (std::int64_t point = 0; point < grid.size(); ++point) {
-      std::vector<std::string> words = grid.settings(point);
+      std::vector<std::string> words = grid.labels(point);
       Alternative& alternative = all.emplace_back(Alternative{"", document});
-      for (const std::string& setting : words) {
+      for (const std::string& setting : grid.settings(point)) {
         if (setting.starts_with("seed="))
           throw InputError({.file = "--vary"}, "every alternative meets the same seeds; use --seeds N");
         apply_setting(alternative.document, setting);
@@ -67,10 +67,13 @@ ExitCode search_command(const Arguments& arguments) {
       arguments.best};
   OutputRules rules = rules_of(arguments, {request.document});
   const std::optional<OutputFile> out = claim_results(arguments, "search", rules);
-  Simulator simulator(arguments.jobs);
-  const SearchOutcome outcome = search(request, simulator);
-  const SearchReport report = report_on(request, outcome, simulator);
-  std::cout << (arguments.json ? to_json(outcome, report) : text_of(report, outcome));
+  SearchOutcome outcome;
+  const SearchReport report = with_simulator(arguments, [&](Simulator& simulator) {
+    outcome = search(request, simulator);
+    return report_on(request, outcome, simulator);
+  });
+  print_answer(
+      arguments, [&] { return to_json(outcome, report); }, [&] { return text_of(report, outcome); });
   if (!report.best && arguments.json) std::cerr << outcome.failure << '\n';
   write_points(out, report.study, report.points);
   return report.best ? ExitCode::done : ExitCode::infeasible;
@@ -83,14 +86,15 @@ ExitCode compare_command(const Arguments& arguments) {
   std::ranges::transform(request.alternatives, documents.begin(), &Alternative::document);
   OutputRules rules = rules_of(arguments, documents);
   const std::optional<OutputFile> out = claim_results(arguments, "compare", rules);
-  Simulator simulator(arguments.jobs);
-  const Comparison comparison = compare(request, simulator);
+  const Comparison comparison =
+      with_simulator(arguments, [&](Simulator& simulator) { return compare(request, simulator); });
   const Study& study = comparison.study;
-  std::cout << (arguments.json ? to_json(comparison)
-                               : to_text({.title = study.title,
-                                          .findings = study.findings,
-                                          .tables = study.tables,
-                                          .notes = study.notes}));
+  print_answer(
+      arguments, [&] { return to_json(comparison); },
+      [&] {
+        return to_text(
+            {.title = study.title, .findings = study.findings, .tables = study.tables, .notes = study.notes});
+      });
   write_points(out, study, comparison.points);
   return comparison.any_fits ? ExitCode::done : ExitCode::infeasible;
 }

@@ -5,8 +5,10 @@
 #include <vector>
 
 #include "analysis/output/output_file.hpp"
+#include "analysis/simulator.hpp"
 #include "analysis/sweep/axes.hpp"
 #include "cli/exit_code.hpp"
+#include "cli/progress.hpp"
 #include "scenarios/document.hpp"
 
 namespace rehearse {
@@ -60,6 +62,20 @@ struct Arguments {
 Node document_of(const Arguments& arguments, const std::string& path);
 
 Grid grid_of(const Arguments& arguments);
+
+/// Prints one of the two, as `--json` says. A client gets both.
+void print_answer(const Arguments& arguments, const std::function<std::string()>& json,
+                  const std::function<std::string()>& text);
+
+/// Runs `work` with a `Simulator`, and shows its progress.
+template <class Work>
+auto with_simulator(const Arguments& arguments, const Work& work) {
+  Simulator simulator(arguments.jobs);
+  return with_progress("simulations", [&](const ProgressReport& report) {
+    simulator.report_to(report);
+    return work(simulator);
+  });
+}
 
 /// What `list` takes.
 std::vector<std::string> list_topics();

@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include "analysis/json.hpp"
 #include "cli/commands.hpp"
 #include "scenarios/importers/import.hpp"
 
@@ -7,7 +8,8 @@ namespace rehearse {
 
 ExitCode import_command(const Arguments& arguments) {
   const Import imported = import_scenario(arguments.input, arguments.settings);
-  std::cout << to_yaml(imported);
+  print_answer(
+      arguments, [&] { return to_json(imported.document); }, [&] { return to_yaml(imported); });
   // The list of a log is long, so it comes first, and the remarks stay on the screen.
   std::cerr << list_of_others(imported, "") << remarks(imported, "");
   return ExitCode::done;

@@ -33,14 +33,17 @@ ExitCode plan_command(const Arguments& arguments) {
   const std::optional<OutputFile> out = claim_results(arguments, "plan", rules);
   std::optional<SavedScenarios> saved;
   if (arguments.save) saved.emplace(*arguments.save, "option", kOptionSeal, rules);
-  Simulator simulator(arguments.jobs);
-  const Advice advice = advise(plan, simulator);
+  const Advice advice =
+      with_simulator(arguments, [&](Simulator& simulator) { return advise(plan, simulator); });
   const Result& result = advice.result;
-  std::cout << (arguments.json ? to_json(advice)
-                               : to_text({.title = result.title,
-                                          .findings = result.findings,
-                                          .tables = result.tables,
-                                          .notes = result.notes}));
+  print_answer(
+      arguments, [&] { return to_json(advice); },
+      [&] {
+        return to_text({.title = result.title,
+                        .findings = result.findings,
+                        .tables = result.tables,
+                        .notes = result.notes});
+      });
   if (result.misfit && arguments.json) std::cerr << result.misfit->reason << '\n';
   const Study study{.kind = "plan",
                     .title = result.title,
@@ -56,7 +59,8 @@ ExitCode plan_command(const Arguments& arguments) {
 
 ExitCode fit_law_command(const Arguments& arguments) {
   const Result result = fit_law(read_law_points(arguments.input, {}, arguments.loss), arguments.drop_highest);
-  std::cout << (arguments.json ? to_json(result) : to_text(result));
+  print_answer(
+      arguments, [&] { return to_json(result); }, [&] { return to_text(result); });
   return ExitCode::done;
 }
 

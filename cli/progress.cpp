@@ -10,6 +10,7 @@
 #include <iostream>
 #include <utility>
 
+#include "cli/client.hpp"
 #include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
@@ -41,7 +42,7 @@ std::string progress_line(const Progress& progress, Seconds elapsed, std::string
 }
 
 ProgressBar::ProgressBar(std::string noun)
-    : noun_(std::move(noun)), on_terminal_(isatty(STDERR_FILENO) != 0) {}
+    : noun_(std::move(noun)), on_terminal_(isatty(STDERR_FILENO) != 0 && !has_client()) {}
 
 ProgressBar::~ProgressBar() {
   if (on_terminal_ && started_) redraw_line("");
@@ -53,8 +54,9 @@ void ProgressBar::show(const Progress& progress) {
     start_ = now;
     if (progress.reused > 0) std::cerr << "reused " << progress.reused << ' ' << noun_ << '\n';
   }
-  if (!on_terminal_ || now - drawn_ < std::chrono::milliseconds(100)) return;
+  if ((!on_terminal_ && !has_client()) || now - drawn_ < std::chrono::milliseconds(100)) return;
   drawn_ = now;
+  if (has_client()) return tell_client(progress, noun_);
   redraw_line(progress_line(progress, Seconds(std::chrono::duration<double>(now - start_).count()), noun_));
 }
 

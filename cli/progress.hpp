@@ -33,4 +33,11 @@ class ProgressBar {
   Clock::time_point drawn_;
 };
 
+/// Gives `work` a `ProgressReport`. The bar is gone when the result is there to be printed.
+template <class Work>
+auto with_progress(const char* noun, const Work& work) {
+  ProgressBar bar(noun);
+  return work([&bar](const Progress& progress) { bar.show(progress); });
+}
+
 }  // namespace rehearse

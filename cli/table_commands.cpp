@@ -103,23 +103,19 @@ ExitCode propose_command(const Arguments& arguments) {
   const Node target = document_of(arguments, arguments.input);
   std::optional<SavedScenarios> saved;
   if (arguments.save) saved.emplace(*arguments.save, "run", kProfileSeal, rules_of(arguments, {target}));
-  Simulator simulator(arguments.jobs);
-  const ProposedRuns proposal = propose_runs(target, arguments.gpus, simulator);
+  const ProposedRuns proposal = with_simulator(
+      arguments, [&](Simulator& simulator) { return propose_runs(target, arguments.gpus, simulator); });
   const Result& result = proposal.result;
-  std::cout << (arguments.json ? to_json(result)
-                               : to_text({.title = result.title,
-                                          .findings = result.findings,
-                                          .tables = result.tables,
-                                          .notes = result.notes}));
+  print_answer(
+      arguments, [&] { return to_json(result); },
+      [&] {
+        return to_text({.title = result.title,
+                        .findings = result.findings,
+                        .tables = result.tables,
+                        .notes = result.notes});
+      });
   if (saved) saved->write(proposal.runs);
   return result.fits() ? ExitCode::done : ExitCode::infeasible;
-}
-
-/// The bar is gone when the result is there to be printed.
-template <class Work>
-auto with_progress(const char* noun, const Work& work) {
-  ProgressBar bar(noun);
-  return work([&bar](const Progress& progress) { bar.show(progress); });
 }
 
 }  // namespace

@@ -1,13 +1,21 @@
 #pragma once
 
 // Every kind of policy that a program which uses the library can give to `register_policy`.
-
 #include "models/inference/dispatch/dispatch.hpp"
+#include "models/reliability/policies.hpp"
 #include "models/rl/allocation/allocation.hpp"
 #include "models/rl/budget/policy.hpp"
+#include "models/rl/migration/policy.hpp"
+#include "models/rl/reallocation/policy.hpp"
+#include "models/rl/sharing/policy.hpp"
+#include "models/rl/sync_policy.hpp"
 #include "models/scheduling/backfill/backfill.hpp"
 #include "models/scheduling/orders.hpp"
 #include "models/scheduling/placement.hpp"
+#include "models/scheduling/pool_choice.hpp"
+#include "models/scheduling/preemption.hpp"
+#include "models/scheduling/resizing.hpp"
 #include "models/serving/admission.hpp"
 #include "models/serving/scaling/scaling.hpp"
 #include "models/training/allocation/allocation.hpp"
+#include "models/training/schedules/schedule.hpp"

@@ -1,8 +1,8 @@
 rehearse_layer(scenarios)
-rehearse_optimise_less(rehearse_scenarios . hugging_face keys results rl serving training whole_run importers/logs importers/megatron importers/nccl_tests importers/nemo_rl
+rehearse_optimise_less(rehearse_scenarios . hugging_face keys policies results rl serving training whole_run importers/logs importers/megatron importers/nccl_tests importers/nemo_rl
                        importers/rl importers/serving importers/shell importers/torchtitan importers/verl)
 target_link_libraries(rehearse_scenarios PUBLIC rehearse::models
-                      PRIVATE cctz::cctz csv::csv ICU::uc tomlplusplus::tomlplusplus yaml-cpp)
+                      PRIVATE nlohmann_json::nlohmann_json cctz::cctz csv::csv ICU::uc tomlplusplus::tomlplusplus yaml-cpp)
 
 # The catalogues, examples and families of models are compiled in, so the program finds them from any folder.
 rehearse_embed(${CMAKE_CURRENT_BINARY_DIR}/built_in_files.inc ${PROJECT_SOURCE_DIR}/*/catalogue/*.yaml

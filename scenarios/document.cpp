@@ -31,7 +31,8 @@ void spell_out(Node& value) {
       {"response_tokens", "cap"}, {"turns", "mean"},         {"tool_time", "mean"},
       {"tool_tokens", "mean"},    {"cold_start", "mean"},    {"warm_start", "mean"},
       {"time", "mean"},           {"repair", "mean"},        {"trace", "file"},
-      {"spot", "file"},           {"estimates", "time"},     {"preemption", "by"}};
+      {"spot", "file"},           {"estimates", "time"},     {"preemption", "by"},
+      {"admission", "policy"},    {"autoscaling", "policy"}, {"sharing", "policy"}};
   Node block = Node::block(value.place);
   block.name = value.name;
   const auto [first, end] = meanings.equal_range(value.name);
@@ -41,7 +42,13 @@ void spell_out(Node& value) {
 
 /// The child to go into on the way to a setting's key; it is made if a block lacks it.
 Node& step_into(Node& parent, const std::string& step, const Place& place) {
-  if (parent.is_scalar()) spell_out(parent);
+  if (parent.is_scalar() && step == "parameters" && parent.name != "model") {
+    const Node name =
+        std::exchange(parent, {.kind = Node::Kind::block, .name = parent.name, .place = parent.place});
+    parent.put("name", name);
+  }
+  const bool of_its_policy = std::ranges::count(PolicyKey::keys(), step, &KeyInfo::name) > 0;
+  if (parent.is_scalar() || (names_external_policy(parent) && !of_its_policy)) spell_out(parent);
   if (parent.kind == Node::Kind::empty) parent.kind = Node::Kind::block;
   if (Node* child = parent.find(step)) return *child;
   if (parent.is_block()) return parent.put(step, {.place = place});
@@ -102,6 +109,11 @@ void settle_cluster(Node& document) {
   if (pool.is_block() && pool.find("name") == nullptr) pool.put("name", Node::scalar("main", pool.place));
 }
 
+std::map<std::string, std::string>& provided_documents() {
+  static std::map<std::string, std::string> documents;
+  return documents;
+}
+
 std::vector<Example> examples(const std::string& folder) {
   std::vector<Example> all;
   for (const auto& [path, text] : built_in_files()) {
@@ -115,6 +127,8 @@ std::vector<Example> examples(const std::string& folder) {
 }
 
 Node load_example_or_file(const std::string& path, const std::vector<Example>& known) {
+  if (const auto given = provided_documents().find(path); given != provided_documents().end())
+    return parse_yaml(given->second, path);
   std::error_code ignored;
   if (std::filesystem::is_regular_file(path, ignored)) return read_yaml(path);
   if (const auto example = std::ranges::find(known, path, &Example::name); example != known.end())

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,9 @@ void settle_cluster(Node& document);
 
 /// A scenario file or, if no file has that path, the example of that name.
 Node load_document(const std::string& path);
+
+/// Texts that a client has given in place of files, by the names under which they are loaded.
+std::map<std::string, std::string>& provided_documents();
 
 /// Applies `KEY=VALUE`. A list item goes by its name or index, and the value is YAML; `null` removes the key.
 /// A key inside a name, such as `model.layers`, changes what the name stands for.

@@ -4,18 +4,9 @@
 
 #include "models/architecture/weights.hpp"
 #include "models/cost/uncertainty.hpp"
-#include "models/inference/dispatch/dispatch.hpp"
-#include "models/rl/allocation/allocation.hpp"
-#include "models/rl/budget/policy.hpp"
-#include "models/scheduling/backfill/backfill.hpp"
-#include "models/scheduling/orders.hpp"
-#include "models/scheduling/placement.hpp"
-#include "models/serving/admission.hpp"
-#include "models/serving/scaling/scaling.hpp"
-#include "models/training/allocation/allocation.hpp"
-#include "models/training/schedules/schedule.hpp"
 #include "scenarios/document.hpp"
 #include "scenarios/keys/keys.hpp"
+#include "scenarios/policies/kind.hpp"
 #include "scenarios/references.hpp"
 
 namespace rehearse {
@@ -93,20 +84,10 @@ Listing frameworks() {
 
 Listing policy_listing() {
   Listing rows{{"name", "key", "what it does"}};
-  const auto add = [&rows](const auto& table, const char* key) {
-    for (const auto& policy : table)
-      rows.push_back({std::string(policy.name), key, std::string(policy.help)});
-  };
-  add(schedule_kinds(), "training.schedule");
-  add(policies<AllocationPolicy>(), "training.allocation");
-  add(policies<RlAllocationPolicy>(), "rl.allocation");
-  add(policies<DispatchPolicy>(), "rl.dispatch, serving.routing");
-  add(policies<AdmissionPolicy>(), "serving.admission");
-  add(policies<ScalingPolicy>(), "serving.autoscaling");
-  add(policies<BudgetPolicyKind>(), "rl.budget.policy");
-  add(policies<OrderPolicy>(), "jobs.order");
-  add(policies<BackfillPolicy>(), "jobs.backfill");
-  add(policies<PlacementPolicy>(), "jobs.placement");
+  for (const PolicyKind* kind : policy_kinds()) {
+    for (const RegisteredPolicy& policy : kind->registered)
+      rows.push_back({policy.name, kind->keys, policy.help});
+  }
   return rows;
 }
 

@@ -87,7 +87,7 @@ std::vector<fs::path> files_below(const fs::path& top) {
 
 void NamedFiles::add(const Node& node, const std::string& key) {
   documents_.insert(node.place.file);
-  if (node.is_scalar() && !node.text.empty() && key != "name" && key != "command")
+  if (node.is_scalar() && !node.text.empty() && key != "name" && key != "command" && key != "callable")
     add_data(fs::path(node.place.file).parent_path() / node.text, key == "catalogue");
   if (node.is_block() && node.find("command") != nullptr) add_command(node);
   for (const Node& child : node.children) add(child, node.is_list() ? key : child.name);

@@ -2,15 +2,13 @@
 
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
-#include <nlohmann/json.hpp>
 
 #include "scenarios/catalogue.hpp"
+#include "scenarios/files/json.hpp"
 #include "scenarios/keys/keys.hpp"
 
 namespace rehearse {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 Json words_of(const std::string& accepts) {
   std::vector<std::string> words;

@@ -3,12 +3,24 @@
 #include <algorithm>
 #include <atomic>
 #include <functional>
+#include <map>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
 #include <vector>
 
 namespace rehearse {
+
+/// A number that scenarios can set under `parameters`, and that a sweep can vary.
+struct PolicyParameter {
+  std::string name;
+  double fallback = 0;
+  std::string help;
+  double least = -1e18;
+  double most = 1e18;
+};
+
+using PolicyParameters = std::map<std::string, double>;
 
 /// A named way to take one kind of decision. `Traits` are what its caller must know about it.
 ///
@@ -17,8 +29,13 @@ template <class Signature, class Traits>
 struct Policy {
   std::string name;
   std::string help;
-  std::function<Signature> decide;  ///< For a policy that keeps state, it makes the object that decides.
+  /// Each simulation gets a copy, so a closure may keep state. For budgets and backfilling, it makes the
+  /// object that decides.
+  std::function<Signature> decide;
   Traits traits{};
+  std::vector<PolicyParameter> parameters;
+  /// For a policy with parameters: makes `decide` from their values.
+  std::function<std::function<Signature>(const PolicyParameters&)> make;
 };
 
 /// The policies of one kind. Scenario keys list them when they are first read, so none can be added after

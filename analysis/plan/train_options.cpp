@@ -39,10 +39,9 @@ void add_with_spares(const TrainOption& plain, const TrainSpace& space, std::vec
     const Recovery policy = settings.policy() == Recovery::shrink
                                 ? Recovery::shrink
                                 : (spares > 0 ? Recovery::spares : Recovery::wait);
-    if (chooses)
-      option.scenario =
-          with_settings(option.scenario, {fmt::format("reliability.spares={}", spares),
-                                          fmt::format("reliability.recovery={}", name_of(policy))});
+    if (chooses) apply_setting(option.scenario, fmt::format("reliability.spares={}", spares));
+    if (chooses && !settings.has_own_recovery())
+      apply_setting(option.scenario, fmt::format("reliability.recovery={}", name_of(policy)));
   }
 }
 

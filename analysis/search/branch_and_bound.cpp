@@ -22,11 +22,12 @@ constexpr std::size_t kEvaluatedInARound = 2;
 class SharedChannels {
  public:
   const Channels& of(const Candidate& candidate, const TrainingJob& job, const StepPlan& plan) {
-    const ScheduleKind& kind = schedule_of(job.recipe);
+    const PolicyChoice& kind = schedule_of(job.recipe);
     const bool own_rings = job.recipe.cp_mode == ContextMode::per_sequence;
-    const std::string key = fmt::format(
-        "{} {} {} {} {}", candidate.family(), candidate.zero > 0, candidate.virtual_stages > 1,
-        kind.v_shaped || kind.order == dualpipe ? kind.name : "", own_rings ? candidate.micro_batch : 0);
+    const std::string key =
+        fmt::format("{} {} {} {} {}", candidate.family(), candidate.zero > 0, candidate.virtual_stages > 1,
+                    schedule_traits(kind).v_shaped || kind == "dualpipe" ? kind.name : "",
+                    own_rings ? candidate.micro_batch : 0);
     std::unique_lock lock(mutex_);
     Entry& entry = entries_[key];
     lock.unlock();

@@ -128,7 +128,7 @@ Candidate Candidate::of(const TrainingJob& job) {
           recipe.sequence_parallel,
           recipe.micro_batch,
           recipe.recompute,
-          recipe.schedule,
+          recipe.schedule.name,
           recipe.virtual_stages,
           recipe.zero};
 }
@@ -142,7 +142,7 @@ void Candidate::apply_to(Recipe& recipe) const {
   recipe.sequence_parallel = sequence_parallel;
   recipe.micro_batch = micro_batch;
   recipe.recompute = recompute;
-  recipe.schedule = schedule;
+  if (recipe.schedule != schedule) recipe.schedule = std::string(schedule);
   recipe.virtual_stages = virtual_stages;
   recipe.zero = zero;
 }

@@ -117,8 +117,7 @@ class MixedSearch {
     };
     if (space_.searches("zero") && draft.base.zero == 1 && std::ranges::all_of(layout.by_stage, has_one_rank))
       draft.base.zero = 0;
-    draft.balances = decider_ != Decider::policy ||
-                     allocation_of(job.recipe).traits.balancing == Balancing::always ||
+    draft.balances = decider_ != Decider::policy || balancing_of(job.recipe) == Balancing::always ||
                      !lineup.is_uniform(job.cluster);
     draft.rank = screen_.of(lineup, draft.base, draft.balances).front().rank();
   } catch (const InputError& error) {
@@ -226,7 +225,7 @@ class MixedSearch {
 bool is_mixed(const TrainingJob& job) {
   const Recipe& recipe = job.recipe;
   if (!recipe.stages.empty()) return true;
-  if (recipe.allocation) return allocation_of(recipe).traits.balancing != Balancing::none;
+  if (recipe.allocation) return balancing_of(recipe) != Balancing::none;
   if (!recipe.stage_layers.empty()) return false;
   const Cluster& cluster = job.cluster;
   const GpuRange all = available_gpus(job);

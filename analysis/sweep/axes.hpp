@@ -43,6 +43,8 @@ class Grid {
 
   /// As `--set` takes them.
   [[nodiscard]] std::vector<std::string> settings(std::int64_t point) const;
+  /// The same for people.
+  [[nodiscard]] std::vector<std::string> labels(std::int64_t point) const;
   [[nodiscard]] std::vector<Cell> cells(std::int64_t point) const;
 
   /// Differs between any two grids that differ.

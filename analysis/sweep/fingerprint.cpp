@@ -11,6 +11,7 @@
 #include "scenarios/catalogue.hpp"
 #include "scenarios/document.hpp"
 #include "scenarios/profile_file.hpp"
+#include "sim/process/policy_host.hpp"
 #include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
@@ -94,6 +95,8 @@ SweepInputs::SweepInputs(const Node& document, const Grid& grid, bool programs_a
   if (files.has_programs())
     fingerprint += "-" + checksum_of_text(programs_allowed ? checksums_of(files.programs()) : "not allowed");
   for (const fs::path& file : files.mentioned()) last_change = std::max(last_change, time_of_change(file));
+  // Nothing tells whether a Python function is still the same.
+  if (has_policy_host()) last_change = fs::file_time_type::clock::now();
 }
 
 std::string without_programs(const std::string& fingerprint) {

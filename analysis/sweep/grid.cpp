@@ -5,7 +5,9 @@
 #include <set>
 
 #include "analysis/sweep/axes.hpp"
+#include "scenarios/files/yaml.hpp"
 #include "sim/distributions.hpp"
+#include "sim/values/keys.hpp"
 #include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
@@ -19,6 +21,19 @@ std::vector<std::int64_t> draw(std::int64_t count, std::int64_t from, int seed) 
     if (!drawn.insert(static_cast<std::int64_t>(uniform_index(random, last + 1))).second) drawn.insert(last);
   }
   return {drawn.begin(), drawn.end()};
+}
+
+/// A user's policy goes by its name and its parameters.
+std::string label_of_value(const std::string& text) {
+  if (!text.starts_with('{') || text.find("name") == std::string::npos) return text;
+  const Node value = parse_yaml(text, "--vary");
+  if (!names_external_policy(value) || value.find("name") == nullptr) return text;
+  std::string label = value.find("name")->text;
+  if (const Node* parameters = value.find("parameters")) {
+    for (const Node& each : parameters->children)
+      label += fmt::format(" {}={}", each.name, each.is_scalar() ? each.text : "...");
+  }
+  return label;
 }
 
 }  // namespace
@@ -74,10 +89,17 @@ std::vector<std::string> Grid::settings(std::int64_t point) const {
   return all;
 }
 
+std::vector<std::string> Grid::labels(std::int64_t point) const {
+  std::vector<std::string> all = keys();
+  const std::vector<std::string> texts = values(point);
+  for (std::size_t key = 0; key < all.size(); ++key) all[key] += "=" + label_of_value(texts[key]);
+  return all;
+}
+
 std::vector<Cell> Grid::cells(std::int64_t point) const {
   std::vector<Cell> all;
   for (const std::string& text : values(point))
-    all.push_back(numeric_[all.size()] ? Cell(parse_number(text).value()) : Cell(text));
+    all.push_back(numeric_[all.size()] ? Cell(parse_number(text).value()) : Cell(label_of_value(text)));
   return all;
 }
 

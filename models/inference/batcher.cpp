@@ -76,14 +76,18 @@ void Batcher::release(const Request& request, int held) {
   cache_.release(prefix, held);
 }
 
-// What it has computed stays in the cache for as long as there is room. In SGLang it goes to the back of the
-// queue.
-void Batcher::preempt(const Request& request, int held, int computed) {
+// What it has computed stays in the cache for as long as there is room.
+void Batcher::evict(const Request& request, int held, int computed) {
   cache_.grow(-std::max(0, held - std::max(computed, request.prefix.tokens)));
   cache_.release(request.prefix, std::min(held, std::max(computed, request.prefix.tokens)));
+  reserve_.left(request);
+}
+
+// In SGLang it goes to the back of the queue.
+void Batcher::preempt(const Request& request, int held, int computed) {
+  evict(request, held, computed);
   counts_.preempted += std::max(0, computed - request.prefix.tokens);
   ++counts_.preemptions;
-  reserve_.left(request);
   serving_.rules() == BatchingRules::sglang ? waiting_.push_back(request) : waiting_.push_front(request);
 }
 
@@ -266,17 +270,44 @@ void Batcher::loaded(int id) {
 
 void Batcher::let_go(const Request& request) { release(request, request.context); }
 
+std::vector<Request> Batcher::requests(int iterations) const {
+  std::vector<Request> all;
+  const Tokens clock = iterations > 0 ? clock_.after(iterations) : clock_.now();
+  running_.for_each([&](const DecodeBatch::Running& running) { all.push_back(running.at(clock)); });
+  for (const Admitted& each : prefilling_) all.push_back(each.request);
+  for (const Admitted& each : loading_) all.push_back(each.request);
+  waiting_.for_each([&all](const Request& request) { all.push_back(request); });
+  return all;
+}
+
 std::vector<Request> Batcher::withdraw() {
-  std::vector<Request> requests;
-  for (const DecodeBatch::Running& running : running_.take_all())
-    requests.push_back(running.at(clock_.now()));
-  for (const Admitted& each : std::exchange(prefilling_, {})) requests.push_back(each.request);
-  for (const Admitted& each : std::exchange(loading_, {})) requests.push_back(each.request);
-  while (!waiting_.empty()) requests.push_back(waiting_.take_front());
+  std::vector<Request> all = requests(0);
+  running_ = {};
+  prefilling_.clear();
+  loading_.clear();
+  waiting_ = {};
   context_ = 0;
   cache_.clear();
   reserve_ = OutputReserve(serving_);
-  return requests;
+  return all;
+}
+
+std::vector<Request> Batcher::take(const std::function<bool(const Request&)>& wanted) {
+  std::vector<Request> taken;
+  for (const DecodeBatch::Running& running : running_.take_if(wanted)) {
+    const Request& request = taken.emplace_back(running.at(clock_.now()));
+    context_ -= request.context;
+    evict(request, request.context, request.context);
+  }
+  std::erase_if(prefilling_, [&](const Admitted& each) {
+    if (!wanted(each.request)) return false;
+    evict(taken.emplace_back(each.request), each.held, each.position);
+    return true;
+  });
+  std::exchange(waiting_, {}).for_each([&](const Request& request) {
+    wanted(request) ? taken.push_back(request) : waiting_.push_back(request);
+  });
+  return taken;
 }
 
 }  // namespace rehearse

@@ -55,6 +55,10 @@ class Batcher {
 
   /// Empties the cache, and returns the unfinished requests, oldest first.
   std::vector<Request> withdraw();
+  /// Between iterations: removes the `wanted` requests, except those that are loading.
+  std::vector<Request> take(const std::function<bool(const Request&)>& wanted);
+  /// Oldest first, as they will be after so many more iterations.
+  [[nodiscard]] std::vector<Request> requests(int iterations) const;
 
   [[nodiscard]] int decoding() const { return running_.size(); }
   [[nodiscard]] int waiting() const { return waiting_.size(); }
@@ -77,6 +81,7 @@ class Batcher {
   [[nodiscard]] bool has_room_for(const Admitted& planned) const;
 
   bool make_room();
+  void evict(const Request& request, int held, int computed);
   void preempt(const Request& request, int held, int computed);
   void preempt_last_prefill();
   bool continue_prefills(Iteration& iteration, int& budget);

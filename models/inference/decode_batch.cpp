@@ -33,11 +33,12 @@ DecodeBatch::Running DecodeBatch::take_least_generated() {
   return take(by_age_.rend() - std::ranges::max_element(by_age_.rbegin(), by_age_.rend(), {}, start_of) - 1);
 }
 
-std::vector<DecodeBatch::Running> DecodeBatch::take_all() {
-  std::erase_if(by_age_, is_gap);
-  endings_.clear();
-  size_ = 0;
-  return std::exchange(by_age_, {});
+std::vector<DecodeBatch::Running> DecodeBatch::take_if(const std::function<bool(const Request&)>& wanted) {
+  std::vector<Running> taken;
+  for (std::size_t place = 0; place < by_age_.size(); ++place) {
+    if (!is_gap(by_age_[place]) && wanted(by_age_[place].request)) taken.push_back(take(place));
+  }
+  return taken;
 }
 
 bool DecodeBatch::is_stale(const Ending& ending) const {

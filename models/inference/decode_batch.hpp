@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -43,7 +44,7 @@ class DecodeBatch {
   }
 
   /// Oldest first.
-  std::vector<Running> take_all();
+  std::vector<Running> take_if(const std::function<bool(const Request&)>& wanted);
 
  private:
   using Ending = std::pair<Tokens, std::size_t>;  // With a place in `by_age_`.

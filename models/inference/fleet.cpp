@@ -18,6 +18,7 @@ Fleet::Kind::Kind(const Fleet& fleet, const ReplicaPlan& its_plan, const Serving
 
 Fleet::Fleet(const FleetPlan& plan, Transfers& transfers, Timeline& timeline, Hooks hooks)
     : plan_(plan),
+      dispatch_(plan.dispatch, transfers.topology().cluster()),
       transfers_(transfers),
       timeline_(timeline),
       hooks_(std::move(hooks)),
@@ -71,7 +72,9 @@ void Fleet::add_replica(GpuRange gpus, Kind& kind) {
     return handoffs_.add_prefiller(replica, cache_end(index), plan.longest_sequence());
   const bool priced =
       std::ranges::all_of(pools, [](const Pool& each) { return each.usd_per_gpu_hour.has_value(); });
-  view_.each.push_back({&kind.speed, gpus.count * (priced ? *pool.usd_per_gpu_hour : 1)});
+  view_.each.push_back({.speed = &kind.speed,
+                        .price = gpus.count * (priced ? *pool.usd_per_gpu_hour : 1),
+                        .pool = kind.site.pool});
   by_load_.emplace(0, index);
 }
 
@@ -103,6 +106,7 @@ void Fleet::report(int replica) {
   ReplicaState state = ReplicaState::idle;
   if (!halted_ && member.freed && load_ > 0) state = ReplicaState::freed;
   if (!halted_ && member.load > 0 && plan_.sessions_pause) state = ReplicaState::waiting;
+  if (member.away) state = ReplicaState::idle;
   if (engine.busy()) state = ReplicaState::busy;
   if (state != member.state) hooks_.changed(member.gpus, std::exchange(member.state, state), state);
   if (engine.busy() && engine.decoding() > 0)
@@ -139,7 +143,21 @@ void Fleet::release(long sessions) {
 
 bool Fleet::has_room() const {
   const auto [load, replica] = *by_load_.begin();
-  return !plan_.dispatch.traits.waits_for_room || load < members_[replica].most_load;
+  return !dispatch_.traits.waits_for_room || load < members_[replica].most_load;
+}
+
+int Fleet::choose_replica() {
+  view_.now = transfers_.engine().now();
+  view_.open = open_replicas();
+  view_.least_loaded = least_loaded();
+  const int replica = dispatch_.decide(view_);
+  if (replica < 0 || replica >= view_.replicas)
+    dispatch_.choice.refuse(
+        view_.now, fmt::format("there is no replica {}; choose from 0 to {}", replica, view_.replicas - 1));
+  if (!is_open(replica))
+    dispatch_.choice.refuse(view_.now,
+                            fmt::format("replica {} takes no work now; choose one that is open", replica));
+  return replica;
 }
 
 int Fleet::assign(const Request& first, std::optional<int> sibling, double expected_tokens, double longest) {
@@ -149,9 +167,8 @@ int Fleet::assign(const Request& first, std::optional<int> sibling, double expec
   };
   view_.rollout = Backlog::of_rollout(first.context, expected_tokens);
   view_.longest = longest;
-  view_.least_loaded = by_load_.begin()->second;
   view_.sibling = sibling;
-  const int replica = view_.previous = plan_.dispatch.decide(view_);
+  const int replica = view_.previous = choose_replica();
   ++view_.position;
   view_.each[replica].backlog = view_.each[replica].backlog + view_.rollout;
   add_load(replica, 1);

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <vector>
 
 #include "models/inference/cache_tiers.hpp"
@@ -12,6 +13,7 @@
 #include "models/inference/handoffs.hpp"
 #include "models/inference/replica.hpp"
 #include "models/inference/replica_plan.hpp"
+#include "models/policy_choice.hpp"
 #include "platforms/speeds.hpp"
 #include "sim/timeline.hpp"
 
@@ -29,7 +31,7 @@ enum class ReplicaState : std::uint8_t {
 struct FleetPlan {
   const ServedModel& model;
   const std::vector<ReplicaPlan>& replicas;
-  const DispatchPolicy& dispatch;
+  PolicyChoice dispatch;
   bool sessions_pause =
       false;  ///< They are in a batch only part of the time, so no number of them is too many.
 };
@@ -72,8 +74,17 @@ class Fleet {
   /// It goes to another replica if this one has been freed.
   void submit(int replica, Request request);
 
-  /// Frees replicas for as long as the others would average no more sessions than this.
-  void consolidate(int sessions);
+  /// Moves a replica's sessions to the others, and closes it until the next release. Another must stay open.
+  void free(int replica, Engine::Callback done);
+
+  /// Between two iterations, takes the `wanted` requests out of a replica, and hands each to `taken`. The
+  /// others keep their caches. Their sessions still count as the replica's.
+  void recall(int replica, std::function<bool(const Request&)> wanted,
+              std::function<void(const Request&)> taken);
+  /// `targets` has a replica for each request that moves, by its id. It is prefilled again there.
+  void move(int replica, std::map<int, int> targets);
+  /// Evens out the loads of the open replicas, by moving their newest requests.
+  void spread();
 
   /// Gives a replica's GPUs to another fleet, once its sessions have moved on. Another must stay open.
   void lend(int replica, Engine::Callback done);
@@ -89,6 +100,11 @@ class Fleet {
 
   /// Empties the caches of a retired replica that has no work.
   void stop(int replica);
+
+  /// Retires a replica whose GPUs go to other work. It has no sessions, or else is about to be freed.
+  void leave(int replica);
+  /// Its GPUs are back. It opens now, or once it is up.
+  void join(int replica);
 
   /// The replicas that have any of these GPUs die. Once that is detected, their requests start afresh on
   /// others. After `absence`, which may be `kNever`, they are back.
@@ -109,6 +125,8 @@ class Fleet {
     return prefills(replica) ? handoffs_.open_prefillers() : open_replicas();
   }
   [[nodiscard]] int least_loaded() const { return by_load_.begin()->second; }
+  [[nodiscard]] std::span<const ReplicaView> replica_views() const { return view_.each; }
+  [[nodiscard]] const DispatchTraits& dispatch() const { return dispatch_.traits; }
   [[nodiscard]] long load() const { return load_; }
 
   Action halt();
@@ -132,6 +150,7 @@ class Fleet {
     int most_load = 0;
     bool freed = false;  // It is closed to new work,
     bool lent = false;   // and a release does not open it.
+    bool away = false;   // Its GPUs do other work.
     std::optional<Seconds> down_until;
     bool stranded = false;   // It is known to be down, but no other replica could take its requests.
     bool evacuated = false;  // It is closed because it is down.
@@ -145,13 +164,13 @@ class Fleet {
   [[nodiscard]] bool prefills(int replica) const { return replica >= view_.replicas; }
   [[nodiscard]] bool can_hold(int replica, const Request& request) const;
   [[nodiscard]] int least_loaded_for(const Request& request) const;
+  int choose_replica();
   int destination(int replica, const Request& request);
   void prefilled(int replica, const Request& request);
   std::vector<Request> withdraw(int replica);
   void resubmit(int replica, const Request& request);
   void rescue_stranded();
   void add_load(int replica, int change);
-  void free(int replica, Engine::Callback done);
   void reopen(int replica);
   void close(int replica);
   void report(int replica);
@@ -159,6 +178,7 @@ class Fleet {
   void await_return(int replica);
 
   FleetPlan plan_;
+  ActivePolicy<DispatchPolicy> dispatch_;
   Transfers& transfers_;
   Timeline& timeline_;
   Hooks hooks_;

@@ -22,10 +22,6 @@ void Fleet::reopen(int replica) {
   report(replica);
 }
 
-void Fleet::consolidate(int sessions) {
-  while (load_ > 0 && load_ <= sessions * (std::ssize(by_load_) - 1)) free(least_loaded(), [] {});
-}
-
 void Fleet::free(int replica, Engine::Callback done) {
   close(replica);
   replicas_[replica].halt([this, replica, done = std::move(done)] {
@@ -71,6 +67,19 @@ void Fleet::launch(int replica) {
 void Fleet::stop(int replica) {
   tiers_.clear_host(replica);
   if (!replicas_[replica].busy()) withdraw(replica);
+}
+
+void Fleet::leave(int replica) {
+  retire(replica);
+  members_[replica].away = true;
+  report(replica);
+}
+
+void Fleet::join(int replica) {
+  Member& member = members_[replica];
+  member.away = false;
+  member.evacuated = member.down_until.has_value();
+  if (!member.evacuated) launch(replica);
 }
 
 void Fleet::lose(GpuRange gpus, Seconds detection, Seconds absence) {

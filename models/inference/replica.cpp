@@ -57,6 +57,13 @@ std::vector<Request> Replica::withdraw() {
   return batcher_.withdraw();
 }
 
+std::vector<Request> Replica::requests() const {
+  const int begun =
+      stretch_ ? stretch_->pace.iterations_covering(engine_.now() - stretch_->start, stretch_->iterations)
+               : 0;
+  return batcher_.requests(std::max(0, begun - 1));
+}
+
 void Replica::let_go(Request request) {
   if (!serving_.prefix_caching) request.prefix = {};
   batcher_.let_go(request);

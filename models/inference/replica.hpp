@@ -42,6 +42,12 @@ class Replica {
   /// While halted or idle: empties the cache, and returns the unfinished requests, oldest first.
   std::vector<Request> withdraw();
 
+  /// While halted: gives up the `wanted` requests, unless their caches are on their way.
+  std::vector<Request> take(const std::function<bool(const Request&)>& wanted) {
+    return batcher_.take(wanted);
+  }
+  /// The unfinished requests as they are now, oldest first.
+  [[nodiscard]] std::vector<Request> requests() const;
   /// How often the cache has been emptied.
   [[nodiscard]] int epoch() const { return epoch_; }
 

@@ -34,6 +34,11 @@ class WaitingQueue {
     return request;
   }
 
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (const auto& [priority, requests] : by_priority_) std::ranges::for_each(requests, visit);
+  }
+
  private:
   template <class Queues>
   static auto first_of(Queues& queues) -> decltype((queues.begin()->second)) {

@@ -56,7 +56,7 @@ SaveCycle cycle_of(const Checkpointing& settings, Seconds step, const SaveCost& 
                    Seconds mean_time_to_failure, double most) {
   const Seconds interval =
       settings.interval ? *settings.interval : optimal_interval(mean_time_to_failure, save);
-  return {step, std::clamp(std::round(interval / step), 1.0, most), save};
+  return {step, std::clamp(std::round(interval / step), 1.0, most), save, mean_time_to_failure};
 }
 
 }  // namespace rehearse

@@ -10,6 +10,7 @@ struct SaveCycle {
   Seconds step;
   double steps = 1;  ///< Between saves.
   SaveCost save;
+  Seconds mean_time_to_failure = kNever;  ///< That it was chosen for.
 
   /// What so much time has given.
   struct Progress {

@@ -11,7 +11,10 @@ Forecast forecast(const Campaign& campaign, const Reliability& settings, int see
   constexpr int kEventBudget = 10'000'000;
   Forecast all{live(campaign, settings, {.seed = seed, .milestones = true})};
   if (all.own.ending != Ending::finished) return all;
-  const int seeds = std::clamp(kEventBudget / (all.own.events + campaign.whole.nodes), 1, settings.seeds);
+  constexpr int kEventsOfADecision = 100;
+  const auto affordable = static_cast<int>(
+      kEventBudget / (all.own.events + 1L * kEventsOfADecision * all.own.decisions + campaign.whole.nodes));
+  const int seeds = std::clamp(affordable, 1, settings.seeds);
   const auto duration_of = [](const History& run) {
     return run.ending == Ending::finished ? run.duration() : kNever;
   };
@@ -27,8 +30,7 @@ Forecast forecast(const Campaign& campaign, const Reliability& settings, int see
     }
   }
   // The errors are spread evenly over their distribution. With few seeds, each meets several.
-  const int trials =
-      std::max(seeds, std::min(20, kEventBudget / (all.own.events + campaign.whole.nodes) + 4));
+  const int trials = std::max(seeds, std::min(20, affordable + 4));
   for (int index = 0; index < trials; ++index) {
     const double error = boost::math::quantile(boost::math::normal(), (index + 0.5) / trials) * deviation;
     const auto next_seed = static_cast<int>(static_cast<unsigned>(seed) + index % seeds);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
+#include <span>
 #include <utility>
 
 #include "models/reliability/node_health.hpp"
@@ -34,6 +36,8 @@ class CheckpointedRun {
         campaign_(campaign),
         settings_(settings),
         options_(options),
+        policies_(campaign.policies ? campaign.policies : std::make_shared<RunPolicies>(settings, Cluster())),
+        shrinks_(settings.policy() == Recovery::shrink && !settings.has_own_recovery()),
         fleet_(campaign.whole.nodes + settings.spares),
         health_(engine, settings, fleet_, options.seed,
                 {[this](const Fault& fault) { handle([&] { fail(fault); }); },
@@ -45,6 +49,7 @@ class CheckpointedRun {
     if (settings.spot && campaign.spot_nodes() > 0) market_.emplace(*settings.spot, options.seed);
     if (now_ >= last_chance()) market_.reset();
     mark(0);
+    if (market_ && market_->nodes() < campaign.spot_nodes()) decide_recovery(true, {});
     resume();
     watch_market();
   }
@@ -112,10 +117,6 @@ class CheckpointedRun {
     end_state_at(now_ + duration);
   }
 
-  [[nodiscard]] SaveCycle cycle_for(const Condition& condition) const {
-    return cycle_for(condition, began_on_spot_);
-  }
-
   [[nodiscard]] SaveCycle cycle_for(const Condition& condition, bool on_spot) const {
     const auto [known, is_new] = cycles_.try_emplace({&condition, on_spot});
     if (is_new)
@@ -125,8 +126,9 @@ class CheckpointedRun {
   }
 
   // The market replaces a spot node that fails, if it has one. Spares stand in for any node.
-  const Condition* best_condition() {
+  const std::vector<int>& lacking_nodes(std::span<const int> failing = {}) {
     std::vector<int>& lost = lost_ = down_;
+    for (const int node : failing) ++lost[campaign_.pools.empty() ? 0 : campaign_.pools[node]];
     if (market_) {
       int& spot = lost.at(settings_.spot->pool_index);
       spot = std::max(spot, campaign_.spot_nodes() - market_->nodes());
@@ -137,8 +139,33 @@ class CheckpointedRun {
       nodes -= replaced;
       spares -= replaced;
     }
+    return lost;
+  }
+
+  const Condition* best_condition() {
+    const std::vector<int>& lost = lacking_nodes();
     if (std::ranges::max(lost) == 0) return &campaign_.whole;
-    return settings_.policy() == Recovery::shrink ? campaign_.shrunk(lost) : nullptr;
+    return shrinks_ ? campaign_.shrunk(lost) : nullptr;
+  }
+
+  Recovery decide_recovery(bool preempted, std::span<const int> failing) {
+    const ActivePolicy<RecoveryPolicy>& policy = policies_->recovery;
+    const auto shrunk_step = [&] {
+      const std::vector<int>& lost = lacking_nodes(failing);
+      const Condition* smaller = std::ranges::max(lost) == 0 ? &campaign_.whole : campaign_.shrunk(lost);
+      return smaller != nullptr ? std::optional(smaller->step) : std::nullopt;
+    };
+    const int off_market = market_ ? std::max(0, campaign_.spot_nodes() - market_->nodes()) : 0;
+    const int lost = std::reduce(down_.begin(), down_.end(), static_cast<int>(failing.size())) + off_market;
+    history_.decisions += policy.choice.is_external() ? 1 : 0;
+    const Recovery recovery = policy.decide(
+        {now_, options_.seed, preempted, false, campaign_.whole.nodes, lost, spares_up_,
+         settings_.repair.mean, campaign_.steps - saved_, campaign_.whole.step, std::cref(shrunk_step)});
+    if (recovery == Recovery::replace && preempted)
+      policy.choice.refuse(now_,
+                           "nodes that a spot market has taken cannot be replaced; answer wait or shrink");
+    if (recovery != Recovery::replace) shrinks_ = recovery == Recovery::shrink;
+    return recovery;
   }
 
   void count_down(int node, int change) {
@@ -155,20 +182,50 @@ class CheckpointedRun {
     enter(Spent::restart, std::exchange(started_, true) ? settings_.restart_time(best->save) : Seconds());
   }
 
+  /// Until the next interruption, or for as many saves as the policy has planned.
+  void begin_stretch() {
+    const ActivePolicy<CheckpointPolicy>& policy = policies_->checkpoint;
+    cycle_ = cycle_for(*condition_, market_.has_value());
+    history_.decisions += policy.choice.is_external() ? 1 : 0;
+    const auto [interval, saves] = policy.decide(
+        {now_, options_.seed, saved_, campaign_.steps, condition_->nodes, cycle_.step, cycle_.save,
+         settings_.restart_time(cycle_.save), history_.failures + history_.preemptions,
+         now_ - interrupted_at_, cycle_.mean_time_to_failure, cycle_.steps * cycle_.step});
+    if (!(interval > Seconds()) || saves.value_or(1) < 1)
+      policy.choice.refuse(now_, "the interval and the number of saves must be above 0");
+    cycle_.steps = std::clamp(std::round(interval / cycle_.step), 1.0, campaign_.steps);
+    target_ = campaign_.steps - saved_;
+    asks_again_ = saves && *saves * cycle_.steps < target_;
+    if (asks_again_) target_ = *saves * cycle_.steps;
+    enter(Spent::productive, cycle_.time_for(target_) - hidden_flush());
+  }
+
+  /// The next stretch starts while the last save of this one is still being written.
+  [[nodiscard]] Seconds hidden_flush() const {
+    return asks_again_ && cycle_.save.lag < cycle_.steps * cycle_.step ? cycle_.save.lag : Seconds();
+  }
+
   void end_state() {
-    if (state_ == Spent::restart && best_condition() == condition_) {
-      began_on_spot_ = market_.has_value();
-      target_ = campaign_.steps - saved_;
-      return enter(Spent::productive, cycle_for(*condition_).time_for(target_));
-    }
+    if (state_ == Spent::restart && best_condition() == condition_) return begin_stretch();
     if (state_ == Spent::productive) settle(kNever);
+    if (state_ == Spent::productive && asks_again_) {
+      history_.spent[Spent::checkpoints] -= hidden_flush();
+      flushing_ = {now_ + hidden_flush(), cycle_.steps};
+      return begin_stretch();
+    }
     if (saved_ < campaign_.steps) resume();
   }
 
   /// Books the stretch of steps that ends now, as it was after `elapsed`.
   void settle(Seconds elapsed) {
-    const SaveCycle cycle = cycle_for(*condition_);
-    const auto [saved, saving, lost, working] = cycle.after(elapsed, target_);
+    const SaveCycle& cycle = cycle_;
+    auto [saved, saving, lost, working] = cycle.after(elapsed, target_);
+    if (const auto [until, steps] = std::exchange(flushing_, {}); now_ < until) {
+      saved -= steps;
+      lost += steps * cycle.step;
+    }
+    history_.saves += saved / cycle.steps;
+    history_.saved_work += saved * cycle.step;
     const Seconds ideal = std::min(cycle.step, campaign_.ideal_step * options_.slowness);
     history_.spent[Spent::productive] += saved * ideal;
     history_.spent[Spent::degraded] += saved * (cycle.step - ideal);
@@ -182,28 +239,36 @@ class CheckpointedRun {
 
   /// The steps of this stretch that will be done when the one that runs at `time` ends.
   [[nodiscard]] double steps_begun_by(Seconds time) const {
-    const SaveCycle cycle = cycle_for(*condition_);
+    const SaveCycle& cycle = cycle_;
     const Seconds working = cycle.after(std::max(Seconds(), time - state_began_), target_).working;
     return std::clamp(std::ceil(working / cycle.step - 1e-9), 1.0, target_);
   }
 
   void stop_after(double steps) {
+    asks_again_ = false;
     target_ = std::min(target_, steps);
-    end_state_at(state_began_ + cycle_for(*condition_).time_for(target_));
+    end_state_at(state_began_ + cycle_.time_for(target_));
   }
 
   void fail(const Fault& fault) {
-    bool stops = false;
+    std::vector<int> needed;
     for (int node = fault.node; node < fault.node + fault.nodes; ++node) {
-      if (campaign_.expendable.contains(node)) continue;
-      stops = stops || roster_.uses(node);
-      if (settings_.policy() != Recovery::replace && health_.take_down(node, *fault.repair)) {
+      if (!campaign_.expendable.contains(node)) needed.push_back(node);
+    }
+    if (needed.empty()) return;
+    const bool stops = std::ranges::any_of(needed, [this](int node) { return roster_.uses(node); });
+    const auto first_spare = std::ranges::lower_bound(needed, campaign_.whole.nodes);
+    const bool replaced = decide_recovery(false, {needed.begin(), first_spare}) == Recovery::replace;
+    for (const int node : needed) {
+      if (!replaced && health_.take_down(node, *fault.repair)) {
         roster_.take_down(node);
         count_down(node, 1);
       }
     }
+    if (state_ == Spent::waiting && settings_.has_own_recovery()) return resume();
     if (!stops || state_ == Spent::waiting) return;
     ++history_.failures;
+    interrupted_at_ = now_;
     if (state_ == Spent::productive) settle(now_ - state_began_);
     if (state_ != Spent::detection) enter(Spent::detection, settings_.detection);
   }
@@ -220,7 +285,7 @@ class CheckpointedRun {
     if (state_ == Spent::waiting) return resume();
     const Condition* best = state_ == Spent::productive ? best_condition() : nullptr;
     if (best == nullptr || best->nodes <= condition_->nodes) return;
-    const double between = cycle_for(*condition_).steps;
+    const double between = cycle_.steps;
     const double begun = steps_begun_by(now_);
     stop_after(between >= campaign_.steps - saved_ ? begun : std::ceil(begun / between) * between);
   }
@@ -229,6 +294,8 @@ class CheckpointedRun {
     market_->change();
     if (state_ == Spent::waiting || market_->nodes() >= spot_in_use_) return use_new_nodes();
     ++history_.preemptions;
+    interrupted_at_ = now_;
+    decide_recovery(true, {});
     if (state_ == Spent::productive) save_on_notice();
     resume();
   }
@@ -236,7 +303,7 @@ class CheckpointedRun {
   // The warning came a while ago. If there was time, the job then ended its step and saved.
   void save_on_notice() {
     const double steps = steps_begun_by(now_ - settings_.spot->notice);
-    const Seconds spare = now_ - state_began_ - cycle_for(*condition_).time_for(steps);
+    const Seconds spare = now_ - state_began_ - cycle_.time_for(steps);
     if (spare < Seconds()) return settle(now_ - state_began_);
     target_ = steps;
     settle(kNever);
@@ -251,8 +318,7 @@ class CheckpointedRun {
     const Seconds restart = settings_.restart_time(cycle.save) + settings_.detection;
     const Seconds period = cycle.time_for(cycle.steps);
     const double stretch = expected_time(period, restart, mean_time_to_fault(settings_, fleet_)) / period;
-    const double saved =
-        state_ == Spent::productive ? cycle_for(*condition_).after(now_ - state_began_, target_).saved : 0;
+    const double saved = state_ == Spent::productive ? cycle_.after(now_ - state_began_, target_).saved : 0;
     const Seconds margin =
         2 * restart + (on_spot.steps < campaign_.steps ? on_spot.time_for(on_spot.steps) : Seconds());
     return *settings_.spot->deadline -
@@ -282,6 +348,8 @@ class CheckpointedRun {
   const Campaign& campaign_;
   const Reliability& settings_;
   HistoryOptions options_;
+  std::shared_ptr<const RunPolicies> policies_;
+  bool shrinks_;  // By the latest decision.
   int fleet_;
   NodeHealth health_;
   Roster roster_;
@@ -291,7 +359,10 @@ class CheckpointedRun {
   int spot_in_use_ = 0;
   std::optional<SpotMarket> market_;                                       // Empty on demand.
   mutable std::map<std::pair<const Condition*, bool>, SaveCycle> cycles_;  // And whether it is on spot nodes.
-  bool began_on_spot_ = false;
+  SaveCycle cycle_;                                                        // Of the stretch that is running.
+  bool asks_again_ = false;
+  std::pair<Seconds, double> flushing_;  // Until when the last so many steps before it cannot be restored.
+  Seconds interrupted_at_;
   const Condition* condition_;
 
   Seconds now_;  // Up to which the time is booked.

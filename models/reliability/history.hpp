@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "models/reliability/cycle.hpp"
+#include "models/reliability/policies.hpp"
 #include "sim/tally.hpp"
 
 // One course that a whole run could take. It has no flows, so a process can simulate many.
@@ -43,6 +44,9 @@ struct Campaign {
   /// `Recovery::shrink`.
   std::function<const Condition*(const std::vector<int>& lost)> shrunk;
 
+  /// Null stands for the built-in ones that the settings name.
+  std::shared_ptr<const RunPolicies> policies;
+
   [[nodiscard]] int spot_nodes() const { return whole.nodes - stable_nodes; }
 };
 
@@ -62,6 +66,9 @@ struct History {
   int failures = 0;
   int preemptions = 0;
   int events = 0;
+  int decisions = 0;  ///< Of programs and callables.
+  double saves = 0;
+  Seconds saved_work;      ///< In those saves.
   Seconds node_time;       ///< That is paid for,
   Seconds spot_node_time;  ///< and of that, at the spot price.
   Joules above_idle;

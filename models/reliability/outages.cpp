@@ -7,20 +7,22 @@
 
 namespace rehearse {
 
-Outages::Outages(Engine& engine, const Reliability& settings, int seed, std::vector<GpuRange> nodes,
-                 std::vector<GpuRange> spot_nodes, Lose lose)
+Outages::Outages(Engine& engine, const Reliability& settings, const Cluster& cluster,
+                 std::vector<GpuRange> nodes, std::vector<GpuRange> spot_nodes, Lose lose)
     : engine_(engine),
       settings_(settings),
+      recovery_(settings.recovery_policy(), cluster),
+      seed_(cluster.seed),
       lose_(std::move(lose)),
       nodes_(std::move(nodes)),
       spare_from_(settings.spares),
       spot_nodes_(std::move(spot_nodes)),
       held_since_(engine.now()) {
   if (std::ranges::any_of(nodes_, [](GpuRange gpus) { return gpus.count > 0; }))
-    health_.emplace(engine, settings, static_cast<int>(nodes_.size()), seed,
+    health_.emplace(engine, settings, static_cast<int>(nodes_.size()), seed_,
                     NodeHealth::Listener{[this](const Fault& fault) { strike(fault); }});
   if (spot_nodes_.empty()) return;
-  market_.emplace(*settings.spot, seed, engine.now());
+  market_.emplace(*settings.spot, seed_, engine.now());
   follow_market(static_cast<int>(spot_nodes_.size()));
   counts_.preemptions = 0;  // Nodes that cannot be had at the start were not taken away.
 }
@@ -32,8 +34,19 @@ void Outages::stop() {
 }
 
 // They take the spares, or the new nodes, that the job would.
-Seconds Outages::wait_for_node(Seconds repair) {
-  if (settings_.policy() == Recovery::replace) return {};
+Seconds Outages::wait_for_node(const Fault& fault) {
+  const Seconds repair = fault.repair.value();
+  const auto spares =
+      std::ranges::count_if(spare_from_, [this](Seconds from) { return from <= engine_.now(); });
+  if (recovery_.decide({.now = engine_.now(),
+                        .history = seed_,
+                        .goes_on = true,
+                        .nodes = static_cast<int>(nodes_.size()),
+                        .lost = fault.nodes,
+                        .spares = static_cast<int>(spares),
+                        .mean_repair = settings_.repair.mean,
+                        .shrunk_step = [] { return std::optional<Seconds>(); }}) == Recovery::replace)
+    return {};
   const auto spare = std::ranges::min_element(spare_from_);
   if (spare == spare_from_.end() || *spare >= engine_.now() + repair) return repair;
   return std::max(Seconds(), std::exchange(*spare, engine_.now() + repair) - engine_.now());
@@ -45,7 +58,7 @@ void Outages::strike(const Fault& fault) {
   for (int node = fault.node; node < std::min<long>(fault.node + fault.nodes, std::ssize(nodes_)); ++node) {
     if (nodes_[node].count == 0) continue;
     struck = true;
-    const Seconds wait = std::max(Seconds(), wait_for_node(*fault.repair) - settings_.detection);
+    const Seconds wait = std::max(Seconds(), wait_for_node(fault) - settings_.detection);
     lose_(nodes_[node], settings_.detection, wait + settings_.restart_time({}));
   }
   counts_.failures += struck ? 1 : 0;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "models/reliability/node_health.hpp"
+#include "models/reliability/policies.hpp"
 #include "models/reliability/spot_market.hpp"
 #include "platforms/gpu_range.hpp"
 
@@ -17,7 +18,7 @@ class Outages {
 
   /// The references must outlive this. `nodes` has the GPUs of each of the job's nodes, or none if the job
   /// needs it.
-  Outages(Engine& engine, const Reliability& settings, int seed, std::vector<GpuRange> nodes,
+  Outages(Engine& engine, const Reliability& settings, const Cluster& cluster, std::vector<GpuRange> nodes,
           std::vector<GpuRange> spot_nodes, Lose lose);
 
   void stop();
@@ -28,13 +29,15 @@ class Outages {
 
  private:
   void strike(const Fault& fault);
-  Seconds wait_for_node(Seconds repair);
+  Seconds wait_for_node(const Fault& fault);
   void follow_market(int held_before);
   void preempt(int node);
   void book_spot_time();
 
   Engine& engine_;
   const Reliability& settings_;
+  ActivePolicy<RecoveryPolicy> recovery_;
+  int seed_;
   Lose lose_;
   std::vector<GpuRange> nodes_;
   std::vector<Seconds> spare_from_;

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "models/policy_choice.hpp"
 #include "sim/units.hpp"
 #include "sim/values/enum_names.hpp"
 #include "sim/values/time_notation.hpp"
@@ -37,6 +38,7 @@ struct Checkpointing {
   SaveMode mode = SaveMode::blocking;
   Seconds overhead{1};
   int keep = 3;
+  PolicyChoice policy = "periodic";
 };
 
 struct SaveCost {
@@ -130,7 +132,7 @@ struct Reliability {
   std::vector<Fault> faults;
   Seconds detection;
   RepairTime repair;
-  std::optional<Recovery> recovery;
+  std::optional<PolicyChoice> recovery;
   int spares = 0;
   std::optional<Seconds> restart;
   Seconds startup = 5 * kMinute;
@@ -140,9 +142,18 @@ struct Reliability {
   bool only_listed =
       false;  ///< A queue draws the faults of its jobs, so the rates only decide how often they save.
 
+  /// A user's policy may choose any, so it counts as the one that rules out least.
   [[nodiscard]] Recovery policy() const {
-    return recovery.value_or(spares > 0 ? Recovery::spares : Recovery::replace);
+    if (!recovery) return spares > 0 ? Recovery::spares : Recovery::replace;
+    const auto& names = names_of(Recovery{});
+    return has_own_recovery()
+               ? Recovery::shrink
+               : static_cast<Recovery>(std::ranges::find(names, recovery->name) - names.begin());
   }
+  [[nodiscard]] PolicyChoice recovery_policy() const {
+    return recovery.value_or(std::string(name_of(policy())));
+  }
+  [[nodiscard]] bool has_own_recovery() const { return recovery && recovery->is_users(); }
   [[nodiscard]] bool has_failures() const {
     return failures_per_1000_node_days > 0 || racks || trace || !faults.empty();
   }

@@ -38,7 +38,11 @@ Prompt Dataset::next(std::optional<int> source) {
   if (!id) id = find_next(std::nullopt);
   exhausted_ = exhausted_ || !id;
   if (!id) id = static_cast<int>(cursors_.back()++ % recipe_.dataset_prompts.value());
-  return prompts_.prompt(*id, recipe_.dataset_prompts ? records_[*id].visits++ : 0, false);
+  return visit(*id);
+}
+
+Prompt Dataset::visit(int id) {
+  return prompts_.prompt(id, recipe_.dataset_prompts ? records_[id].visits++ : 0, false);
 }
 
 Prompt Dataset::current(Prompt prompt) const {

@@ -18,6 +18,8 @@ class Dataset {
 
   /// The next prompt that is not retired, of any source or of one.
   Prompt next(std::optional<int> source);
+  /// A particular prompt, even if it is retired.
+  Prompt visit(int id);
 
   /// With its pass rate under the generators' weights.
   [[nodiscard]] Prompt current(Prompt prompt) const;

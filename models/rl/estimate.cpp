@@ -5,7 +5,6 @@
 
 #include "models/inference/iteration_costs.hpp"
 #include "models/inference/replica_speed.hpp"
-#include "models/rl/plan.hpp"
 #include "models/rl/prompts.hpp"
 #include "models/rl/weight_sync.hpp"
 #include "models/training/bounds.hpp"
@@ -19,10 +18,9 @@ double rollouts_in_step(const RlRecipe& recipe) {
 }
 
 /// A pass without backward takes about a third of one with it.
-Seconds training_time(const RlRecipe& recipe, const RlPlan& plan, const Topology& topology) {
+Seconds training_time(const RlRecipe& recipe, const RlPlan& plan, const Topology& topology, double length) {
   TrainingJob job = plan.trainer().job;
   Recipe& passes = job.recipe;
-  const double length = plan.served.typical_context;
   if (recipe.train.micro_batch_sequences)
     passes.seq_len = static_cast<int>(std::ceil(length / passes.cp)) * passes.cp;
   passes.global_batch =
@@ -43,9 +41,10 @@ Value most_that(Value limit, const Holds& holds) {
 }
 
 /// With the rollouts spread so that all replicas end together.
-Seconds generation_time(const RlJob& job, const RlPlan& plan, const Topology& topology) {
+Seconds generation_time(const RlJob& job, const RlPlan& plan, const Topology& topology,
+                        double response_tokens) {
   const RlRecipe& recipe = job.recipe;
-  const Backlog rollout = Backlog::of_rollout(mean_prompt(recipe), mean_response(recipe));
+  const Backlog rollout = Backlog::of_rollout(mean_prompt(recipe), response_tokens);
   const double longest = recipe.mode == RlMode::async ? rollout.tokens : recipe.response_tokens.limit();
   const double all = rollouts_in_step(recipe);
   std::vector<std::pair<ReplicaSpeed, int>> kinds;
@@ -53,7 +52,7 @@ Seconds generation_time(const RlJob& job, const RlPlan& plan, const Topology& to
     const ServingSite site = site_of(topology, generator.serving, generator.gpus);
     IterationCosts costs(plan.served, generator.serving, job.cluster, site, job.constants);
     kinds.emplace_back(
-        ReplicaSpeed(costs, generator.serving, generator.kv_capacity, plan.served.typical_context),
+        ReplicaSpeed(costs, generator.serving, generator.kv_capacity, mean_prompt(recipe) + response_tokens),
         generator.replicas());
   }
   return most_that(kinds.front().first.time_for(rollout * all, longest), [&](Seconds time) {
@@ -79,18 +78,25 @@ Seconds sync_time(const RlPlan& plan, const Topology& topology) {
 
 }  // namespace
 
-StepEstimate estimate_step(const RlJob& job, const Topology& topology) {
-  const RlPlan plan(job);
+Seconds RlEstimate::step(const RlRecipe& recipe) const {
+  const bool overlap = recipe.batches_ahead() > 0 && recipe.mode != RlMode::sync;
+  const Seconds work = overlap ? std::max(training, generation) : training + generation;
+  return recipe.syncs_in_background() ? std::max(work, sync) : work + sync;
+}
+
+RlEstimate estimate_work(const RlJob& job, const RlPlan& plan, const Topology& topology,
+                         double response_tokens) {
   const bool fits = memory_of(plan.trainer().job, plan.trainer().plan).fits() &&
                     std::ranges::all_of(plan.generators, [&job](const ReplicaPlan& each) {
                       return each.budget <= job.cluster.pool_with(each.gpus.first).gpu.memory;
                     });
-  const Seconds training = training_time(job.recipe, plan, topology);
-  const Seconds generation = generation_time(job, plan, topology);
-  const bool overlap = job.recipe.batches_ahead() > 0 && job.recipe.mode != RlMode::sync;
-  const Seconds work = overlap ? std::max(training, generation) : training + generation;
-  const Seconds sync = sync_time(plan, topology);
-  return {job.recipe.syncs_in_background() ? std::max(work, sync) : work + sync, fits};
+  return {training_time(job.recipe, plan, topology, mean_prompt(job.recipe) + response_tokens),
+          generation_time(job, plan, topology, response_tokens), sync_time(plan, topology), fits};
+}
+
+StepEstimate estimate_step(const RlJob& job, const Topology& topology) {
+  const RlEstimate work = estimate_work(job, RlPlan(job), topology, mean_response(job.recipe));
+  return {work.step(job.recipe), work.may_fit};
 }
 
 }  // namespace rehearse

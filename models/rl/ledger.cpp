@@ -10,16 +10,17 @@ Ledger::Ledger(const Engine& engine, const std::vector<GpuSet>& sets, bool with_
       sets_(sets),
       since_(engine_.now()),
       in_use_(sets.size()),
+      reassigned_(sets.size()),
       gpu_seconds_(sets.size()) {
   for (const Phase phase : PhaseTimes::kinds())
     tracks_[phase] = timeline.add_track("phases", std::string(name_of(phase)));
 }
 
-Use Ledger::idle_use(const GpuSet& set) const {
+Use Ledger::idle_use(bool generates, bool trains) const {
   if (entries_[Phase::weight_sync] + entries_[Phase::switching] > 0) return Use::weight_sync;
   if (entries_[Phase::rollout] + entries_[Phase::validation] > 0) {
-    if (set.generates) return Use::tail;
-    if (trainer_waits_ || !set.trains || entries_[Phase::validation] > 0) return Use::samples;
+    if (generates) return Use::tail;
+    if (trainer_waits_ || !trains || entries_[Phase::validation] > 0) return Use::samples;
   }
   const bool passes_run = std::ranges::any_of(
       in_use_, [](const auto& gpus) { return gpus[Use::update] + gpus[Use::reward] > 0; });
@@ -33,7 +34,13 @@ void Ledger::advance() {
   if (trainer_waits_) trainer_wait_ += elapsed;
   for (std::size_t set = 0; set < sets_.size(); ++set) {
     for (const Use use : GpuSeconds::kinds()) gpu_seconds_[set][use] += in_use_[set][use] * elapsed;
-    gpu_seconds_[set][idle_use(sets_[set])] += (sets_[set].gpus.count - in_use_[set].total()) * elapsed;
+    const auto& [gpus, pool, roles, generates, trains] = sets_[set];
+    const int idle = gpus.count - in_use_[set].total();
+    const int in_passes = in_use_[set][Use::update] + in_use_[set][Use::reward];
+    const int moved_idle =
+        std::clamp(reassigned_[set] - (generates ? in_passes : in_use_[set].total() - in_passes), 0, idle);
+    gpu_seconds_[set][idle_use(generates, trains)] += (idle - moved_idle) * elapsed;
+    if (moved_idle > 0) gpu_seconds_[set][idle_use(!generates, generates)] += moved_idle * elapsed;
   }
 }
 
@@ -49,6 +56,12 @@ void Ledger::change(GpuRange gpus, Use use, int sign) {
     in_use_[set][use] += sign * gpus.shared_with(sets_[set].gpus);
     if (in_use_[set].total() > sets_[set].gpus.count) throw SimulationError("a GPU has two uses at once");
   }
+}
+
+void Ledger::reassign(GpuRange gpus, bool to_generation) {
+  advance();
+  for (std::size_t set = 0; set < sets_.size(); ++set)
+    reassigned_[set] += (sets_[set].generates == to_generation ? -1 : 1) * gpus.shared_with(sets_[set].gpus);
 }
 
 Action Ledger::during(Phase phase, Action action) {

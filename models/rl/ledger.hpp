@@ -65,6 +65,8 @@ class Ledger {
   /// Adds GPUs to a use, or with a `sign` of -1 takes them away. The others' use follows from the phases.
   void change(GpuRange gpus, Use use, int sign);
 
+  /// These GPUs now generate, or now train, whatever their set began with.
+  void reassign(GpuRange gpus, bool to_generation);
   /// Runs an action as part of a phase.
   Action during(Phase phase, Action action);
 
@@ -81,7 +83,7 @@ class Ledger {
 
  private:
   void advance();
-  [[nodiscard]] Use idle_use(const GpuSet& set) const;
+  [[nodiscard]] Use idle_use(bool generates, bool trains) const;
 
   const Engine& engine_;
   const std::vector<GpuSet>& sets_;
@@ -89,6 +91,7 @@ class Ledger {
   Tally<Phase, int, kPhaseNames.size()> entries_;
   Tally<Phase, int, kPhaseNames.size()> tracks_;
   std::vector<Tally<Use, int, kUseNames.size()>> in_use_;
+  std::vector<int> reassigned_;  // By set: the GPUs that have the other role now.
   bool trainer_waits_ = false;
   PhaseTimes phases_;
   Seconds trainer_wait_;

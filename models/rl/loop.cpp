@@ -18,20 +18,30 @@ RlLoop::RlLoop(ClusterState& cluster, const RlJob& job, const RlPlan& plan, Fold
       queue_(recipe_),
       prompts_(recipe_, job.seed),
       sampler_(context_, prompts_, queue_, [this] { top_up(); }),
-      rollouts_(context_, prompts_,
+      splits_(recipe_.moves_gpus() ? std::make_optional<Splits>(job, plan) : std::nullopt),
+      rollouts_(context_, splits_ ? splits_->replicas() : plan.generators, prompts_,
                 {.scored =
                      [this](ScoredGroup group) {
                        sampler_.scored(std::move(group));
                        top_up();
                        advance();
                      },
-                 .rollout_ended = [this] { top_up(); }}),
-      trainer_(context_, rollouts_.reward_workers, folding),
-      sync_(weight_sync(context_)),
+                 .rollout_ended = [this] { top_up(); },
+                 .aborted =
+                     [this](const Stamp& stamp) {
+                       sampler_.aborted(stamp);
+                       top_up();
+                       advance();
+                     }}),
+      migrator_(context_, rollouts_, queue_),
+      folding_(folding),
+      side_(&sides_.emplace_back(context_, plan, rollouts_.reward_workers, folding)),
+      sync_policy_(recipe_.sync, job.cluster),
       half_switch_(ledger_.during(
           Phase::switching,
           delay(cluster.engine,
                 context_.on_host(Seconds(plan.takes_turns() ? context_.loop().switch_s / 2 : 0))))) {
+  if (splits_) reallocator_.emplace(context_, *splits_, rollouts_, queue_, [this] { top_up(); });
   if (neighbours_.inputs)
     neighbours_.inputs->supply_grew = [this] {
       context_.engine.after(Seconds(), [this] { hear_of_inputs(); });
@@ -67,22 +77,46 @@ void RlLoop::start(Engine::Callback step_ended, Engine::Callback done) {
 void RlLoop::top_up() {
   if (ended_) return;
   rollouts_.top_up(sampler_);
+  migrator_.consult();
   neighbours_.changed();
 }
 
 void RlLoop::begin_step() {
   step_ = {.preempted_tokens = -rollouts_.fleet.counts().preempted};
   prompts_.set_step(static_cast<int>(outcome_.steps.size()));
-  if (!recipe_.syncs_in_background() || outcome_.steps.empty()) rollouts_.resume();
+  const Action move = reallocator_ ? reallocator_->before_step() : in_order({});
+  if (std::exchange(halted_for_sync_, false)) rollouts_.resume();
   generating_ = true;
+  // A move that costs nothing is over before any rollout starts.
+  if (!recipe_.moves.are_free) top_up();
+  move([this] { ready_trainer(); });
+}
+
+void RlLoop::ready_trainer() {
+  if (!reallocator_) return await_samples();
+  const RlPlan& plan = reallocator_->plan();
+  const auto known =
+      std::ranges::find(sides_, &plan, [](const TrainingSide& each) { return &each.context.plan; });
+  side_ = known != sides_.end() ? &*known
+                                : &sides_.emplace_back(context_, plan, rollouts_.reward_workers, folding_);
   top_up();
+  reallocator_->lend_if_idle (*side_)([this] { await_samples(); });
+}
+
+void RlLoop::await_samples() {
   trainer_waits_ = true;
   advance();
 }
 
 void RlLoop::advance() {
   if (!trainer_waits_) return;
-  const int groups = trainer_.groups_wanted(static_cast<int>(queue_.chosen().size()));
+  if (reallocator_ && reallocator_->is_lent()) {
+    trainer_waits_ = !queue_.step_is_full();
+    ledger_.set_trainer_waits(trainer_waits_);
+    if (!trainer_waits_) reallocator_->take_back (*side_)([this] { await_samples(); });
+    return;
+  }
+  const int groups = side_->trainer.groups_wanted(static_cast<int>(queue_.chosen().size()));
   if (recipe_.mode == RlMode::sync && queue_.step_is_full() && generating_) return stop_generation();
   trainer_waits_ = groups == 0;
   ledger_.set_trainer_waits(trainer_waits_);
@@ -98,10 +132,8 @@ void RlLoop::stop_generation() {
     rollouts_.abort();
     queue_.drop_rest();
   });
-  in_order({rollouts_.halt(), abort, half_switch_, turn_for_step(outcome_.steps.size() + 1)})([this] {
-    trainer_waits_ = true;
-    advance();
-  });
+  in_order({rollouts_.halt(), abort, half_switch_, turn_for_step(outcome_.steps.size() + 1)})(
+      [this] { await_samples(); });
 }
 
 void RlLoop::train(int groups) {
@@ -111,17 +143,35 @@ void RlLoop::train(int groups) {
     step_.trained += sums_of(group.rollouts);
     for (const ScoredRollout& rollout : group.rollouts) ++outcome_.staleness[queue_.step() - rollout.version];
   }
-  trainer_.train(taken)([this] {
-    if (trainer_.step_is_complete())
-      return recipe_.syncs_in_background() ? publish_weights() : sync_weights();
-    trainer_waits_ = true;
-    advance();
-  });
+  side_->trainer.train(taken)([this] { side_->trainer.step_is_complete() ? end_update() : await_samples(); });
 }
 
 Action RlLoop::on_trainer(Action sync) {
-  return neighbours_.locks->holding(context_.plan.trainer().gpus,
+  return neighbours_.locks->holding(side_->context.plan.trainer().gpus,
                                     ledger_.during(Phase::weight_sync, std::move(sync)));
+}
+
+bool RlLoop::validates_now() const {
+  return recipe_.validation && !recipe_.is_sampled() &&
+         (outcome_.steps.size() + 1) % recipe_.validation->every == 0;
+}
+
+// Weights that lag further would let too few groups start to fill the next step.
+void RlLoop::end_update() {
+  const int trained = queue_.step() + 1;
+  const int lag = trained - published_;
+  const bool must =
+      lag > std::min<double>(recipe_.batches_ahead(), recipe_.staleness_bound().value_or(lag)) ||
+      recipe_.mode == RlMode::sync || validates_now() || trained == recipe_.steps;
+  const Seconds now = context_.engine.now();
+  if (sync_policy_.decide({now, trained, lag, must, queue_.ready(), rollouts_.fleet.load(), last_sync_})) {
+    return recipe_.syncs_in_background() ? publish_weights() : sync_weights();
+  }
+  if (must)
+    sync_policy_.choice.refuse(now,
+                               "it leaves out a sync that the run needs; answer true where must is true");
+  ++outcome_.skipped_syncs;
+  end_step();
 }
 
 void RlLoop::sync_weights() {
@@ -131,19 +181,26 @@ void RlLoop::sync_weights() {
                recipe_.partial_rollout ? rollouts_.halt() : rollouts_.drain(),
                instant([this] { ledger_.set_trainer_waits(false); })};
   }
-  actions.insert(actions.end(), {on_trainer(in_order({sync_.gather, sync_.send, sync_.load, sync_.put_away})),
-                                 half_switch_});
+  actions.insert(
+      actions.end(),
+      {on_trainer(in_order({side_->sync.gather, side_->sync.send, side_->sync.load, side_->sync.put_away})),
+       half_switch_});
   if (!recipe_.in_flight_updates || context_.plan.takes_turns())
     actions.push_back(instant([this] { rollouts_.fleet.drop_caches(); }));
-  if (recipe_.validation && !recipe_.is_sampled() &&
-      (outcome_.steps.size() + 1) % recipe_.validation->every == 0)
-    actions.push_back(rollouts_.validate());
-  in_order(std::move(actions))([this] { end_step(); });
+  actions.push_back(
+      instant([this, began = context_.engine.now()] { last_sync_ = context_.engine.now() - began; }));
+  if (validates_now()) actions.push_back(rollouts_.validate());
+  in_order(std::move(actions))([this] {
+    halted_for_sync_ = true;
+    queue_.set_version(published_ = queue_.step() + 1);
+    end_step();
+  });
 }
 
 void RlLoop::publish_weights() {
-  on_trainer(in_order({sync_.gather, sync_.put_away}))([this] {
-    ++published_;
+  on_trainer(in_order({side_->sync.gather, side_->sync.put_away}))([this, began = context_.engine.now()] {
+    last_sync_ = context_.engine.now() - began;
+    published_ = queue_.step() + 1;
     end_step();
     deliver_weights();
   });
@@ -154,8 +211,8 @@ void RlLoop::deliver_weights() {
   if (ended_ || delivering_ > delivered_ || delivered_ == published_) return;
   delivering_ = published_;
   ledger_.during(Phase::weight_sync,
-                 in_order({sync_.send, recipe_.partial_rollout ? rollouts_.halt() : rollouts_.drain(),
-                           sync_.load}))([this] {
+                 in_order({side_->sync.send, recipe_.partial_rollout ? rollouts_.halt() : rollouts_.drain(),
+                           side_->sync.load}))([this] {
     if (ended_) return;
     if (!recipe_.in_flight_updates) rollouts_.fleet.drop_caches();
     queue_.set_version(delivered_ = delivering_);
@@ -178,6 +235,7 @@ void RlLoop::end_step() {
   step_.phases = ledger_.take_phases();
   step_.trainer_wait = ledger_.take_trainer_wait();
   step_.preempted_tokens += rollouts_.fleet.counts().preempted;
+  if (reallocator_) reallocator_->record(step_);
   outcome_.steps.push_back(step_);
   outcome_.trained += step_.trained;
   step_ended_();
@@ -185,7 +243,7 @@ void RlLoop::end_step() {
   if (recipe_.is_sampled() && outcome_.steps.size() == filling_steps(recipe_, recipe_.simulated_steps()))
     sample_.filled = tally();
   queue_.next_step();
-  trainer_.next_step();
+  side_->trainer.next_step();
   begin_step();
 }
 
@@ -211,15 +269,18 @@ const RlOutcome& RlLoop::tally() {
   outcome_.dropped =
       rollouts.aborted + queue_.dropped().rollouts + budget.filtered.rollouts + budget.pruned.rollouts;
   outcome_.in_flight = rollouts.unscored + waiting.rollouts;
-  const double spent =
-      recipe_.aborts() ? outcome_.generation.decoded - rollouts.validation_tokens : budget.scored_tokens;
+  const double spent = recipe_.aborts() ? outcome_.generation.decoded - rollouts.validation_tokens
+                                        : budget.scored_tokens + rollouts.aborted_tokens;
   outcome_.wasted_tokens = spent - waiting.generated - budget.useful.generated;
   outcome_.migrations = static_cast<double>(rollouts_.fleet.migrations());
   outcome_.peak_kv_share = rollouts_.fleet.peak_kv_share();
   outcome_.update_flops = outcome_.reward_flops = Flops();
-  for (const Role& role : trainer_.roles())
-    (role.plan().kind == RoleKind::reward_model ? outcome_.reward_flops : outcome_.update_flops) +=
-        role.flops();
+  for (const TrainingSide& side : sides_) {
+    for (const Role& role : side.trainer.roles())
+      (role.plan().kind == RoleKind::reward_model ? outcome_.reward_flops : outcome_.update_flops) +=
+          role.flops();
+  }
+  if (reallocator_) outcome_.moves = reallocator_->counts();
   outcome_.link_loads = transfers_.link_loads();
   return outcome_;
 }
@@ -227,13 +288,15 @@ const RlOutcome& RlLoop::tally() {
 void RlLoop::finish() {
   tally();
   if (recipe_.is_sampled()) outcome_ = extrapolate(recipe_, sample_);
-  outcome_.update = trainer_.roles().front().update_breakdown();
-  outcome_.memory = memory_of(context_, trainer_.roles());
+  outcome_.update = side_->trainer.roles().front().update_breakdown();
+  for (const TrainingSide& side : sides_)
+    outcome_.memory = memory_of(side.context, side.trainer.roles(), std::move(outcome_.memory));
+  if (reallocator_) reallocator_->stop();
   outcome_.timeline = ledger_.timeline.tracks();
   ended_ = true;
   for (const std::shared_ptr<Handover>& consumer : neighbours_.consumers) consumer->close();
-  in_order({recipe_.syncs_in_background() ? rollouts_.halt() : in_order({}),
-            instant([this] { rollouts_.abort(); })})(done_);
+  in_order({halted_for_sync_ ? in_order({}) : rollouts_.halt(), instant([this] { rollouts_.abort(); })})(
+      done_);
 }
 
 const RlOutcome& RlLoop::outcome() const {

@@ -3,8 +3,9 @@
 #include <optional>
 
 #include "models/rl/extrapolation.hpp"
-#include "models/rl/trainer.hpp"
-#include "models/rl/weight_sync.hpp"
+#include "models/rl/migration/migrator.hpp"
+#include "models/rl/reallocation/reallocator.hpp"
+#include "models/rl/sync_policy.hpp"
 
 namespace rehearse {
 
@@ -34,12 +35,16 @@ class RlLoop {
   Action turn_for_step(std::size_t step);
   void hear_of_inputs();
   void begin_step();
+  void ready_trainer();
+  void await_samples();
   void top_up();
   [[nodiscard]] bool is_over() const;
   void advance();
   void stop_generation();
   void train(int groups);
   Action on_trainer(Action sync);
+  void end_update();
+  [[nodiscard]] bool validates_now() const;
   void sync_weights();
   void publish_weights();
   void deliver_weights();
@@ -57,14 +62,21 @@ class RlLoop {
   SampleQueue queue_;
   Prompts prompts_;
   Sampler sampler_;
+  std::optional<Splits> splits_;  // Only where GPUs move, as is `reallocator_`.
   Rollouts rollouts_;
-  Trainer trainer_;
-  WeightSync sync_;
+  Migrator migrator_;
+  std::optional<Reallocator> reallocator_;
+  Folding folding_;
+  std::deque<TrainingSide> sides_;  // For each split that the run has had.
+  TrainingSide* side_;
+  ActivePolicy<SyncPolicy> sync_policy_;
   Action half_switch_;
 
   bool generating_ = false;
   bool trainer_waits_ = false;
-  int published_ = 0;  // Versions of the weights, when they travel in the background.
+  bool halted_for_sync_ = true;
+  Seconds last_sync_;
+  int published_ = 0;  // Versions of the weights. They differ when those travel in the background.
   int delivering_ = 0;
   int delivered_ = 0;
   Seconds step_start_;

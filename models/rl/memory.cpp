@@ -42,7 +42,8 @@ class MemoryCheck {
     if (role.frozen() || (forward && role.offloads_optimizer)) parts.optimizer = Bytes();
     if (role.borrows_weights && !plan_.trainer().offloads_parameters) parts.weights = Bytes();
     const Bytes others = plan_.resident_on(set, &role);
-    const Bytes all = parts.allocated() + others + (set.generates ? kSleepingEngine : Bytes());
+    const Bytes all = parts.allocated() + others +
+                      (set.generates || job_.recipe.trainers_generate ? kSleepingEngine : Bytes());
     keep({allocator_of(role).verdict(all, parts.short_lived(), Bytes()), phase, set.pool,
           fmt::format("rl.{}", name_of(role.kind)), parts.allocated(), others, parts});
     if (use.storage_overflow) memory.host_overflow = use.storage_overflow;
@@ -67,11 +68,7 @@ class MemoryCheck {
 
   void keep(PhaseMemory use) {
     use.capacity = job_.cluster.pools[use.pool].gpu.memory;
-    const auto same = std::ranges::find_if(memory.phases, [&](const PhaseMemory& other) {
-      return other.phase == use.phase && other.pool == use.pool;
-    });
-    if (same == memory.phases.end()) return memory.phases.push_back(std::move(use));
-    if (use.needed > same->needed) *same = std::move(use);
+    memory.keep(std::move(use));
   }
 
   const RlJob& job_;
@@ -80,12 +77,20 @@ class MemoryCheck {
 
 }  // namespace
 
+void RlMemory::keep(PhaseMemory use) {
+  const auto same = std::ranges::find_if(
+      phases, [&](const PhaseMemory& other) { return other.phase == use.phase && other.pool == use.pool; });
+  if (same == phases.end()) return phases.push_back(std::move(use));
+  if (use.needed > same->needed) *same = std::move(use);
+}
+
 const PhaseMemory& RlMemory::tightest() const {
   return *std::ranges::max_element(phases, {}, &PhaseMemory::pressure);
 }
 
-RlMemory memory_of(const RlContext& context, const std::deque<Role>& roles) {
+RlMemory memory_of(const RlContext& context, const std::deque<Role>& roles, RlMemory earlier) {
   MemoryCheck check(context);
+  check.memory = std::move(earlier);
   for (const GpuSet& set : context.plan.sets) {
     for (const ReplicaPlan& generator : context.plan.generators) {
       if (generator.gpus.overlaps(set.gpus)) check.add_generation(generator, set);

@@ -24,11 +24,13 @@ struct RlMemory {
   std::vector<PhaseMemory> phases;
   std::optional<StorageOverflow> host_overflow;
 
+  /// Unless its phase has needed more in that pool.
+  void keep(PhaseMemory use);
   [[nodiscard]] const PhaseMemory& tightest() const;
   [[nodiscard]] bool fits() const { return tightest().fullness() <= 1 + 1e-9 && !host_overflow; }
 };
 
-/// After the roles have run.
-RlMemory memory_of(const RlContext& context, const std::deque<Role>& roles);
+/// After the roles have run. `earlier` is of other splits of the GPUs.
+RlMemory memory_of(const RlContext& context, const std::deque<Role>& roles, RlMemory earlier);
 
 }  // namespace rehearse

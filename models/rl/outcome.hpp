@@ -16,6 +16,14 @@ struct StepRecord {
   RolloutSums trained;
   double preempted_tokens = 0;
   std::optional<double> pass_rate;  ///< The surrogate's, after it.
+  int generators = 0;               ///< GPUs. This and the next are only where GPUs move.
+  Seconds moving;                   ///< For which the trainer stood still for that.
+};
+
+struct MoveCounts {
+  int moves = 0;
+  int loans = 0;  ///< Steps in which the trainer's GPUs generated.
+  Bytes resharded;
 };
 
 /// What an RL run did.
@@ -34,6 +42,8 @@ struct RlOutcome {
   double dropped = 0;
   double in_flight = 0;
   double migrations = 0;
+  MoveCounts moves;
+  int skipped_syncs = 0;
   int generator_failures = 0;
   double peak_kv_share = 0;
   std::map<int, double> staleness;  ///< Trained rollouts by the steps that they lagged.

@@ -17,10 +17,10 @@ constexpr Bytes kSleepingPipeline = 1.5 * kGiB;
 
 void check_policy(const RlRecipe& recipe) {
   const Sharing& sharing = recipe.sharing;
-  if (sharing.policy == SharingPolicy::rebalance && recipe.colocated())
+  if (sharing.policy == "rebalance" && recipe.colocated())
     refuse("rl.sharing.policy",
            "rebalance moves replicas that have GPUs of their own; use placement: disaggregated, or borrow");
-  if (sharing.policy == SharingPolicy::borrow && recipe.colocated() && !sharing.interference)
+  if (sharing.policy == "borrow" && recipe.colocated() && !sharing.interference)
     refuse("rl.sharing.interference",
            "is missing, and no published figure could stand in; give how much longer work takes on a shared "
            "GPU, such as 0.15");
@@ -44,7 +44,7 @@ void check_sharing(const RlJob& job, const RlPlan& plan) {
            "need roles that are all colocated, or generators with GPUs of their own; remove first_gpu");
   if (recipe.dispatch == "static")
     refuse("rl.dispatch", "static needs a fixed set of replicas; use least-loaded");
-  if (recipe.migrate_below)
+  if (recipe.migrate_below && recipe.migration_policy() == "consolidate")
     refuse("rl.migrate_below", "rl.sharing decides which replicas a pipeline has; remove this");
   int replicas = 0;
   for (const ReplicaPlan& generator : plan.generators) {
@@ -72,8 +72,7 @@ RlJob pipeline_job(RlJob job, const PipelineRecipe& own, int index) {
       std::tie(task.prompt_tokens, task.response_tokens, task.agent, task.recorded);
   recipe.idle_offload = {true, true, true};
   if (!recipe.colocated() && !recipe.dispatch) recipe.dispatch = "least-loaded";
-  if (recipe.sharing.policy == SharingPolicy::borrow && recipe.colocated() && !recipe.migrate_below)
-    recipe.migrate_below = recipe.sharing.lend_below;
+  if (recipe.lends_tails() && !recipe.migrate_below) recipe.migrate_below = recipe.sharing.lend_below;
   recipe.pipelines.clear();
   return job;
 }
@@ -89,7 +88,7 @@ RlPlan plan_of(const RlJob& job, const std::string& name) {
 /// A tail keeps its weights, and a cache for its last rollouts.
 Bytes kept_on_gpu(const RlPipeline& pipeline) {
   const RlRecipe& recipe = pipeline.job.recipe;
-  if (recipe.sharing.policy != SharingPolicy::borrow || !recipe.colocated()) return kSleepingPipeline;
+  if (!recipe.lends_tails()) return kSleepingPipeline;
   const ReplicaPlan& generator = pipeline.plan.generators.front();
   const double tokens =
       std::min(static_cast<double>(generator.kv_capacity),

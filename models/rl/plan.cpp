@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 #include <set>
+#include <span>
 
 #include "models/rl/prompts.hpp"
 #include "models/rl/recipe_checks.hpp"
@@ -90,12 +91,12 @@ std::vector<GpuSet> sets_of(const Cluster& cluster, const RlPlan& plan) {
 
 // Weights that no setting could make room for are no mistake of the input: the run does not fit, and gets a
 // nominal cache so that it still has a time.
-void size_cache(const RlJob& job, const RlPlan& plan, ReplicaPlan& generator) {
+void size_cache(const RlJob& job, const RlPlan& plan, std::span<const GpuSet> sets, ReplicaPlan& generator) {
   const Serving& serving = generator.serving;
   const Bytes memory = job.cluster.pool_with(generator.gpus.first).gpu.memory;
   Bytes free = memory;
   Bytes resident;
-  for (const GpuSet& set : plan.sets) {
+  for (const GpuSet& set : sets) {
     if (!set.trains || !set.gpus.overlaps(generator.gpus)) continue;
     resident = std::max(resident, plan.resident_on(set));
     free = memory -
@@ -165,8 +166,26 @@ RlPlan::RlPlan(const RlJob& job) : of_other_pipelines(job.others_on_gpu) {
 
   check_connected(job.cluster, gpus_in_use());
   relay_hops(job, *this);
-  for (ReplicaPlan& generator : generators) size_cache(job, *this, generator);
+  for (ReplicaPlan& generator : generators) size_cache(job, *this, sets, generator);
   for (const RolePlan& role : roles) check_passes(recipe, role);
+}
+
+RlPlan::RlPlan(const RlJob& job, const RlPlan& first, GpuRange trainer, std::vector<ReplicaPlan> replicas)
+    : generators(std::move(replicas)),
+      environment(first.environment),
+      served(first.served),
+      of_other_pipelines(first.of_other_pipelines) {
+  RoleGpus gpus = place_roles(job);
+  gpus["rl.train"] = {{trainer}};
+  roles = plan_roles(job, gpus);
+  sets = sets_of(job.cluster, *this);
+}
+
+ReplicaPlan RlPlan::replicas_on(const RlJob& job, const ReplicaPlan& like, GpuRange gpus) const {
+  ReplicaPlan replicas{like.key, like.serving.on(job.cluster.pool_with(gpus.first).gpu), gpus};
+  check(replicas, job.model, job.cluster);
+  size_cache(job, *this, {}, replicas);
+  return replicas;
 }
 
 std::vector<int> RlPlan::gpus_in_use() const {

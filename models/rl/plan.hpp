@@ -23,6 +23,11 @@ struct GpuSet {
 struct RlPlan {
   /// Refuses a job whose settings contradict each other, the model or the cluster.
   explicit RlPlan(const RlJob& job);
+  /// `first`, after the trainer has moved to these GPUs, and with these replicas.
+  RlPlan(const RlJob& job, const RlPlan& first, GpuRange trainer, std::vector<ReplicaPlan> replicas);
+
+  /// Replicas like these on other GPUs, which they have to themselves.
+  [[nodiscard]] ReplicaPlan replicas_on(const RlJob& job, const ReplicaPlan& like, GpuRange gpus) const;
 
   [[nodiscard]] const RolePlan& trainer() const { return roles.front(); }
 

@@ -26,10 +26,10 @@ double RlRecipe::batches_ahead() const {
 int RlRecipe::period() const { return aborts() ? 1 : 1 + static_cast<int>(std::ceil(batches_ahead())); }
 
 bool RlRecipe::steps_are_alike() const {
-  const std::string& policy = budget.policy.name;
-  const bool forgets =
-      !budget.policy.command && (policy == "uniform" || policy == "dapo" || policy == "cppo");
-  return forgets && !learning.on && !budget.gpu_hours && pipelines.empty();
+  const PolicyChoice& policy = budget.policy;
+  const bool forgets = policy == "uniform" || policy == "dapo" || policy == "cppo";
+  const bool changes = moves_gpus() || sync != "every-step" || migration_policy().is_users();
+  return forgets && !changes && !learning.on && !budget.gpu_hours && pipelines.empty();
 }
 
 int RlRecipe::simulated_steps() const {

@@ -25,10 +25,10 @@ enum class SyncMethod : std::uint8_t { broadcast, multi_rail, sharded, relay };
 enum class Padding : std::uint8_t { none, longest, cap };
 enum class SandboxUse : std::uint8_t { episode, call };
 enum class RewardKind : std::uint8_t { outcome, process };
-enum class SharingPolicy : std::uint8_t { turns, borrow, rebalance };
+enum class LeavingRollouts : std::uint8_t { move, drain };
 
-inline const auto& names_of(SharingPolicy /*unused*/) {
-  static constexpr auto kNames = std::to_array<std::string_view>({"turns", "borrow", "rebalance"});
+inline const auto& names_of(LeavingRollouts /*unused*/) {
+  static constexpr auto kNames = std::to_array<std::string_view>({"move", "drain"});
   return kNames;
 }
 
@@ -208,10 +208,22 @@ struct ConsumedTokens {
 };
 
 struct Sharing {
-  SharingPolicy policy = SharingPolicy::turns;
+  PolicyChoice policy = "turns";
   int lend_below = 16;
   std::optional<double> interference;
   double imbalance = 2;
+};
+
+/// What it takes to move GPUs between generation and training.
+struct Moves {
+  Seconds engine_start = kMinute;
+  Seconds trainer_restart{30};
+  LeavingRollouts rollouts = LeavingRollouts::move;
+
+  // These follow from other keys.
+  std::optional<int> spot_pool;  ///< The trainer never grows into it.
+  bool are_free = false;         ///< Only the oracle's are, and it chooses the first split too.
+  std::vector<int> foreseen;     ///< The GPUs that the oracle lets generate in each step.
 };
 
 struct RlRecipe {
@@ -236,7 +248,10 @@ struct RlRecipe {
   std::shared_ptr<const Recorded> recorded;  ///< What the file of lengths or of episodes holds.
 
   std::optional<Placement> placement;
-  std::optional<std::string> allocation;
+  std::optional<PolicyChoice> allocation;
+  PolicyChoice reallocation = "none";
+  bool trainers_generate = false;
+  Moves moves;
   std::optional<int> gpus;
   RlMode mode = RlMode::sync;
   std::optional<int> staleness;
@@ -247,7 +262,9 @@ struct RlRecipe {
   bool in_flight_updates = false;
   double oversample = 1;
   std::optional<int> migrate_below;
-  std::optional<std::string> dispatch;
+  std::optional<PolicyChoice> migration;
+  std::optional<PolicyChoice> dispatch;
+  PolicyChoice sync = "every-step";
   SyncMethod weight_sync = SyncMethod::broadcast;
   std::vector<std::string> relays;
   IdleOffload idle_offload;
@@ -268,6 +285,15 @@ struct RlRecipe {
   ConsumedTokens consumed;
 
   [[nodiscard]] bool colocated() const;
+  /// Whether some GPUs change their role during the run.
+  [[nodiscard]] bool moves_gpus() const { return reallocation != "none" || trainers_generate; }
+  /// Whether a colocated pipeline may go on generating while another has the turn.
+  [[nodiscard]] bool lends_tails() const {
+    return colocated() && sharing.policy != "turns" && sharing.interference.has_value();
+  }
+  [[nodiscard]] PolicyChoice migration_policy() const {
+    return migration.value_or(migrate_below ? "consolidate" : "none");
+  }
   [[nodiscard]] int mini_batch_prompts() const { return mini_batch.value_or(prompts_per_step); }
   [[nodiscard]] TrainOn trains_on() const {
     return train_on.value_or(mode == RlMode::async ? TrainOn::mini_batch : TrainOn::batch);

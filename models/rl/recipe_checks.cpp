@@ -129,8 +129,28 @@ void check_data(const RlRecipe& recipe) {
 }
 
 void check_budget(const RlRecipe& recipe) {
-  if (recipe.budget.policy.command) return check_programs_allowed("rl.budget.policy.command");
-  check_mode(*budget_policy_of(recipe).decide(recipe, 0));
+  if (!recipe.budget.policy.is_external())
+    check_mode(*ActivePolicy<BudgetPolicyKind>(recipe.budget.policy, {}).decide(recipe, 0));
+}
+
+void check_moves(const RlRecipe& recipe) {
+  if (recipe.sync != "every-step" && (recipe.mode == RlMode::sync || recipe.batches_ahead() < 1))
+    refuse("rl.sync",
+           "no sync can be left out unless generation runs a batch ahead; use mode: async with a staleness "
+           "of 1 or more, or remove this");
+  if (recipe.migration == "consolidate" && !recipe.migrate_below)
+    refuse("rl.migrate_below",
+           "is missing, and migration: consolidate goes by it; give the rollouts that a replica may average");
+  if (!recipe.moves_gpus()) return;
+  const char* key = recipe.reallocation != "none" ? "rl.reallocation" : "rl.trainers_generate";
+  if (recipe.colocated())
+    refuse(key, "colocated GPUs already do both in turn; use placement: disaggregated, or remove this");
+  if (!recipe.pipelines.empty())
+    refuse(key, "rl.sharing decides which GPUs a pipeline has; remove this, or rl.pipelines");
+  if (!recipe.train.stages.empty())
+    refuse(key, "rl.train.stages tie the trainer to its GPUs; give its tp and pp instead, or remove this");
+  if (recipe.trainers_generate && recipe.mode != RlMode::async)
+    refuse("rl.trainers_generate", "needs mode: async; under sync, use placement: colocated");
 }
 
 void check_limit(double count, double most, const char* what, const char* key) {
@@ -174,6 +194,7 @@ void check(const RlRecipe& recipe) {
   check_batch(recipe);
   check_data(recipe);
   check_budget(recipe);
+  check_moves(recipe);
   check_size(recipe);
 }
 

@@ -20,7 +20,7 @@ void check_role(const RoleRecipe& role) {
   if (role.schedule == "custom" || role.schedule == "dualpipe") {
     refuse("training.schedule",
            fmt::format("{} needs a fixed number of micro-batches, which varying lengths lack; use 1f1b",
-                       role.schedule));
+                       role.schedule.name));
   }
   if (role.cp_mode == ContextMode::per_sequence)
     refuse("training.cp_mode", "per-sequence is not modelled in RL; use ring or all-to-all");

@@ -6,15 +6,14 @@
 namespace rehearse {
 
 // Prompts are prefilled in order, so in blocks they would reach one decoding replica after another.
-const DispatchPolicy& dispatch_of(const RlRecipe& recipe) {
+PolicyChoice dispatch_of(const RlRecipe& recipe) {
   const bool hands_off = std::ranges::count(recipe.rollout, ServingRole::prefill, &Serving::role) > 0;
-  const std::string name =
-      recipe.dispatch.value_or(recipe.mode == RlMode::sync && !hands_off ? "static" : "least-loaded");
-  return policy_named<DispatchPolicy>(name);
+  return recipe.dispatch.value_or(recipe.mode == RlMode::sync && !hands_off ? "static" : "least-loaded");
 }
 
-Rollouts::Rollouts(const RlContext& context, const Prompts& prompts, Hooks hooks)
-    : fleet({context.plan.served, context.plan.generators, dispatch_of(context.job.recipe),
+Rollouts::Rollouts(const RlContext& context, const std::vector<ReplicaPlan>& replicas, const Prompts& prompts,
+                   Hooks hooks)
+    : fleet({context.plan.served, replicas, dispatch_of(context.job.recipe),
              !agents_of(context.job.recipe).empty()},
             context.transfers, context.ledger.timeline,
             {.finished = [this](const Request& request, int replica) { end_turn(request, replica); },
@@ -29,7 +28,6 @@ Rollouts::Rollouts(const RlContext& context, const Prompts& prompts, Hooks hooks
       recipe_(context.job.recipe),
       hooks_(std::move(hooks)),
       prompts_(prompts),
-      knows_lengths_(dispatch_of(recipe_).traits.knows_lengths),
       reward_track_(context.ledger.timeline.add_track("reward", "CPU workers")) {
   for (const Agent& agent : agents_of(recipe_)) {
     const auto make = agent.gpu_environment ? make_gpu_environment : make_tools;
@@ -73,7 +71,6 @@ void Rollouts::top_up(Sampler& sampler) {
     start_group(sampler.take(), false);
   }
   report_phases();
-  if (released_ == 0 && recipe_.migrate_below) fleet.consolidate(*recipe_.migrate_below);
 }
 
 int Rollouts::new_id(int slot, int member) {
@@ -111,7 +108,8 @@ void Rollouts::start_group(Order order, bool validates) {
   group.episodes.reserve(size);
   const CacheKey prompt_key = hash_with(0, ++groups_started_);
   episodes_ += size;
-  const double expected = knows_lengths_ ? prompts_.earlier_mean(prompt) : prompts_.mean_tokens(prompt);
+  const double expected =
+      fleet.dispatch().knows_lengths ? prompts_.earlier_mean(prompt) : prompts_.mean_tokens(prompt);
   // A step that waits for all its rollouts waits for one that is several times as long as expected.
   constexpr double kLongestOverExpected = 3;
   const double longest = std::min<double>(
@@ -132,7 +130,7 @@ void Rollouts::start_group(Order order, bool validates) {
 
 void Rollouts::start_turn(int id) {
   auto& [response, request, replica, turn] = episode(id);
-  request.remaining = response.turns[turn].tokens;
+  request.remaining = groups_[places_[id].first].aborted ? 0 : response.turns[turn].tokens;
   if (request.remaining == 0) return end_episode(id);
   const Prompt& prompt = groups_[places_[id].first].scored.prompt;
   const Task& task = prompts_.task_of(prompt);
@@ -156,7 +154,8 @@ void Rollouts::end_turn(const Request& request, int replica) {
   own.request = request;
   own.replica = replica;
   const Turn turn = own.response.turns[own.turn++];
-  if (own.turn == own.response.turns.size()) return end_episode(request.id);
+  if (own.turn == own.response.turns.size() || groups_[places_[request.id].first].aborted)
+    return end_episode(request.id);
   own.request.context += turn.tool_tokens;
   groups_[places_[request.id].first].environment->call(request.id, turn.tool_time);
 }
@@ -167,6 +166,7 @@ void Rollouts::end_episode(int id) {
   fleet.unassign(episode(id).replica);
   if (group.environment != nullptr) group.environment->end(id);
   --episodes_;
+  if (group.aborted) return end_aborted(id);
   counts_.timeouts += episode(id).response.timeouts;
   counts_.finished += group.validates ? 0 : 1;
   counts_.validation_tokens += group.validates ? episode(id).response.generated : 0;
@@ -183,6 +183,10 @@ void Rollouts::end_episode(int id) {
                             });
                           });
   }
+  after_episode();
+}
+
+void Rollouts::after_episode() {
   report_phases();
   if (episodes_ == 0 && on_drained_) return halt()(std::exchange(on_drained_, nullptr));
   hooks_.rollout_ended();
@@ -213,11 +217,15 @@ Action Rollouts::send_to_trainer(const Group& group) {
   return together(std::move(sends));
 }
 
-void Rollouts::end_group(int slot) {
-  Group group = std::move(groups_[slot]);
+Rollouts::Group Rollouts::release_slot(int slot) {
   free_slots_.push_back(slot);
+  for (const Episode& each : groups_[slot].episodes) free_ids_.push_back(each.request.id);
+  return std::move(groups_[slot]);
+}
+
+void Rollouts::end_group(int slot) {
+  Group group = release_slot(slot);
   for (const Episode& each : group.episodes) {
-    free_ids_.push_back(each.request.id);
     group.scored.rollouts.push_back(
         {each.response.generated, each.request.context, group.scored.stamp.version, each.response.correct});
   }

@@ -4,25 +4,28 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "models/inference/fleet.hpp"
 #include "models/rl/environment.hpp"
+#include "models/rl/migration/policy.hpp"
 #include "models/rl/prompts.hpp"
 #include "models/rl/reward_workers.hpp"
 #include "models/rl/sampler.hpp"
 
 namespace rehearse {
 
-const DispatchPolicy& dispatch_of(const RlRecipe& recipe);
+PolicyChoice dispatch_of(const RlRecipe& recipe);
 
 /// Of the rollouts for training, unless it says otherwise.
 struct RolloutCounts {
   RolloutSums started;  ///< As they would be if all were left to end.
   double finished = 0;
   double truncated = 0;
-  double unscored = 0;  ///< Of groups that are in progress,
-  double aborted = 0;   ///< and of those that were given up.
+  double unscored = 0;        ///< Of groups that are in progress,
+  double aborted = 0;         ///< and of those that were given up.
+  double aborted_tokens = 0;  ///< Of the groups that a policy gave up.
   double validation_tokens = 0;
   double timeouts = 0;
   double lost = 0;         ///< With a replica that died: requests that had begun,
@@ -35,9 +38,12 @@ class Rollouts {
   struct Hooks {
     std::function<void(ScoredGroup)> scored;
     std::function<void()> rollout_ended;
+    std::function<void(const Stamp&)> aborted;
   };
 
-  Rollouts(const RlContext& context, const Prompts& prompts, Hooks hooks);
+  /// `replicas` are all that may ever run, and must outlive this.
+  Rollouts(const RlContext& context, const std::vector<ReplicaPlan>& replicas, const Prompts& prompts,
+           Hooks hooks);
 
   /// Starts groups for as long as the sampler has some, and the replicas have room.
   void top_up(Sampler& sampler);
@@ -54,6 +60,13 @@ class Rollouts {
   /// While halted: forgets all groups.
   void abort();
 
+  /// Those for training that a replica has, by replica and then oldest first.
+  [[nodiscard]] std::vector<RunningRollout> running() const;
+  /// Gives up groups, by the numbers that `running` has for them. A rollout in a tool ends with that call.
+  void abort_groups(const std::set<long>& groups);
+
+  /// Whether new groups for training may start.
+  [[nodiscard]] bool is_open() const { return !closed_; }
   [[nodiscard]] long groups_in_progress() const { return training_groups_; }
   [[nodiscard]] const RolloutCounts& counts() const { return counts_; }
   [[nodiscard]] EnvironmentTimes environment_times() const;
@@ -71,6 +84,7 @@ class Rollouts {
   struct Group {
     ScoredGroup scored;
     bool validates = false;
+    bool aborted = false;
     std::vector<Episode> episodes;
     int unfinished = 0;
     Seconds scored_at;
@@ -84,8 +98,11 @@ class Rollouts {
   void start_turn(int id);
   void end_turn(const Request& request, int replica);
   void end_episode(int id);
+  void after_episode();
   Action send_to_trainer(const Group& group);
   void end_group(int slot);
+  void end_aborted(int id);
+  Group release_slot(int slot);
   Request afresh(const Request& running);
   void report_use(GpuRange gpus, ReplicaState state, int sign);
   void report_phases();
@@ -94,7 +111,6 @@ class Rollouts {
   const RlRecipe& recipe_;
   Hooks hooks_;
   const Prompts& prompts_;
-  bool knows_lengths_;
   std::map<std::string, std::unique_ptr<Environment>> environments_;  // By their agent's key.
   int reward_track_;
   std::map<int, Transfers::Lane> lanes_home_;  // By replica, of those at other sites than the trainer.

@@ -101,7 +101,6 @@ void SampleQueue::drop_rest() {
 
 void SampleQueue::next_step() {
   ++step_;
-  if (!recipe_.syncs_in_background()) version_ = step_;
   chosen_in_step_ = 0;
   choose();
 }

@@ -58,6 +58,8 @@ class SampleQueue {
 
   /// Groups that the current step will train on, and has not taken yet.
   [[nodiscard]] const std::deque<ScoredGroup>& chosen() const { return chosen_; }
+  /// Scored groups that the trainer has not taken, for this step or later ones.
+  [[nodiscard]] int ready() const { return static_cast<int>(ready_.size() + chosen_.size()); }
   [[nodiscard]] bool step_is_full() const { return chosen_in_step_ == recipe_.prompts_per_step; }
   std::vector<ScoredGroup> take(int groups);
 

@@ -24,9 +24,12 @@ Sampler::Sampler(const RlContext& context, const Prompts& prompts, SampleQueue& 
       wake_(std::move(wake)),
       sources_(prompts.sources()),
       dataset_(recipe_, prompts, context.job.seed),
-      policy_(budget_policy_of(recipe_).decide(recipe_, context.job.seed)),
+      policy_(ActivePolicy<BudgetPolicyKind>(recipe_.budget.policy, context.job.cluster)
+                  .decide(recipe_, context.job.seed)),
+      began_(context.engine.now()),
       by_rounds_(policy_->filters() && recipe_.mode != RlMode::async) {
   check_mode(*policy_);
+  policy_->look_up = [this, &prompts](int id) { return dataset_.view_of(prompts.prompt(id, 0, false)); };
 }
 
 long Sampler::ready() {
@@ -64,6 +67,8 @@ void Sampler::plan_round() {
   RoundView round{queue_.step(), dataset_.epoch(), round_,
                   recipe_.prompts_per_step - static_cast<int>(kept_.size()), sources_};
   for (const Held& held : held_) round.held.push_back(queue_.step() - held.step);
+  round.now = context_.engine.now();
+  round.gpu_hours = (round.now - began_) / kHour * context_.plan.gpu_count();
   const Draw draw = policy_->draw(round);
   check_decision(recipe_, round, draw);
   const std::size_t before = orders_.size();
@@ -82,7 +87,8 @@ void Sampler::order_held(const Draw& draw) {
 
 // Sources take turns, so that none comes as a block.
 void Sampler::order_new(const RoundView& round, const Draw& draw) {
-  std::vector<Prompt> prompts;
+  std::vector<Prompt> prompts(draw.ids.size());
+  std::ranges::transform(draw.ids, prompts.begin(), [this](int id) { return dataset_.visit(id); });
   std::generate_n(std::back_inserter(prompts), draw.prompts, [this] { return dataset_.next(std::nullopt); });
   for (int turn = 0; !draw.by_source.empty() && turn < std::ranges::max(draw.by_source); ++turn) {
     for (int source = 0; source < sources_; ++source) {
@@ -94,11 +100,11 @@ void Sampler::order_new(const RoundView& round, const Draw& draw) {
   std::ranges::transform(prompts, views.begin(),
                          [this](const Prompt& prompt) { return dataset_.view_of(prompt); });
   const std::vector<int> rollouts = policy_->allocate(round, views);
-  check_decision(recipe_, prompts.size(), rollouts, draw);
+  check_decision(recipe_, round.now, prompts.size(), rollouts, draw);
   for (std::size_t at = 0; at < prompts.size(); ++at) {
     if (rollouts[at] > 0) orders_.push_back({{.prompt = prompts[at]}, rollouts[at]});
   }
-  if (recipe_.budget.predictor && budget_policy_of(recipe_).traits.estimates)
+  if (recipe_.budget.predictor && uses_estimates(recipe_))
     wait_for_predictor(prompts.size(), prompts.size() - std::ranges::count(rollouts, 0));
 }
 
@@ -114,7 +120,7 @@ void Sampler::wait_for_predictor(std::size_t prompts, std::size_t orders) {
 }
 
 GroupView Sampler::view_of(const ScoredGroup& group) const {
-  return {dataset_.view_of(group.prompt), group.rollouts, group.earlier > 0};
+  return {dataset_.view_of(group.prompt), group.rollouts, group.earlier > 0, context_.engine.now()};
 }
 
 void Sampler::scored(ScoredGroup group) {
@@ -127,7 +133,7 @@ void Sampler::scored(ScoredGroup group) {
   counts_.scored_tokens += sums_of(all.subspan(group.earlier)).generated;
 
   const Verdict verdict = policy_->judge(view);
-  check_decision(*policy_, verdict);
+  check_decision(*policy_, view.now, verdict);
   if (verdict.retire) dataset_.retire(group.prompt.id);
   if (!by_rounds_) return stream(std::move(group), verdict.fate);
   if (verdict.fate == Fate::hold) {
@@ -135,6 +141,11 @@ void Sampler::scored(ScoredGroup group) {
   } else {
     (verdict.fate == Fate::train ? kept_ : rejected_).push_back(std::move(group));
   }
+  if (--unscored_ == 0) end_round();
+}
+
+void Sampler::aborted(const Stamp& stamp) {
+  if (!by_rounds_) return queue_.discard(stamp);
   if (--unscored_ == 0) end_round();
 }
 
@@ -182,7 +193,7 @@ void Sampler::prepare(std::vector<ScoredGroup>& groups) {
   std::vector<GroupView> views(groups.size());
   std::ranges::transform(groups, views.begin(), [this](const ScoredGroup& group) { return view_of(group); });
   const std::vector<RolloutIndex> pruned = policy_->prune(views);
-  check_decision(views, pruned);
+  check_decision(recipe_, views, pruned);
   std::vector<std::vector<bool>> is_pruned(groups.size());
   for (const auto& [group, rollout] : pruned) {
     is_pruned[group].resize(groups[group].rollouts.size());

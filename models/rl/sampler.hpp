@@ -49,6 +49,8 @@ class Sampler {
   Order take();
 
   void scored(ScoredGroup group);
+  /// A group that has started will never be scored.
+  void aborted(const Stamp& stamp);
 
   /// Removes the pruned rollouts, and learns from the others.
   void prepare(std::vector<ScoredGroup>& groups);
@@ -79,6 +81,7 @@ class Sampler {
   int sources_;
   Dataset dataset_;
   std::unique_ptr<BudgetPolicy> policy_;
+  Seconds began_;
   bool by_rounds_;
 
   std::deque<Order> orders_;

@@ -19,6 +19,7 @@ std::vector<Feature> features_of(const RlJob& job, const RlPlan& plan, const RlO
       {outcome.environment.episodes > 0, "agents"},
       {recipe.mode != RlMode::sync, "generation that runs ahead"},
       {recipe.oversample > 1 || recipe.migrate_below.has_value(), "oversampling or migration"},
+      {recipe.moves_gpus(), "GPUs that move between roles"},
       {recipe.budget.policy.name != "uniform", "a budget policy"},
       {job.others_on_gpu > Bytes(), "several pipelines"},
       {recipe.reward_model.has_value(), "a reward model"},

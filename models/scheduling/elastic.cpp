@@ -1,19 +1,47 @@
 #include "models/scheduling/elastic.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <numeric>
+
+#include "sim/append.hpp"
 
 namespace rehearse {
 namespace {
 
-/// Ascending, valid in some pool, and within the limits that the job's own size must keep.
-std::vector<int> sizes_of(const SchedulerState& state, int job) {
-  const auto [least, most] = state.shared.work.kind_of(job).elastic.value();
+/// How long a generator takes to start, if the job can gain and lose those while it runs.
+std::optional<Seconds> join_time(const SchedulerState& state, int job) {
+  const JobKind& kind = state.shared.work.kind_of(job);
+  const bool books_only_its_own = state.demand_of(job).gpus == state.runs[job].gpus;
+  return kind.elastic && books_only_its_own ? state.shared.models.join_time(kind.model) : std::nullopt;
+}
+
+std::vector<int> ladder_of(const SchedulerState& state, int job) {
+  constexpr int kMostSizes = 16;
+  const JobKind& kind = state.shared.work.kind_of(job);
+  const auto [least, most] = kind.elastic.value();
   const int own = state.shared.work.jobs[job].gpus;
-  const auto* partition = state.shared.work.kind_of(job).partition;
+  std::vector<int> sizes;
+  if (state.shared.models.join_time(kind.model)) {
+    int step = state.shared.cluster.pools[kind.pools.front()].gpus_per_node;
+    while ((std::min(most, state.shared.cluster.gpus()) - least) / step > kMostSizes) step *= 2;
+    for (int size = own - std::max(0, own - least) / step * step;
+         size <= std::max(own, std::min(most, state.shared.cluster.gpus())); size += step)
+      sizes.push_back(size);
+    return sizes;
+  }
   int size = own;
   while (size % 2 == 0 && size / 2 >= least) size /= 2;
+  for (; size <= std::max(own, most); size *= 2) sizes.push_back(size);
+  return sizes;
+}
+
+/// Ascending, valid in some pool, and within the limits that the job's own size must keep.
+std::vector<int> sizes_of(const SchedulerState& state, int job) {
+  const auto* partition = state.shared.work.kind_of(job).partition;
   std::vector<int> sizes;
-  for (; size <= std::max(own, most); size *= 2) {
+  for (const int size : ladder_of(state, job)) {
     const Demand demand = state.demand_of(job, size);
     const bool allowed = state.accounts.could_allow(job, demand.gpus) &&
                          (partition == nullptr || size <= partition->max_job_gpus.value_or(size));
@@ -26,24 +54,12 @@ bool runs_on(const SchedulerState& state, int job, int gpus) {
   return std::ranges::count(state.demand_of(job, gpus).pools, state.runs[job].pool) > 0;
 }
 
-Seconds time_left(const SchedulerState& state, int job, int pool, int gpus) {
-  return std::max(Seconds(), state.runs[job].needs.time - state.done_by(job)) /
-         state.speed_on(job, pool, gpus);
-}
-
-std::vector<int> elastic_jobs(const SchedulerState& state) {
-  std::vector<int> jobs;
-  for (const auto& [due, job] : state.running) {
-    if (state.shared.work.kind_of(job).elastic && state.runs[job].stage == JobStage::running)
-      jobs.push_back(job);
-  }
-  return jobs;
-}
-
 /// Whether the job could have so many GPUs of its pool if it gave back its own.
 bool can_have(SchedulerState& state, int job, int gpus) {
   const JobRun& run = state.runs[job];
   if (!runs_on(state, job, gpus)) return false;
+  if (join_time(state, job))
+    return gpus < run.gpus || state.offer_more(job, gpus - run.gpus).obstacle == Obstacle::none;
   const int held = state.demand_of(job).gpus;
   state.capacity.release(run.booking);
   state.accounts.change(job, -held, state.now());
@@ -53,23 +69,53 @@ bool can_have(SchedulerState& state, int job, int gpus) {
   return can;
 }
 
+// While generators start, the job goes on at its old pace. Rollouts on those that leave move to the others.
+Seconds cost_of(const SchedulerState& state, int job, int gpus) {
+  const JobRun& run = state.runs[job];
+  if (state.done_by(job) == Seconds()) return {};
+  if (const std::optional<Seconds> start = join_time(state, job))
+    return *start *
+           std::max(0.0, 1 - state.speed_on(job, run.pool, run.gpus) / state.speed_on(job, run.pool, gpus));
+  const SaveCost save = state.save_cost(job, run.pool, run.gpus);
+  return save.stall + save.lag + state.restart_time(save);
+}
+
+/// The trainer has the first GPUs of a booking.
+Booking first_gpus_of(const Booking& booking, int gpus) {
+  Booking kept;
+  for (auto share = booking.begin(); share != booking.end() && gpus > 0; gpus -= share++->gpus) {
+    const auto same = std::ranges::find(kept, share->node, &NodeShare::node);
+    (same != kept.end() ? *same : kept.emplace_back(NodeShare{share->node})).gpus +=
+        std::min(gpus, share->gpus);
+  }
+  return kept;
+}
+
 void resize(SchedulerState& state, int job, int gpus) {
   JobRun& run = state.runs[job];
+  if (join_time(state, job)) {
+    Booking booking = run.booking;
+    if (gpus > run.gpus) append(booking, state.offer_more(job, gpus - run.gpus).booking);
+    return state.continue_on(job, first_gpus_of(booking, gpus), cost_of(state, job, gpus));
+  }
   run.queued_at = std::max(run.start, state.interrupt(job, Interruption::resize, true));
   state.vacate(job);
   run.gpus = gpus;
   state.launch(job, state.offer(job, gpus, run.pool));
 }
 
-/// The gain in pace for each GPU that is added; 0 if it does not pay.
-double gain_of(const SchedulerState& state, int job, int gpus) {
-  const JobRun& run = state.runs[job];
-  const SaveCost save = state.save_cost(job, run.pool, run.gpus);
-  const Seconds cost =
-      state.done_by(job) > Seconds() ? save.stall + save.lag + state.restart_time(save) : Seconds();
-  const Seconds before = time_left(state, job, run.pool, run.gpus);
-  const Seconds after = time_left(state, job, run.pool, gpus) + cost;
-  return after < before ? (before / after - 1) / (gpus - run.gpus) : 0;
+std::vector<ElasticJob> elastic_jobs(SchedulerState& state) {
+  std::vector<ElasticJob> jobs;
+  for (const auto& [due, job] : state.running) {
+    const JobRun& run = state.runs[job];
+    if (!state.shared.work.kind_of(job).elastic || run.stage != JobStage::running) continue;
+    jobs.push_back({job, least_gpus(state, job), state.time_left(job, run.pool, run.gpus)});
+    for (const int gpus : sizes_of(state, job)) {
+      if (gpus != run.gpus && can_have(state, job, gpus))
+        jobs.back().sizes.push_back({gpus, state.time_left(job, run.pool, gpus) + cost_of(state, job, gpus)});
+    }
+  }
+  return jobs;
 }
 
 }  // namespace
@@ -79,47 +125,47 @@ int least_gpus(const SchedulerState& state, int job) {
   if (!state.shared.work.kind_of(job).elastic) return own.gpus;
   std::pair fastest{kNever, own.gpus};
   for (const int gpus : sizes_of(state, job)) {
-    const Seconds left = time_left(state, job, state.demand_of(job, gpus).pools.front(), gpus);
+    const Seconds left = state.time_left(job, state.demand_of(job, gpus).pools.front(), gpus);
     if (state.now() + left <= own.deadline) return gpus;
     if (gpus <= own.gpus || state.accounts.allows(job, gpus)) fastest = std::min(fastest, {left, gpus});
   }
   return fastest.second;
 }
 
-bool shrink_for(SchedulerState& state, int job) {
-  const Demand demand = state.demand_of(job);
-  for (const int pool : demand.pools) {
-    std::vector<std::pair<int, int>> smaller;
-    int free = state.capacity.free_in(pool);
-    for (const int other : elastic_jobs(state)) {
-      const JobRun& run = state.runs[other];
-      const int least = least_gpus(state, other);
-      if (run.pool != pool || least >= run.gpus || !runs_on(state, other, least)) continue;
-      smaller.emplace_back(other, least);
-      free += run.gpus - least;
-    }
-    if (free < demand.gpus) continue;
-    for (const auto& [other, least] : smaller) {
-      if (can_have(state, other, least)) resize(state, other, least);
-      if (state.capacity.fits(demand, pool)) return true;
-    }
+void resize_jobs(SchedulerState& state, const ActivePolicy<ResizingPolicy>& policy,
+                 std::optional<int> waiting) {
+  constexpr int kMostChanges = 32;  // Of one job at one time.
+  std::map<int, int> changes;
+  while (waiting ? !state.capacity.fits(state.demand_of(*waiting)) : state.capacity.free() > 0) {
+    const ResizingView view{QueueView(state), waiting, elastic_jobs(state)};
+    const std::optional<Resize> change = view.jobs.empty() ? std::nullopt : policy.decide(view);
+    if (!change) return;
+    const auto found = std::ranges::find(view.jobs, change->job, &ElasticJob::job);
+    if (found == view.jobs.end() || std::ranges::count(found->sizes, change->gpus, &ElasticSize::gpus) == 0)
+      policy.choice.refuse(state.now(), fmt::format("job {} cannot have {} GPUs now; choose one of its sizes",
+                                                    change->job, change->gpus));
+    if (++changes[change->job] > kMostChanges)
+      policy.choice.refuse(
+          state.now(),
+          fmt::format("it resizes job {} again and again; answer with nothing once it is done", change->job));
+    resize(state, change->job, change->gpus);
   }
-  return false;
 }
 
-void grow_jobs(SchedulerState& state) {
-  while (state.capacity.free() > 0) {
-    std::tuple best{0.0, 0, 0};
-    for (const int job : elastic_jobs(state)) {
-      for (const int gpus : sizes_of(state, job)) {
-        if (gpus > state.runs[job].gpus && can_have(state, job, gpus))
-          best = std::max(best, {gain_of(state, job, gpus), job, gpus});
-      }
-    }
-    const auto [gain, job, gpus] = best;
-    if (gain == 0) return;
-    resize(state, job, gpus);
-  }
+bool give_up_node(SchedulerState& state, int job, int node) {
+  if (!join_time(state, job)) return false;
+  const JobRun& run = state.runs[job];
+  Booking booking = run.booking;
+  const auto share = std::ranges::find(booking, node, &NodeShare::node);
+  const int before =
+      std::accumulate(booking.begin(), share, 0, [](int sum, NodeShare each) { return sum + each.gpus; });
+  const int left = run.gpus - share->gpus;
+  booking.erase(share);
+  std::vector<int> sizes = sizes_of(state, job);
+  std::erase_if(sizes, [&](int gpus) { return gpus > left || !runs_on(state, job, gpus); });
+  if (sizes.empty() || before < sizes.front()) return false;
+  state.continue_on(job, first_gpus_of(booking, sizes.back()), Seconds());
+  return true;
 }
 
 }  // namespace rehearse

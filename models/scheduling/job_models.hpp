@@ -65,6 +65,8 @@ class JobModels {
 
   /// The others are only for what `alone` accepts.
   virtual SaveCost save_cost(int model, int pool, int gpus) = 0;
+  /// How long a generator takes to start, if those are all that a change of its size adds or removes.
+  virtual std::optional<Seconds> join_time(int model) = 0;
   virtual const SimulatedPace& placed(const PlacedJob& job) = 0;
 
   /// For each job, from now on. Its first change is at once, and its last one lasts.

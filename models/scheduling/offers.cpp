@@ -1,5 +1,7 @@
 // The part of `SchedulerState` that says where a job could run, and how long it would take.
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -67,6 +69,10 @@ Seconds SchedulerState::time_on(int job, int pool, int gpus) const {
   return restart + std::max(Seconds(), run.needs.time - run.done) / speed_on(job, pool, gpus);
 }
 
+Seconds SchedulerState::time_left(int job, int pool, int gpus) const {
+  return std::max(Seconds(), runs[job].needs.time - done_by(job)) / speed_on(job, pool, gpus);
+}
+
 double SchedulerState::believed_speed(int job, int pool, int gpus) const {
   if (placement.traits.belief == SpeedBelief::ranked) return shared.cluster.pools[pool].gpu.fp16.value();
   RandomStream random(shared.cluster.seed, "predicted speed", {job, pool});
@@ -76,32 +82,57 @@ double SchedulerState::believed_speed(int job, int pool, int gpus) const {
   return speed_on(job, pool, gpus) * std::exp(error);
 }
 
-Booking SchedulerState::choose_nodes(const Demand& demand, int pool) const {
-  Booking booking = placement.decide({capacity, neighbourhoods_, pool, demand.in_pool(pool, pool)});
+Booking SchedulerState::nodes_in(int job, int pool, int gpus) const {
+  Booking booking = placement.decide({capacity, neighbourhoods_, pool, gpus, QueueView(*this), job});
+  if (!placement.choice.is_users()) return booking;
+  std::set<int> named;
+  int all = 0;
+  for (const auto [node, count] : booking) {
+    if (node < 0 || node >= shared.cluster.nodes() || shared.cluster.pool_of_node(node) != pool ||
+        !named.insert(node).second)
+      placement.choice.refuse(now(), fmt::format("node {} is not in pool {}, or is named twice", node, pool));
+    if (count < 1 || count > capacity.free_on(node))
+      placement.choice.refuse(now(), fmt::format("it takes {} GPUs of node {}, which has {} free", count,
+                                                 node, capacity.free_on(node)));
+    all += count;
+  }
+  if (all != gpus)
+    placement.choice.refuse(now(), fmt::format("it takes {} GPUs, and the job needs {}", all, gpus));
+  return booking;
+}
+
+Booking SchedulerState::choose_nodes(int job, const Demand& demand, int pool) const {
+  Booking booking = nodes_in(job, pool, demand.in_pool(pool, pool));
   for (int other = 0; other < std::ssize(demand.shares); ++other) {
     if (other != pool && demand.shares[other] > 0)
-      append(booking, placement.decide({capacity, neighbourhoods_, other, demand.shares[other]}));
+      append(booking, nodes_in(job, other, demand.shares[other]));
   }
   return booking;
 }
 
 // Without beliefs about speed, the first pool wins, unless another has a fuller node for a small job.
 Offer SchedulerState::place(int job, int gpus, const Demand& demand) const {
-  Offer best{Obstacle::capacity};
-  double best_score = 0;
+  boost::container::small_vector<PoolOption, 4> options;
   for (const int pool : demand.pools) {
     if (!capacity.fits(demand, pool)) continue;
-    Booking booking = demand.nodes.empty() ? choose_nodes(demand, pool) : capacity.on_its_nodes(demand, pool);
+    Booking booking =
+        demand.nodes.empty() ? choose_nodes(job, demand, pool) : capacity.on_its_nodes(demand, pool);
     const double left =
         placement.traits.packed ? capacity.free_on(booking.back().node) - booking.back().gpus : 0;
     const double fullness = placement.traits.spreads ? left : -left;
     const double score =
         placement.traits.belief == SpeedBelief::none ? fullness : believed_speed(job, pool, gpus);
-    if (best.obstacle == Obstacle::none && score <= best_score) continue;
-    best = {Obstacle::none, pool, std::move(booking), now() + time_on(job, pool, gpus)};
-    best_score = score;
+    options.push_back({{Obstacle::none, pool, std::move(booking), now() + time_on(job, pool, gpus)}, score});
   }
-  return best;
+  if (options.size() < 2)
+    return options.empty() ? Offer{Obstacle::capacity} : std::move(options.front().offer);
+  const int pool = pool_choice.decide({QueueView(*this), job, {options.data(), options.size()}});
+  const auto chosen =
+      std::ranges::find(options, pool, [](const PoolOption& each) { return each.offer.pool; });
+  if (chosen == options.end())
+    pool_choice.choice.refuse(
+        now(), fmt::format("the job cannot start in pool {}; choose one of the options", pool));
+  return std::move(chosen->offer);
 }
 
 std::vector<int> SchedulerState::reserved_against(int job, Seconds until) const {
@@ -115,10 +146,18 @@ std::vector<int> SchedulerState::reserved_against(int job, Seconds until) const 
   return nodes;
 }
 
-// A job that cannot be stopped gets none of the GPUs that a service may want back.
 Offer SchedulerState::offer(int job, int gpus, std::optional<int> pool) const {
   Demand demand = demand_of(job, gpus);
   if (pool) demand.pools = {*pool};
+  return offer_for(job, gpus, demand);
+}
+
+Offer SchedulerState::offer_more(int job, int gpus) const {
+  return offer_for(job, runs[job].gpus + gpus, {gpus, {runs[job].pool}});
+}
+
+// A job that cannot be stopped gets none of the GPUs that a service may want back.
+Offer SchedulerState::offer_for(int job, int gpus, const Demand& demand) const {
   if (!accounts.allows(job, demand.gpus)) return {Obstacle::rule};
   if (lent.empty() || shared.work.kind_of(job).is_preemptible())
     return offer_beside_reservations(job, gpus, demand);

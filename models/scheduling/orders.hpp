@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "models/scheduling/accounts.hpp"
+#include "models/scheduling/backfill/queue_view.hpp"
 #include "sim/policy.hpp"
 
 namespace rehearse {
@@ -21,6 +22,8 @@ struct OrderView {
   Seconds service;    ///< GPU time so far.
   int user = 0;
   double cluster_share = 0;
+  QueueView queue;
+  int job = 0;
 };
 
 struct OrderTraits {

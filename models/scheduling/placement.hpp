@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include "models/scheduling/capacity.hpp"
+#include "models/scheduling/backfill/queue_view.hpp"
 #include "sim/policy.hpp"
 
 namespace rehearse {
@@ -17,6 +17,8 @@ struct PlacementView {
       neighbourhoods;  ///< By node: its NVLink domain if that has several, else its leaf switch.
   int pool = 0;
   int gpus = 0;
+  QueueView queue;
+  int job = 0;
 
   [[nodiscard]] int per_node() const { return capacity.cluster().pools[pool].gpus_per_node; }
 };

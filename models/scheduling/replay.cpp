@@ -39,10 +39,13 @@ class JobQueue {
         contention_(engine, state_),
         services_(engine, state_,
                   {[this] { engine_.after(Seconds(), [this] { note_change(); }); },
-                   [this](int job) { preempt(job); }}),
-        scheduler_(shared.recipe.scheduler
-                       ? make_scheduler_program(*shared.recipe.scheduler, shared.cluster)
-                       : policy_named<BackfillPolicy>(shared.recipe.backfill).decide(QueueView(state_))),
+                   [this](int job, int node) {
+                     if (!give_up_node(state_, job, node)) preempt(job);
+                   }}),
+        scheduler_(
+            ActivePolicy<BackfillPolicy>(shared.recipe.starter(), shared.cluster).decide(QueueView(state_))),
+        preemption_(preemption_of(state_), shared.cluster),
+        resizing_(shared.recipe.resizing, shared.cluster),
         elastic_(std::ranges::any_of(shared.work.kinds,
                                      [](const JobKind& kind) { return kind.elastic.has_value(); })),
         awaited_(jobs_.size(), 1) {
@@ -229,11 +232,12 @@ class JobQueue {
     if (first == state_.queue.end()) return false;
     const int job = first->job;
     const bool waits = !state_.capacity.fits(state_.demand_of(job));
-    if (waits && !(elastic_ && shrink_for(state_, job)) && preempt_by(state_) != PreemptBy::none) {
-      for (const int victim : victims_for(state_, job)) preempt(victim);
+    if (waits && elastic_) resize_jobs(state_, resizing_, job);
+    if (preemption_.choice != "none" && !state_.capacity.fits(state_.demand_of(job))) {
+      for (const int victim : victims_for(state_, preemption_, job)) preempt(victim);
     }
     Offer offer = state_.offer(job);
-    if (offer.obstacle != Obstacle::none || (!waits && shared_.recipe.scheduler)) return false;
+    if (offer.obstacle != Obstacle::none || (!waits && shared_.recipe.starter().is_external())) return false;
     state_.start(first - state_.queue.begin(), std::move(offer));
     state_.tidy_queue();
     return true;
@@ -246,12 +250,12 @@ class JobQueue {
       state_.rerank();
       ranked_at_ = state_.now();
     }
-    const bool preempts = preempt_by(state_) != PreemptBy::none;
+    const bool preempts = preemption_.choice != "none";
     for (bool more = preempts || elastic_; more;) more = make_room();
     Seconds wake = scheduler_->schedule(
         QueueView(state_), [this](std::size_t place, Offer offer) { state_.start(place, std::move(offer)); });
     state_.tidy_queue();
-    if (elastic_ && state_.queue.empty()) grow_jobs(state_);
+    if (elastic_ && state_.queue.empty()) resize_jobs(state_, resizing_, std::nullopt);
     contention_.update();
     outcome_.longest_queue = std::max(outcome_.longest_queue, state_.queue.size());
     if ((ages || preempts) && !state_.queue.empty() && !state_.running.empty())
@@ -263,12 +267,11 @@ class JobQueue {
   }
 
   void settle_leftovers() {
-    if (!state_.queue.empty() && shared_.recipe.scheduler)
-      refuse(
-          "jobs.scheduler",
-          fmt::format(
-              "the program leaves {} jobs waiting on an empty cluster; start them, or answer with wake_in_s",
-              state_.queue.size()));
+    if (const PolicyChoice& starter = shared_.recipe.starter(); !state_.queue.empty() && starter.is_users())
+      starter.refuse(
+          engine_.now(),
+          fmt::format("it leaves {} jobs waiting on an empty cluster; start them, or answer with wake_in_s",
+                      state_.queue.size()));
     for (int job = 0; job < std::ssize(jobs_); ++job) {
       JobRun& run = state_.runs[job];
       if (run.stage != JobStage::unborn && run.stage != JobStage::queued) continue;
@@ -288,6 +291,8 @@ class JobQueue {
   Contention contention_;
   Services services_;
   std::unique_ptr<JobScheduler> scheduler_;
+  ActivePolicy<PreemptionPolicy> preemption_;
+  ActivePolicy<ResizingPolicy> resizing_;
   bool elastic_;
   std::optional<NodeHealth> health_;
   std::vector<int> awaited_;

@@ -23,8 +23,9 @@ int booked_gpus(const Booking& booking) {
 
 SchedulerState::SchedulerState(Engine& engine, const SharedCluster& shared_cluster, Hooks hooks)
     : shared(shared_cluster),
-      order(policy_named<OrderPolicy>(shared.recipe.order)),
-      placement(policy_named<PlacementPolicy>(shared.recipe.placement)),
+      order(shared.recipe.order, shared.cluster),
+      placement(shared.recipe.placement, shared.cluster),
+      pool_choice(shared.recipe.pool_choice, shared.cluster),
       runs(shared.work.jobs.size()),
       capacity(shared.cluster, placement.traits.packed),
       accounts(shared.work, shared.recipe),
@@ -49,9 +50,12 @@ double SchedulerState::rank_of(int job) const {
   const JobRun& run = runs[job];
   const Job& own = shared.work.jobs[job];
   const Seconds held = run.stage == JobStage::running ? std::max(Seconds(), now() - run.start) : Seconds();
-  return order.decide({shared.recipe, accounts, shared.work.kind_of(job), now(), run.eligible, own.deadline,
-                       run.needs.time, std::max(Seconds(), run.needs.time - done_by(job)),
-                       run.service + held * run.gpus, own.user, 1.0 * run.gpus / shared.cluster.gpus()});
+  const double rank = order.decide(
+      {shared.recipe, accounts, shared.work.kind_of(job), now(), run.eligible, own.deadline, run.needs.time,
+       std::max(Seconds(), run.needs.time - done_by(job)), run.service + held * run.gpus, own.user,
+       1.0 * run.gpus / shared.cluster.gpus(), QueueView(*this), job});
+  if (std::isnan(rank)) order.choice.refuse(now(), "a rank is not a number");
+  return rank;
 }
 
 void SchedulerState::enqueue(int job) {
@@ -61,7 +65,8 @@ void SchedulerState::enqueue(int job) {
   const bool plain = kind.model < 0 && kind.nodes.empty() && kind.pools.size() == kind.speeds.size() &&
                      !run.interruption && std::ranges::count(kind.speeds, 1.0) == std::ssize(kind.speeds) &&
                      !accounts.has_limits() && kind.is_preemptible() && shared.recipe.reservations.empty() &&
-                     placement.traits.belief != SpeedBelief::predicted;
+                     placement.traits.belief != SpeedBelief::predicted &&
+                     pool_choice.choice == "by-placement";
   const int in_one_pool = kind.shares.empty() ? gpus_to_book(job, run.gpus) : std::ranges::max(kind.shares);
   const Waiting entry{rank_of(job), job, in_one_pool, run.needs.time, plain};
   queue.insert(std::upper_bound(queue.begin(), queue.end(), entry), entry);
@@ -205,6 +210,22 @@ void SchedulerState::rebook(int job, Booking booking) {
   accounts.change(job, -before, now());
   accounts.change(job, booked_gpus(run.booking), now());
   hooks_.rebooked(job, 1);
+}
+
+void SchedulerState::continue_on(int job, Booking booking, Seconds lost) {
+  JobRun& run = runs[job];
+  const Seconds restarting = std::max(Seconds(), run.since - now());
+  vacate(job);
+  run.gpus = booked_gpus(booking);
+  run.queued_at = now();
+  const std::optional<Interruption> last = std::exchange(run.interruption, std::nullopt);
+  launch(job, {Obstacle::none, run.pool, std::move(booking),
+               now() + restarting + lost + time_on(job, run.pool, run.gpus)});
+  run.interruption = last;
+  run.since += restarting + lost;
+  set_speed(job, speed_on(job, run.pool, run.gpus));
+  totals.lost[Interruption::resize] += lost * run.gpus;
+  ++totals.interruptions[Interruption::resize];
 }
 
 void SchedulerState::vacate(int job) {

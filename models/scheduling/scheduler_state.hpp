@@ -11,6 +11,7 @@
 #include "models/scheduling/estimator.hpp"
 #include "models/scheduling/orders.hpp"
 #include "models/scheduling/placement.hpp"
+#include "models/scheduling/pool_choice.hpp"
 #include "sim/engine.hpp"
 #include "sim/tally.hpp"
 
@@ -92,12 +93,17 @@ class SchedulerState {
 
   /// From its start to its end, as the scheduler expects.
   [[nodiscard]] Seconds time_on(int job, int pool, int gpus) const;
+  /// Of its steps, from now on.
+  [[nodiscard]] Seconds time_left(int job, int pool, int gpus) const;
   [[nodiscard]] SaveCost save_cost(int job, int pool, int gpus) const;
   [[nodiscard]] Seconds restart_time(const SaveCost& save) const;
 
   /// In `pool`, or else where the placement policy likes.
   [[nodiscard]] Offer offer(int job, int gpus, std::optional<int> pool = std::nullopt) const;
   [[nodiscard]] Offer offer(int job) const { return offer(job, runs[job].gpus); }
+
+  /// For further GPUs in the pool of a running job.
+  [[nodiscard]] Offer offer_more(int job, int gpus) const;
 
   void enqueue(int job);
   void rerank();
@@ -121,12 +127,15 @@ class SchedulerState {
   [[nodiscard]] bool lacks_memory(int job) const;
   void vacate(int job);
 
+  /// A running job goes on with other GPUs, without a restart, and loses so much time.
+  void continue_on(int job, Booking booking, Seconds lost);
   /// A service goes on with other GPUs of its nodes.
   void rebook(int job, Booking booking);
 
   const SharedCluster shared;
-  const OrderPolicy& order;
-  const PlacementPolicy& placement;
+  const ActivePolicy<OrderPolicy> order;
+  const ActivePolicy<PlacementPolicy> placement;
+  const ActivePolicy<PoolChoicePolicy> pool_choice;
   std::vector<JobRun> runs;
   mutable Capacity capacity;  ///< An offer closes the reserved nodes while it looks for others.
   int booked = 0;             ///< GPUs.
@@ -142,7 +151,9 @@ class SchedulerState {
   [[nodiscard]] const SimulatedPace* pace_of(int job) const;
   [[nodiscard]] std::optional<SaveCycle> cycle_of_job(int job) const;
   [[nodiscard]] Seconds goal_of(int job) const;
-  [[nodiscard]] Booking choose_nodes(const Demand& demand, int pool) const;
+  [[nodiscard]] Booking nodes_in(int job, int pool, int gpus) const;
+  [[nodiscard]] Booking choose_nodes(int job, const Demand& demand, int pool) const;
+  [[nodiscard]] Offer offer_for(int job, int gpus, const Demand& demand) const;
   [[nodiscard]] Offer offer_beside_reservations(int job, int gpus, const Demand& demand) const;
   [[nodiscard]] Offer place(int job, int gpus, const Demand& demand) const;
   [[nodiscard]] std::vector<int> reserved_against(int job, Seconds until) const;

@@ -94,7 +94,7 @@ void Services::make_room_on(int node, int gpus) {
         victim = other;
     }
     if (victim < 0) return;
-    hooks_.evict(victim);
+    hooks_.evict(victim, node);
   }
 }
 

@@ -13,7 +13,7 @@ class Services {
  public:
   struct Hooks {
     std::function<void()> wake;  ///< `update` has something to do.
-    std::function<void(int job)> evict;
+    std::function<void(int job, int node)> evict;
   };
 
   Services(Engine& engine, SchedulerState& state, Hooks hooks)

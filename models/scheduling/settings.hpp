@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/process/program.hpp"
+#include "models/policy_choice.hpp"
 #include "sim/values/enum_names.hpp"
 #include "sim/values/node.hpp"
 #include "sim/values/time_notation.hpp"
@@ -16,7 +16,6 @@ namespace rehearse {
 
 enum class SizeUnit : std::uint8_t { gpus, nodes, cpus };
 enum class EstimateFrom : std::uint8_t { requested, exact, scout, learned };
-enum class PreemptBy : std::uint8_t { none, qos, priority, order };
 enum class Dispatcher : std::uint8_t { central, hierarchical };
 
 inline const auto& names_of(SizeUnit /*unused*/) {
@@ -25,10 +24,6 @@ inline const auto& names_of(SizeUnit /*unused*/) {
 }
 inline const auto& names_of(EstimateFrom /*unused*/) {
   static constexpr auto kNames = std::to_array<std::string_view>({"requested", "exact", "scout", "learned"});
-  return kNames;
-}
-inline const auto& names_of(PreemptBy /*unused*/) {
-  static constexpr auto kNames = std::to_array<std::string_view>({"none", "qos", "priority", "order"});
   return kNames;
 }
 inline const auto& names_of(Dispatcher /*unused*/) {
@@ -182,7 +177,7 @@ struct PriorityWeights {
 };
 
 struct Preemption {
-  std::optional<PreemptBy> by;
+  std::optional<PolicyChoice> by;
   bool saves = true;
   Seconds exempt;
 };
@@ -202,10 +197,12 @@ struct JobsRecipe {
   std::vector<JobClass> classes;
   std::vector<PoolSpeed> speeds;
 
-  std::string order = "fifo";
-  std::string backfill = "none";
-  std::string placement = "best-fit";
-  std::optional<Command> scheduler;
+  PolicyChoice order = "fifo";
+  PolicyChoice backfill = "none";
+  PolicyChoice placement = "best-fit";
+  PolicyChoice pool_choice = "by-placement";
+  PolicyChoice resizing = "by-gain";
+  std::optional<PolicyChoice> scheduler;
   std::optional<int> backfill_depth;
   PriorityWeights weights;
   Seconds half_life = 7 * kDay;
@@ -219,6 +216,9 @@ struct JobsRecipe {
   std::vector<Qos> qos;
   std::vector<UserShare> users;
   std::vector<Reservation> reservations;
+
+  /// What decides which of the waiting jobs start.
+  [[nodiscard]] const PolicyChoice& starter() const { return scheduler ? *scheduler : backfill; }
 };
 
 }  // namespace rehearse

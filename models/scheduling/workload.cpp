@@ -89,7 +89,8 @@ class Assembler {
                  .speeds = std::vector(cluster_.pools.size(), 1.0),
                  .elastic = traits.elastic,
                  .partition = named(recipe_.partitions, work.names[job.partition]),
-                 .qos = named(recipe_.qos, work.names[job.qos])};
+                 .qos = named(recipe_.qos, work.names[job.qos]),
+                 .work = traits.is_modelled() ? traits.work().name : ""};
     std::iota(kind.pools.begin(), kind.pools.end(), 0);
     keep_pools(kind, traits.pools);
     if (kind.partition != nullptr) keep_pools(kind, kind.partition->pools);
@@ -132,6 +133,7 @@ class Assembler {
     JobKind& kind = work.kinds.emplace_back(kind_for(job, index < 0 ? JobClass() : recipe_.classes[index]));
     kind.model = modelled ? index : -1;
     if (!modelled) kind.elastic.reset();
+    if (!modelled) kind.work.clear();
     return known->second;
   }
 

@@ -24,6 +24,7 @@ struct JobKind {
   std::optional<Elasticity> elastic;
   const Partition* partition = nullptr;
   const Qos* qos = nullptr;
+  std::string work;  ///< The block of a job with a model: training, rl or serving.
 
   [[nodiscard]] bool is_preemptible() const { return !serves && (qos == nullptr || qos->preemptible); }
 };

@@ -15,6 +15,7 @@ struct AdmissionView {
   long in_flight = 0;
   long waiting = 0;           ///< Of those, the ones that no batch has taken yet.
   double requests_per_s = 0;  ///< That the replicas are expected to keep up.
+  Seconds now;
 };
 
 using Admit = bool(const AdmissionView&);

@@ -13,7 +13,7 @@ Autoscaler::Autoscaler(const ServingJob& job, const ServicePlan& plan,
                        std::function<void(GpuRange, bool taken)> changed)
     : plan_(plan),
       settings_(job.recipe.autoscaling.value()),
-      policy_(policy_named<ScalingPolicy>(settings_.policy)),
+      policy_(settings_.policy, job.cluster),
       fleet_(fleet),
       transfers_(transfers),
       changed_(std::move(changed)),
@@ -82,14 +82,18 @@ void Autoscaler::count_replicas() {
 void Autoscaler::decide(const LoadSample& sample) {
   history_.push_back(sample);
   view_.history = history_;
+  view_.now = transfers_.engine().now();
   tidy();
   count_replicas();
   const std::vector<int> sizes = policy_.decide(view_);
   if (sizes.size() != view_.groups.size())
-    refuse("serving.autoscaling.policy",
-           fmt::format("the policy gave {} sizes; expected one for each of the {} groups", sizes.size(),
-                       view_.groups.size()));
+    policy_.choice.refuse(view_.now, fmt::format("it gave {} sizes; give one for each of the {} groups",
+                                                 sizes.size(), view_.groups.size()));
   for (int group = 0; group < std::ssize(sizes); ++group) {
+    if (const int most = view_.groups[group].most;
+        policy_.choice.is_users() && (sizes[group] < 0 || sizes[group] > most))
+      policy_.choice.refuse(view_.now, fmt::format("group {} cannot have {} replicas; give from 0 to {}",
+                                                   group, sizes[group], most));
     const int replicas = view_.groups[group].replicas;
     std::deque<int>& wanted = wanted_[group];
     wanted.push_back(std::max(sizes[group], plan_.least_replicas[group]));

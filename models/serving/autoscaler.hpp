@@ -48,7 +48,7 @@ class Autoscaler {
 
   const ServicePlan& plan_;
   const Autoscaling& settings_;
-  const ScalingPolicy& policy_;
+  ActivePolicy<ScalingPolicy> policy_;
   Fleet& fleet_;
   Transfers& transfers_;
   std::function<void(GpuRange, bool taken)> changed_;

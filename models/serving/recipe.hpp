@@ -7,6 +7,7 @@
 
 #include "models/inference/prefix.hpp"
 #include "models/inference/serving.hpp"
+#include "models/policy_choice.hpp"
 #include "models/spread.hpp"
 #include "sim/values/time_notation.hpp"
 
@@ -138,12 +139,12 @@ struct LengthRoute {
 };
 
 struct Admission {
-  std::string policy = "all";
+  PolicyChoice policy = "all";
   int max_waiting = 16;
 };
 
 struct Autoscaling {
-  std::string policy;
+  PolicyChoice policy;
   Seconds period{30};
   double utilization = 0.7;
   double dead_band = 0.1;
@@ -160,7 +161,7 @@ struct ServingRecipe {
   OverallTargets targets;
   double load_factor = 1;
   std::optional<Seconds> stop_after;
-  std::string routing = "least-loaded";
+  PolicyChoice routing = "least-loaded";
   std::vector<LengthRoute> routes;
   Admission admission;
   std::optional<Autoscaling> autoscaling;

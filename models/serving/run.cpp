@@ -61,7 +61,7 @@ void ServingRun::start_outages(const Reliability& reliability) {
   std::erase_if(on_spot, [&](GpuRange gpus) {
     return !reliability.spot || job_.cluster.pool_of(gpus.first) != reliability.spot->pool_index;
   });
-  outages_.emplace(engine_, reliability, job_.seed, nodes, on_spot,
+  outages_.emplace(engine_, reliability, job_.cluster, nodes, on_spot,
                    [this](GpuRange gpus, Seconds detection, Seconds absence) {
                      for (Service& service : services_) {
                        service.fleet.lose(gpus, detection, absence);

@@ -7,8 +7,7 @@ namespace rehearse {
 Service::Service(const ServingJob& job, const ServicePlan& its_plan, Transfers& transfers, Timeline& timeline,
                  Hooks hooks)
     : plan(its_plan),
-      fleet({plan.model, plan.replicas, policy_named<DispatchPolicy>(job.recipe.routing)}, transfers,
-            timeline,
+      fleet({plan.model, plan.replicas, job.recipe.routing}, transfers, timeline,
             {.finished =
                  [this](const Request& request, int replica) {
                    count_in_flight();
@@ -25,7 +24,7 @@ Service::Service(const ServingJob& job, const ServicePlan& its_plan, Transfers& 
       job_(job),
       engine_(transfers.engine()),
       hooks_(std::move(hooks)),
-      admission_(policy_named<AdmissionPolicy>(job.recipe.admission.policy)),
+      admission_(job.recipe.admission.policy, job.cluster),
       counted_until_(engine_.now()) {
   fleet.resume();
   if (!job.recipe.autoscaling && admission_.traits.takes_all) return;
@@ -47,6 +46,7 @@ bool Service::admits(const Call& call, const LatencyTargets& targets, int priori
           capacities_[&fleet.kind_of(replica).plan - plan.replicas.data()].requests_per_s;
   }
   view.requests_per_s = rates[1] > 0 ? std::min(rates[0], rates[1]) : rates[0];
+  view.now = engine_.now();
   const bool admitted = admission_.decide(view);
   sums_.requests_per_s += admitted ? 0 : 1;
   return admitted;

@@ -49,7 +49,7 @@ class Service {
   const ServingJob& job_;
   Engine& engine_;
   Hooks hooks_;
-  const AdmissionPolicy& admission_;
+  ActivePolicy<AdmissionPolicy> admission_;
   std::vector<SteadyLoad> capacities_;  // By the plan's replicas, if a policy needs them.
   std::optional<Autoscaler> scaler_;
   Timer period_end_;

@@ -130,7 +130,8 @@ Seconds QuickBounds::sharding_time(int stage, const Holding& holding) const {
   return micro_batches_ * traffic.alone(span);
 }
 
-std::vector<QuickBounds::StageBound> QuickBounds::bounds_by_stage(const ScheduleKind& kind, bool plain) {
+std::vector<QuickBounds::StageBound> QuickBounds::bounds_by_stage(const PolicyChoice& schedule, bool plain) {
+  const ScheduleTraits kind = schedule_traits(schedule);
   const int stages = layout_.stages;
   const auto count = static_cast<int>(layout_.parts.size());
 
@@ -143,7 +144,7 @@ std::vector<QuickBounds::StageBound> QuickBounds::bounds_by_stage(const Schedule
     };
     // Under DualPipe, half of the micro-batches come from the other end.
     by_stage[stage].passes +=
-        (passes_of(bound) + passes_of(kind.order == dualpipe ? bound_of(count - 1 - part, stage) : bound)) /
+        (passes_of(bound) + passes_of(schedule == "dualpipe" ? bound_of(count - 1 - part, stage) : bound)) /
         2;
     by_stage[stage].least_kept =
         part < stages ? bound.kept : std::min(by_stage[stage].least_kept, bound.kept);
@@ -155,9 +156,9 @@ std::vector<QuickBounds::StageBound> QuickBounds::bounds_by_stage(const Schedule
 
 StepEstimate QuickBounds::of(const Recipe& recipe) {
   set_passes(recipe);
-  const ScheduleKind& kind = schedule_of(recipe);
-  const bool plain = kind.order == one_forward_one_backward || kind.order == gpipe;
-  const bool fixed_places = plain || !kind.synchronised;
+  const PolicyChoice& kind = schedule_of(recipe);
+  const bool plain = kind == "1f1b" || kind == "gpipe";
+  const bool fixed_places = plain || !schedule_traits(kind).synchronised;
   const int stages = layout_.stages;
   const auto count = static_cast<int>(layout_.parts.size());
   const std::vector<StageBound> by_stage = bounds_by_stage(kind, plain);

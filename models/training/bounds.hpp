@@ -48,7 +48,7 @@ class QuickBounds {
   [[nodiscard]] StageSite site_of(int stage, int replica) const;
   void set_passes(const Recipe& recipe);
   const PartBound& bound_of(int part, int stage);
-  std::vector<StageBound> bounds_by_stage(const ScheduleKind& kind, bool plain);
+  std::vector<StageBound> bounds_by_stage(const PolicyChoice& schedule, bool plain);
   [[nodiscard]] Seconds after_passes(int stage, const Holding& holding) const;
   [[nodiscard]] Seconds sharding_time(int stage, const Holding& holding) const;
 

@@ -88,7 +88,8 @@ std::vector<int> balanced_by_cost(std::vector<int> even, const Transformer& mode
 }
 
 /// Spreads each stage's layers over its parts.
-std::vector<int> counts_by_stage(const std::vector<int>& stage_layers, const ScheduleKind& kind, int parts) {
+std::vector<int> counts_by_stage(const std::vector<int>& stage_layers, const ScheduleTraits& kind,
+                                 int parts) {
   const int stages = static_cast<int>(stage_layers.size());
   std::vector<int> counts(parts);
   for (int part = 0; part < parts; ++part) {
@@ -98,7 +99,7 @@ std::vector<int> counts_by_stage(const std::vector<int>& stage_layers, const Sch
   return counts;
 }
 
-std::vector<int> given_counts(int layers, const Recipe& recipe, const ScheduleKind& kind, int parts) {
+std::vector<int> given_counts(int layers, const Recipe& recipe, const ScheduleTraits& kind, int parts) {
   const std::vector<int>& given = recipe.stage_layers;
   if (std::ssize(given) != parts && std::ssize(given) != recipe.pp) {
     const std::string or_parts = parts > recipe.pp ? fmt::format(", or {}, one for each part", parts) : "";
@@ -118,8 +119,8 @@ std::vector<int> given_counts(int layers, const Recipe& recipe, const ScheduleKi
 }  // namespace
 
 std::vector<Part> split_layers(const Transformer& model, const Recipe& recipe) {
-  const ScheduleKind& kind = schedule_of(recipe);
-  const int count = recipe.pp * kind.parts_per_stage(recipe.pp, recipe.virtual_stages);
+  const ScheduleTraits kind = schedule_traits(schedule_of(recipe));
+  const int count = recipe.pp * parts_on_a_stage(schedule_of(recipe), recipe.pp, recipe.virtual_stages);
   const LayerList layers(model);
   std::vector<int> counts =
       recipe.stage_layers.empty()

@@ -77,7 +77,7 @@ std::optional<MicroBatch> largest_of_run(const TrainingJob& job, const Layout& l
 StepPlan::StepPlan(const TrainingJob& job)
     : layout(checked_layout(job)),
       batch(with_coding(job, layout, make_batch(job, layout))),
-      schedule(schedule_of(job.recipe), pipeline_of(job, layout, batch)),
+      schedule(schedule_of(job.recipe), pipeline_of(job, layout, batch), job.cluster),
       largest_micro_batch(largest_of_run(job, layout, batch)) {
   const int last = static_cast<int>(layout.parts.size()) - 1;
   const bool ends_meet = std::ranges::count(schedule.parts_of(schedule.stage_of(last, 0)), 0) > 0;
@@ -98,7 +98,7 @@ StepPlan::StepPlan(const TrainingJob& job, const StepPlan& like, Batch other_bat
     : work(other_work),
       layout(like.layout),
       batch(std::move(other_batch)),
-      schedule(schedule_of(job.recipe), pipeline_of(job, layout, batch)),
+      schedule(schedule_of(job.recipe), pipeline_of(job, layout, batch), job.cluster),
       part_states(like.part_states) {
   if (work == StepWork::forward) schedule.drop_backward();
 }

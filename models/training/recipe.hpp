@@ -11,6 +11,7 @@
 #include "models/architecture/matrix.hpp"
 #include "models/architecture/transformer.hpp"
 #include "models/cost/kernels.hpp"
+#include "models/policy_choice.hpp"
 #include "models/training/dtypes.hpp"
 #include "models/training/modules.hpp"
 #include "platforms/cluster.hpp"
@@ -188,10 +189,10 @@ struct Recipe {
   bool sequence_parallel = false;
   ContextMode cp_mode = ContextMode::ring;
   std::vector<ListedStage> stages;
-  std::optional<std::string> allocation;
+  std::optional<PolicyChoice> allocation;
   std::optional<LocalSteps> local_steps;
 
-  std::string schedule = "1f1b";
+  PolicyChoice schedule = "1f1b";
   int virtual_stages = 1;
   std::vector<std::string> stage_orders;
   std::vector<int> stage_layers;

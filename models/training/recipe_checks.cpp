@@ -48,7 +48,7 @@ void check_lengths(const Recipe& recipe) {
 void check_combinations(const Recipe& recipe) {
   if (!recipe.stage_orders.empty() && recipe.schedule != "custom") {
     refuse("training.stage_orders",
-           fmt::format("the schedule is {}; set schedule: custom, or remove this", recipe.schedule));
+           fmt::format("the schedule is {}; set schedule: custom, or remove this", recipe.schedule.label()));
   }
   if (recipe.offload.parameters > 0 && recipe.zero != 3) {
     refuse("training.offload.parameters",
@@ -99,7 +99,7 @@ void check_spares(const TrainingJob& job, const Layout& layout) {
            "replicas meet within every pass here, so none can be left behind; use zero 0 or 1 and ep 1, or "
            "remove this");
   if (!layout.aligned || recipe.local_steps || recipe.dispatches_when_ready() ||
-      !schedule_of(recipe).synchronised)
+      !schedule_traits(schedule_of(recipe)).synchronised)
     refuse(key,
            "needs whole pipelines that end a step together; remove this, or unlike stages, local_steps, "
            "pass_order and zero-bubble schedules");

@@ -31,7 +31,7 @@ std::vector<Feature> features_of(const TrainingJob& job, const Layout& layout) {
       {recipe.images.has_value(), "a vision encoder"},
       {has_experts && recipe.loops_over_experts(), "a loop over experts"},
       {has_experts && recipe.ep > 1 && recipe.dispatch == Dispatch::deepep, "DeepEP"},
-      {recipe.pp > 1 && recipe.schedule != "1f1b", "the schedule " + recipe.schedule},
+      {recipe.pp > 1 && recipe.schedule != "1f1b", "the schedule " + recipe.schedule.label()},
       {job.cluster.fabric.oversubscription > 1 && layout.gpus.size() > 8, "an oversubscribed fabric"},
       {job.cluster.fabric.routing != Routing::pooled, "hashed or planned routes"},
       {!recipe.stages.empty(), "listed stages"},

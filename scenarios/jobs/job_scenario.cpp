@@ -46,6 +46,12 @@ void check_on_any_gpus(const Blocks& blocks) {
   check_tuning(job);
 }
 
+void free_size(const RlRecipe& recipe, Node& rl) {
+  rl.erase("gpus");
+  const bool generators = only_generators_resize(recipe);
+  if (Node* role = rl.find(generators ? "rollout" : "train")) role->erase(generators ? "gpus" : "dp");
+}
+
 }  // namespace
 
 Blocks JobScenario::blocks() const {
@@ -65,6 +71,7 @@ Scenario JobScenario::on(const Grant& grant, bool resized) const {
     for (const char* size : {"dp", "gpus"}) training->erase(size);
     put_number(*training, "global_batch", static_cast<double>(recipe.batch_for(replicas)));
   }
+  if (job.rl && job.elastic && resized) free_size(blocks().rl.value(), *document.find("rl"));
   return under_key(*this, [&] { return Scenario(std::move(document), catalogue, grant); });
 }
 

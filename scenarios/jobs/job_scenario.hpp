@@ -21,6 +21,11 @@ struct JobScenario {
   [[nodiscard]] Scenario on(const Grant& grant, bool resized = false) const;
 };
 
+/// Whether the trainer of an elastic RL job keeps its GPUs, and the generators take the rest.
+inline bool only_generators_resize(const RlRecipe& recipe) {
+  return !recipe.colocated() && recipe.train.gpus;
+}
+
 /// So many GPUs of each pool: its first, or equal shares of those of `nodes` that are in it.
 std::vector<int> first_gpus(const Cluster& cluster, const std::vector<int>& by_pool,
                             const std::vector<int>& nodes = {});

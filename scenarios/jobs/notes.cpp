@@ -17,8 +17,8 @@ void note_job_workload(const JobsFacts& facts, Notes& notes) {
   };
   const double unrequested = count([](const Job& job) { return job.requested == Seconds(); });
   const bool looks_ahead = recipe.order == "sjf" || recipe.order == "srtf" || recipe.backfill == "easy" ||
-                           recipe.backfill == "conservative" || recipe.scheduler ||
-                           !recipe.reservations.empty();
+                           recipe.backfill == "conservative" || recipe.starter().is_users() ||
+                           recipe.order.is_users() || !recipe.reservations.empty();
   if (looks_ahead && recipe.estimates.time == EstimateFrom::requested && unrequested > 0)
     notes.push_back(fmt::format(
         "{} jobs have no requested time, so the scheduler knows their true one. A real one would do worse.",

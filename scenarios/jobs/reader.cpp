@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "models/scheduling/orders.hpp"
 #include "scenarios/files/text_file.hpp"
 #include "scenarios/jobs/job_scenario.hpp"
 #include "scenarios/jobs/job_size.hpp"
@@ -95,15 +96,19 @@ class JobsChecker {
       refuse(key + ".model", "needs training, rl or serving beside it; add one, or remove this");
     if (traits.is_modelled() && !traits.speeds.empty())
       refuse(key + ".speeds", "the speed of a job with a model is simulated; remove this");
-    if (traits.elastic && !traits.training)
-      refuse(key + ".elastic", "needs a simulated scaling curve; add model and training");
+    if (traits.elastic && !traits.training && !traits.rl)
+      refuse(key + ".elastic", "needs a simulated scaling curve; add model, and training or rl");
     if (traits.elastic && traits.elastic->min_gpus > traits.elastic->max_gpus)
       refuse(key + ".elastic.min_gpus", "is above max_gpus; lower it");
     if (traits.training && traits.training->find("first_gpu") != nullptr)
       refuse(key + ".training.first_gpu",
              "the scheduler chooses a job's GPUs; remove this, or give the job's node_ids");
-    if (traits.elastic && traits.training->find("stages") != nullptr)
+    if (!traits.elastic) return;
+    if (find_path(traits.work(), traits.rl ? "train.stages" : "stages") != nullptr)
       refuse(key + ".elastic", "stages fix the job's size; remove one of the two");
+    if (const Node* rollout = traits.work().find("rollout"); rollout != nullptr && rollout->is_list())
+      refuse(key + ".elastic",
+             "a list of replicas fixes the job's size; give rl.rollout one block, or remove this");
   }
 
   void check_class(const JobClass& each, const std::string& key) const {
@@ -147,10 +152,11 @@ void note_moot_jobs(const QueueWorkload& planned, const Node& written, Notes& no
   const auto uses = [&recipe](EstimateFrom estimate) {
     return recipe.estimates.time == estimate || recipe.estimates.memory == estimate;
   };
-  const bool by_shares = recipe.order == "multifactor" || recipe.order == "fair-share";
-  const bool preempts = recipe.preemption.by.value_or(recipe.order == "las" || recipe.order == "srtf"
-                                                          ? PreemptBy::order
-                                                          : PreemptBy::none) != PreemptBy::none;
+  const bool own_order = recipe.order.is_users();
+  const bool by_shares = recipe.order == "multifactor" || recipe.order == "fair-share" || own_order;
+  const bool preempts = recipe.preemption.by ? recipe.preemption.by != "none"
+                                             : traits_of<OrderPolicy>(recipe.order, {true, true}).preempts;
+  const auto is_elastic = [](const JobTraits& job) { return job.elastic.has_value(); };
   const bool lends = std::ranges::any_of(recipe.list, [](const ListedJob& job) {
     return job.serving && job.serving->find("autoscaling") != nullptr;
   });
@@ -158,7 +164,11 @@ void note_moot_jobs(const QueueWorkload& planned, const Node& written, Notes& no
       "jobs", written, jobs_keys().write(JobsRecipe()),
       {{!recipe.trace && !recipe.generate, "there is only a list", {"load_factor"}},
        {recipe.scheduler.has_value(), "the scheduler decides", {"backfill"}},
-       {recipe.backfill == "none" && !recipe.scheduler, "nothing is backfilled", {"backfill_depth"}},
+       {std::ranges::none_of(recipe.list, is_elastic) && std::ranges::none_of(recipe.classes, is_elastic),
+        "no job is elastic",
+        {"resizing"}},
+       {planned.shared_cluster.pools.size() == 1, "there is one pool", {"pool_choice"}},
+       {recipe.starter() == "none", "nothing is backfilled", {"backfill_depth"}},
        {recipe.order != "multifactor", "the order is not multifactor", {"weights"}},
        {!by_shares, "the order ignores shares", {"half_life"}},
        {recipe.order != "las", "the order is not las", {"service_gpu_hours"}},
@@ -170,14 +180,14 @@ void note_moot_jobs(const QueueWorkload& planned, const Node& written, Notes& no
        {!uses(EstimateFrom::scout) && !uses(EstimateFrom::learned),
         "nothing is guessed",
         {"estimates.margin"}},
-       {recipe.preemption.by == PreemptBy::qos && recipe.qos.empty(),
+       {recipe.preemption.by == "qos" && recipe.qos.empty(),
         "there is no jobs.qos",
         {"preemption"},
         "stops no job"}},
       notes);
   if (!by_shares && std::ranges::any_of(recipe.users, [](const UserShare& user) { return user.share != 1; }))
     notes.emplace_back("The users' shares have no effect, because the order ignores them.");
-  if (recipe.placement.starts_with("type-") && planned.shared_cluster.pools.size() == 1)
+  if (recipe.placement.name.starts_with("type-") && planned.shared_cluster.pools.size() == 1)
     notes.emplace_back("There is one pool, so the placement is best-fit.");
 }
 
@@ -196,10 +206,6 @@ std::shared_ptr<const Workload> plan_jobs(Unplanned& read, const Node& document,
     source->file = path_named_by(path).string();
     planned.trace = std::make_shared<JobTrace>(read_job_trace(*source, path.place));
     source->file = absolute_path_named_by(path);
-  }
-  if (std::optional<Command>& command = planned.recipe.scheduler) {
-    command->folder = folder_of_command(*written.find("scheduler"));
-    check_programs_allowed("jobs.scheduler");
   }
   note_moot_jobs(planned, written, notes);
   return std::make_shared<QueueWorkload>(std::move(planned));

@@ -158,9 +158,9 @@ std::string title_of(const SharedCluster& shared) {
                          [](const Pool& pool) { return fmt::format("{} x {}", pool.gpus(), pool.gpu.name); });
   const std::string source =
       recipe.trace ? " of " + std::filesystem::path(recipe.trace->file).filename().string() : "";
-  return fmt::format("The jobs{} on {}\norder {}, {}, placement {}", source, fmt::join(pools, " and "),
-                     recipe.order, recipe.scheduler ? "your scheduler" : "backfill " + recipe.backfill,
-                     recipe.placement);
+  return fmt::format(
+      "The jobs{} on {}\norder {}, {}, placement {}", source, fmt::join(pools, " and "), recipe.order.label(),
+      (recipe.scheduler ? "scheduler " : "backfill ") + recipe.starter().label(), recipe.placement.label());
 }
 
 /// How far to trust the replay.

@@ -160,6 +160,17 @@ SaveCost SimulatedModels::save_cost(int model, int pool, int gpus) {
   return known->second = rehearse::save_cost(own, own.as<SteppedWorkload>(), settings, options_.folding);
 }
 
+std::optional<Seconds> SimulatedModels::join_time(int model) {
+  const auto [known, is_new] = join_times_.try_emplace(model);
+  if (!is_new || !traits_of(model).rl) return known->second;
+  const RlRecipe recipe =
+      JobScenario{traits_of(model), std::nullopt, "jobs", scenario_.document(), scenario_.catalogue()}
+          .blocks()
+          .rl.value();
+  if (only_generators_resize(recipe)) known->second = recipe.moves.engine_start;
+  return known->second;
+}
+
 std::vector<Neighbour> SimulatedModels::neighbours_of(const std::vector<PlacedJob>& jobs, bool in_phase) {
   std::vector<Neighbour> neighbours;
   for (const PlacedJob& job : jobs) {

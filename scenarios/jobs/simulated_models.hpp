@@ -16,6 +16,7 @@ class SimulatedModels : public JobModels {
 
   const SimulatedPace* alone(int model, int pool, int gpus) override;
   SaveCost save_cost(int model, int pool, int gpus) override;
+  std::optional<Seconds> join_time(int model) override;
   const SimulatedPace& placed(const PlacedJob& job) override { return solo_of(job).pace; }
   std::vector<std::vector<PaceChange>> together(const std::vector<PlacedJob>& jobs) override;
 
@@ -54,6 +55,7 @@ class SimulatedModels : public JobModels {
   std::map<std::pair<std::vector<int>, std::vector<Seconds>>, Solo>
       solos_;  // By place, and times of outages.
   std::map<std::vector<int>, std::vector<std::vector<PaceChange>>> by_shape_;
+  std::map<int, std::optional<Seconds>> join_times_;
   std::set<std::string> obstacles_;
   int simulations_ = 0;
   double range_ = 1;

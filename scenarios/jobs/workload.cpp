@@ -14,6 +14,9 @@ void QueueWorkload::settle(const Scenario& scenario, std::optional<Reliability>&
   if (reliability->policy() != Recovery::replace && reliability->policy() != Recovery::wait)
     refuse(reliability->spares > 0 ? "reliability.spares" : "reliability.recovery",
            "a job that fails goes back to the queue; use recovery: replace or wait, without spares");
+  if (reliability->checkpoint.policy != "periodic")
+    refuse("reliability.checkpoint.policy",
+           "a queue spreads its jobs' saves evenly; give this in a listed job's own reliability");
   if (reliability->seeds != Reliability().seeds)
     notes.emplace_back("reliability.seeds has no effect on jobs; use compare, or sweep the seed.");
 }

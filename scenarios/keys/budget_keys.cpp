@@ -5,32 +5,7 @@ namespace rehearse {
 
 using namespace codec;
 
-// clang-format off
-const Section<Command>& command_keys() {
-  static const Section<Command> keys({
-    required_key("command", &Command::line, Text{"a shell command"}, "It runs only with `--allow-exec`, and exchanges JSON lines."),
-    key("folder", &Command::folder, Text{"a path"}, "Where it runs. Default: the scenario's folder."),
-    key("timeout", &Command::timeout, Amount<Seconds>{}, "The real time that it may take for each answer."),
-  });
-  return keys;
-}
-// clang-format on
-
 namespace {
-
-struct NameOrProgram {
-  Word names;
-
-  [[nodiscard]] PolicyChoice read(const Node& node) const {
-    return node.is_block() ? PolicyChoice{"program", command_keys().read(node)}
-                           : PolicyChoice{names.read(node)};
-  }
-  [[nodiscard]] static Node write(const PolicyChoice& choice) {
-    return choice.command ? command_keys().write(*choice.command) : Node::scalar(choice.name);
-  }
-  [[nodiscard]] std::string accepts() const { return names.accepts() + "; or a block that names a program"; }
-  [[nodiscard]] static const std::vector<KeyInfo>& keys() { return command_keys().keys(); }
-};
 
 // clang-format off
 Section<GroupBounds> bounds(const char* least, const char* most) {
@@ -86,7 +61,7 @@ const Section<Budget>& budget_keys() {
     key("drop_unmixed", &ScaleRlSettings::drop_unmixed, Flag{}, "Groups whose rewards are all equal are left out of the update."),
   });
   static const Section<Budget> keys({
-    key("policy", &Budget::policy, NameOrProgram{names_in(policies<BudgetPolicyKind>())}, "See `rehearse list policies`."),
+    key("policy", &Budget::policy, PolicyKey{budget_kind()}, "See `rehearse list policies`."),
     key("gpu_hours", &Budget::gpu_hours, Number{1e-6, 1e12}, "Ends the run with the step that spends so many, unless `steps` ends it first."),
     key("max_rounds", &Budget::max_rounds, Count{1, 1000}, "Rounds of generation for one batch, after which a run fails."),
     key("predictor", &Budget::predictor, predictor, "Estimates pass rates before any rollout, in place of a prompt's earlier outcomes (V0)."),

@@ -1,6 +1,3 @@
-#include "models/scheduling/backfill/backfill.hpp"
-#include "models/scheduling/orders.hpp"
-#include "models/scheduling/placement.hpp"
 #include "scenarios/keys/keys.hpp"
 #include "scenarios/readers/jobs/job_trace.hpp"
 #include "sim/append.hpp"
@@ -153,7 +150,7 @@ std::vector<Key<JobsRecipe>> policy_keys() {
     key("max_age", &PriorityWeights::max_age, Amount<Seconds>{}, "Slurm's PriorityMaxAge."),
   });
   const Section<Preemption> preemption({
-    key("by", &Preemption::by, Choice<PreemptBy>{}, "The first waiting job stops those that are lower in this. Default: `order` for `srtf` and `las`, else `none`."),
+    key("by", &Preemption::by, PolicyKey{preemption_kind()}, "The first waiting job stops those that are lower in this. Default: `order` for `srtf` and `las`, else `none`."),
     key("saves", &Preemption::saves, Flag{}, "Whether they first write a checkpoint. Otherwise they fall back to their last."),
     key("exempt", &Preemption::exempt, TimeOrZero{}, "For which a job that has started is safe."),
   });
@@ -165,10 +162,12 @@ std::vector<Key<JobsRecipe>> policy_keys() {
   });
   using R = JobsRecipe;
   return {
-    key("order", &R::order, names_in(policies<OrderPolicy>()), "Of the queue. `rehearse list policies` explains this and the next two."),
-    key("backfill", &R::backfill, names_in(policies<BackfillPolicy>()), "Which jobs may pass one that does not fit."),
-    key("placement", &R::placement, names_in(policies<PlacementPolicy>()), "Which GPUs a job gets."),
-    key("scheduler", &R::scheduler, command_keys(), "Your own program, in place of `backfill`."),
+    key("order", &R::order, PolicyKey{order_kind()}, "Of the queue. `rehearse list policies` explains this and the next four."),
+    key("backfill", &R::backfill, PolicyKey{scheduler_kind()}, "Which jobs may pass one that does not fit."),
+    key("placement", &R::placement, PolicyKey{placement_kind()}, "Which GPUs a job gets."),
+    key("pool_choice", &R::pool_choice, PolicyKey{pool_choice_kind()}, "Which pool a job gets, where it could start in several."),
+    key("resizing", &R::resizing, PolicyKey{resizing_kind()}, "When `elastic` jobs shrink and grow."),
+    key("scheduler", &R::scheduler, PolicyKey{scheduler_kind()}, "Your own policy, in place of `backfill`."),
     key("backfill_depth", &R::backfill_depth, Count{1, kMostJobs}, "Waiting jobs that are looked at. Default: all, or 500 under `conservative`, or 1,000 for a program."),
     key("weights", &R::weights, weights, "For `multifactor`."),
     key("half_life", &R::half_life, Amount<Seconds>{}, "Of past use, for `multifactor` and `fair-share`."),

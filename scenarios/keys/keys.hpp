@@ -6,6 +6,7 @@
 #include "models/serving/recipe.hpp"
 #include "models/training/job.hpp"
 #include "scenarios/assumptions.hpp"
+#include "scenarios/policies/policy_key.hpp"
 #include "sim/values/keys.hpp"
 
 // Every scenario key is declared once, in this folder. Reading, errors, the resolved scenario and
@@ -46,7 +47,6 @@ const Section<Pool>& pool_keys();
 const Section<Cluster>& cluster_keys();
 const Section<Transformer>& model_keys();
 const Section<Recipe>& training_keys();
-const Section<Command>& command_keys();
 const Section<Budget>& budget_keys();
 const Section<Learning>& learning_keys();
 const Section<Serving>& replica_keys();

@@ -37,7 +37,7 @@ std::vector<Moot> moot_keys(const TrainingJob& job) {
        {"dp_overlap"},
        "hides no reduction"},
       {recipe.local_steps && recipe.local_steps->sync_time, "sync_time is given", {"local_steps.averaging"}},
-      {recipe.pp == 1 && !schedule_of(recipe).matters_on_one_stage,
+      {recipe.pp == 1 && !schedule_traits(recipe.schedule).matters_on_one_stage,
        "pp is 1",
        {"schedule", "virtual_stages"}},
       {recipe.cp == 1, "cp is 1", {"cp_mode"}},

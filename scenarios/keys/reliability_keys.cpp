@@ -58,6 +58,7 @@ const Section<Reliability>& reliability_keys() {
     key("sigma", &RepairTime::sigma, Number{0, 4}, "The standard deviation of the logarithm. InfiniteHBD's is about 1.9."),
   });
   static const Section<Checkpointing> checkpoint({
+    key("policy", &Checkpointing::policy, PolicyKey{checkpoint_kind()}, "When to save. See `rehearse list policies`."),
     key("interval", &Checkpointing::interval, SaveInterval{}, "Work between saves, rounded to whole steps. Default: `optimal`."),
     key("save", &Checkpointing::save, TimeOrZero{}, "For which a save blocks. Default: simulated, from the state's size and `cluster.storage`."),
     key("mode", &Checkpointing::mode, Choice<SaveMode>{}, "Training waits for the whole save; only for the copy to the host (`async`); or only for what of that outlasts forward and backward (`lazy`)."),
@@ -83,7 +84,7 @@ const Section<Reliability>& reliability_keys() {
     key("faults", &R::faults, ListOf{fault}, "Faults at given times."),
     key("detection", &R::detection, Detection{}, "For which the job hangs after a failure."),
     key("repair", &R::repair, Abbreviated<RepairTime>{repair, {"mean"}, "a time"}, "Default: 20 h, InfiniteHBD's median."),
-    key("recovery", &R::recovery, Choice<Recovery>{}, "The job gets a new node at once; waits for the repair; takes a spare; or goes on with fewer replicas. Default: `spares` if there are any, else `replace`."),
+    key("recovery", &R::recovery, PolicyKey{recovery_kind()}, "The job gets a new node at once; waits for the repair; takes a spare; or goes on with fewer replicas. Default: `spares` if there are any, else `replace`."),
     key("spares", &R::spares, Count{0, kMostGpus}, "Idle nodes beside the cluster's, which are paid for, and can fail too. They also stand in for spot nodes."),
     key("restart", &R::restart, TimeOrZero{}, "From having the nodes to the first step. Default: `startup`, and a simulated reload."),
     key("startup", &R::startup, TimeOrZero{}, "To launch processes and connect them."),

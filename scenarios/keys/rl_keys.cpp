@@ -1,5 +1,3 @@
-#include "models/inference/dispatch/dispatch.hpp"
-#include "models/rl/allocation/allocation.hpp"
 #include "scenarios/keys/common_codecs.hpp"
 #include "scenarios/keys/keys.hpp"
 
@@ -159,17 +157,22 @@ const Section<RlRecipe>& rl_keys() {
     key("length_factor", &DataSource::length_factor, Number{0.01, 100}, "On the lengths of its responses, before the cap."),
   });
   static const Section<Sharing> sharing({
-    key("policy", &Sharing::policy, Choice<SharingPolicy>{}, "Pipelines take turns; or one borrows the GPUs in another's tail (JigsawRL); or replicas move to the busier one (FlexMARL)."),
+    key("policy", &Sharing::policy, PolicyKey{sharing_kind()}, "See `rehearse list policies`."),
     key("lend_below", &Sharing::lend_below, Count{1, 1 << 14}, "Rollouts on a replica, on average, below which generation is in its tail."),
-    key("interference", &Sharing::interference, Number{0, 10}, "Under `borrow`, when colocated: how much longer work takes on a GPU that another pipeline uses too."),
+    key("interference", &Sharing::interference, Number{0, 10}, "When colocated pipelines lend their turns: how much longer work takes on a GPU that another pipeline uses too."),
     key("imbalance", &Sharing::imbalance, Number{1, 1000}, "Under `rebalance`: a replica moves if the taker's load stays so many times the giver's."),
+  });
+  static const Section<Moves> moves({
+    key("engine_start", &Moves::engine_start, TimeOrZero{}, "Of a new replica, before it loads its weights. Also for an elastic job in a queue."),
+    key("trainer_restart", &Moves::trainer_restart, TimeOrZero{}, "To start the trainer's new ranks and rebuild its groups, before its state is resharded."),
+    key("rollouts", &Moves::rollouts, Choice<LeavingRollouts>{}, "Those on a replica that leaves are prefilled again on others; or the move waits until they have ended."),
   });
   using R = RlRecipe;
   static const Section<R> keys({
     key("framework", &R::framework, Text{}, "`verl`, `nemo-rl`, `slime`, `areal`, `openrlhf`, `trl`, or a name from a profile. It supplies constants, and may change the defaults below. It is also the default of `train.framework`."),
     key("framework_version", &R::framework_version, Text{"a release such as 0.6"}, "Selects that release's constants, where runs of it were measured."),
     key("algorithm", &R::algorithm, names_in(algorithms()), "It decides whether there is a critic, and by default whether there is a reference model."),
-    key("steps", &R::steps, Count{1, kMostRlSteps}, "RL steps: each trains on one batch of prompts, and ends with a weight sync."),
+    key("steps", &R::steps, Count{1, kMostRlSteps}, "RL steps: each trains on one batch of prompts."),
     key("sampled_steps", &R::sampled_steps, Count{2, kMostRlSteps}, "Simulates only so many of `steps`, or the more that a pipeline needs to settle, and extrapolates every total to the whole run. Default: all."),
     required_key("prompts_per_step", &R::prompts_per_step, kPrompts, "The batch."),
     key("rollouts_per_prompt", &R::rollouts_per_prompt, Count{1, 4096}, "The size of a prompt's group."),
@@ -186,7 +189,10 @@ const Section<RlRecipe>& rl_keys() {
     key("agent", &R::agent, agent_keys(), "Makes rollouts episodes of several turns."),
 
     key("placement", &R::placement, Choice<Placement>{}, "Whether generation and training take turns on the same GPUs. Default: colocated, unless `mode` or their `gpus` say otherwise."),
-    key("allocation", &R::allocation, names_in(policies<RlAllocationPolicy>()), "Lets a policy decide which GPUs train and which generate. See `rehearse list policies`."),
+    key("allocation", &R::allocation, PolicyKey{rl_allocation_kind()}, "Lets a policy decide which GPUs train and which generate. See `rehearse list policies`."),
+    key("reallocation", &R::reallocation, PolicyKey{reallocation_kind()}, "Moves GPUs between generation and training during the run."),
+    key("moves", &R::moves, moves, "What that takes."),
+    key("trainers_generate", &R::trainers_generate, Flag{}, "Under `async`: engines sleep on the trainer's GPUs, and generate while it lacks a batch, if that repays the switches."),
     key("gpus", &R::gpus, kGpus, "If colocated: the first so many GPUs. Default: all that other roles leave."),
     key("mode", &R::mode, Choice<RlMode>{}, "`one_step_off` generates the next batch during training. `async` trains on groups as they end."),
     key("staleness", &R::staleness, Count{0, 1024}, "The most steps that a trained sample may lag. Default: 1 under `async` without `lookahead`, else no bound."),
@@ -197,13 +203,15 @@ const Section<RlRecipe>& rl_keys() {
     key("in_flight_updates", &R::in_flight_updates, Flag{}, "They keep their KV cache across the sync, and are not prefilled again."),
     key("oversample", &R::oversample, Number{1, 64}, "Under `sync`: starts so many times the batch, and trains on the first to end."),
     key("migrate_below", &R::migrate_below, Count{1, 1 << 14}, "Frees a replica whenever the others can take its rollouts and average no more than this."),
-    key("dispatch", &R::dispatch, names_in(policies<DispatchPolicy>()), "See `rehearse list policies`. Default: `static` under `sync` without `prefill` replicas, else `least-loaded`."),
+    key("migration", &R::migration, PolicyKey{migration_kind()}, "Which running rollouts move or are aborted. Default: `consolidate` with `migrate_below`, else `none`."),
+    key("dispatch", &R::dispatch, PolicyKey{dispatch_kind()}, "See `rehearse list policies`. Default: `static` under `sync` without `prefill` replicas, else `least-loaded`."),
+    key("sync", &R::sync, PolicyKey{sync_kind()}, "After which steps the generators get new weights."),
     key("weight_sync", &R::weight_sync, Choice<SyncMethod>{}, "Whole weights go to every generator from one GPU or from one node; or each gets only its shard; or each site gets one copy, which travels in the background unless `mode` is `sync` (INTELLECT-2)."),
     key("relays", &R::relays, ListOf{Text{"a site"}}, "Under `weight_sync: relay`, the sites that pass the weights on. Default: the trainer serves every site."),
     key("idle_offload", &R::idle_offload, idle_offload, "State that waits on the host while its role does not run."),
 
     key("pipelines", &R::pipelines, ListOf{pipeline_keys()}, "Several runs or agents on the same GPUs, each with the other keys of this block."),
-    key("sharing", &R::sharing, sharing, "How they share."),
+    key("sharing", &R::sharing, Abbreviated<Sharing>{sharing, {"policy"}, "a policy's name"}, "How they share."),
 
     key("rollout", &R::rollout, OneOrList<Serving>{replica_keys(), "kinds of replica"}, "The replicas that generate; a list for unlike ones."),
     key("train", &R::train, role_keys(Role::train), "The policy's trainer."),

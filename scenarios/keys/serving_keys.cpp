@@ -1,6 +1,3 @@
-#include "models/inference/dispatch/dispatch.hpp"
-#include "models/serving/admission.hpp"
-#include "models/serving/scaling/scaling.hpp"
 #include "scenarios/keys/common_codecs.hpp"
 #include "scenarios/keys/keys.hpp"
 
@@ -112,12 +109,12 @@ const Section<ServingRecipe>& serving_keys() {
     key("share", &LengthRoute::share, Number{0, 1}, "Of the requests that match. The others go on to the next route."),
   });
   static const Section<Admission> admission({
-    key("policy", &Admission::policy, names_in(policies<AdmissionPolicy>()), "See `rehearse list policies`."),
+    key("policy", &Admission::policy, PolicyKey{admission_kind()}, "See `rehearse list policies`."),
     key("max_waiting", &Admission::max_waiting, Count{}, "For `queue-limit`."),
   });
   using A = Autoscaling;
   static const Section<A> autoscaling({
-    required_key("policy", &A::policy, names_in(policies<ScalingPolicy>()), "See `rehearse list policies`."),
+    required_key("policy", &A::policy, PolicyKey{autoscaling_kind()}, "See `rehearse list policies`."),
     key("period", &A::period, Amount<Seconds>{}, "Between its decisions."),
     key("utilization", &A::utilization, Number{0.05, 1}, "The share that it aims for, of the load that a replica could keep up within the target for `tpot`."),
     key("dead_band", &A::dead_band, Number{0, 0.9}, "It does not shrink by less than this share."),
@@ -134,7 +131,7 @@ const Section<ServingRecipe>& serving_keys() {
     key("targets", &S::targets, targets, "What a request should get."),
     key("load_factor", &S::load_factor, Number{1e-6, 1e6}, "On the rate or the clients of every class."),
     key("stop_after", &S::stop_after, Amount<Seconds>{}, "Ends the run, as a benchmark's window does. Only requests that have ended then count."),
-    key("routing", &S::routing, names_in(policies<DispatchPolicy>()), "Picks a request's replica. See `rehearse list policies`."),
+    key("routing", &S::routing, PolicyKey{dispatch_kind()}, "Picks a request's replica. See `rehearse list policies`."),
     key("routes", &S::routes, ListOf{route}, "Pick the service of requests that name none, by their lengths. The first that matches wins."),
     key("admission", &S::admission, Abbreviated<Admission>{admission, {"policy"}, "a policy's name"}, "Which requests are refused."),
     key("autoscaling", &S::autoscaling, Abbreviated<A>{autoscaling, {"policy"}, "a policy's name"}, "Starts and stops replicas within their `gpus`. Default: all run."),

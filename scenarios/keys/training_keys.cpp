@@ -1,9 +1,9 @@
 #include <limits>
 
-#include "models/training/allocation/allocation.hpp"
 #include "models/training/schedules/schedule.hpp"
 #include "platforms/power.hpp"
 #include "scenarios/keys/keys.hpp"
+#include "scenarios/keys/stage_keys.hpp"
 
 namespace rehearse {
 
@@ -137,18 +137,6 @@ const Section<Recipe>& training_keys() {
     key("gpu_update", &Offload::gpu_update, kShare, "Share of the offloaded optimizer state that visits the GPU for its update."),
     key("to", &Offload::to, Choice<Storage>{}, "Where they go."),
   });
-  static const Section<ListedReplicas> replicas({
-    key("pool", &ListedReplicas::pool, Text{}, "They take its next free GPUs. Default: `training.pool`, or the only one."),
-    key("tp", &ListedReplicas::tp, kDegree, "It must divide the stage's largest. Default: `training.tp`."),
-    key("count", &ListedReplicas::count, kDegree, "So many replicas that are alike."),
-    key("first_gpu", &ListedReplicas::first_gpu, Count{0, kMostGpus}, "They start at this GPU of the pool instead, from 0."),
-    key("batch_share", &ListedReplicas::batch_share, Number{1e-3, 1e9}, "Each one's part of the batch, relative to the stage's other replicas."),
-    key("state_share", &ListedReplicas::state_share, Number{1e-3, 1e9}, "The same for the state that `zero` shards."),
-  });
-  static const Section<ListedStage> stage({
-    key("layers", &ListedStage::layers, Count{0, 4096}, "Default: as even as possible."),
-    required_key("replicas", &ListedStage::replicas, ListOf{replicas}, "Stages may differ in their number."),
-  });
   static const Section<LocalSteps> local_steps({
     required_key("steps", &LocalSteps::steps, Count{1, 1 << 20}, "Between two outer syncs."),
     key("bits", &LocalSteps::bits, Count{1, 32}, "For each parameter in an outer sync: 8 for INTELLECT-1."),
@@ -204,11 +192,11 @@ const Section<Recipe>& training_keys() {
     key("sequence_parallel", &R::sequence_parallel, Flag{}, "Tensor-parallel ranks also split norms and residuals."),
     key("cp_mode", &R::cp_mode, Choice<ContextMode>{}, "`per-sequence` gives each sequence a ring of only the ranks that it needs, up to `cp`."),
 
-    key("stages", &R::stages, ListOf{stage}, "Spells out the pipeline for mixed hardware, in place of `tp`, `pp` and `dp`."),
-    key("allocation", &R::allocation, names_in(policies<AllocationPolicy>()), "Lets a policy decide that, given `tp` and `pp`. See `rehearse list policies`. Default: `even`."),
+    key("stages", &R::stages, ListOf{listed_stage_keys()}, "Spells out the pipeline for mixed hardware, in place of `tp`, `pp` and `dp`."),
+    key("allocation", &R::allocation, PolicyKey{training_allocation_kind()}, "Lets a policy decide that, given `tp` and `pp`. See `rehearse list policies`. Default: `even`."),
     key("local_steps", &R::local_steps, local_steps, "Islands of replicas train apart, and average their weights now and then (DiLoCo)."),
 
-    key("schedule", &R::schedule, names_in(schedule_kinds()), "See `rehearse list policies`."),
+    key("schedule", &R::schedule, PolicyKey{pipeline_schedule_kind()}, "See `rehearse list policies`."),
     key("virtual_stages", &R::virtual_stages, Count{1, 256}, "Parts of the model on each stage."),
     key("stage_orders", &R::stage_orders, ListOf{Text{"passes such as F0 F1 B0 B1"}}, "Each stage's order under `schedule: custom`."),
     key("pass_order", &R::pass_order, Choice<PassOrder>{}, "Under `ready` the schedule is a hint: a free stage runs the first of its passes that is ready and fits (RRFP)."),

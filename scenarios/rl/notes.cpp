@@ -147,8 +147,8 @@ void note_workload(const RlRecipe& recipe, Notes& notes) {
 
 std::vector<Moot> moot_in_the_budget(const RlRecipe& recipe) {
   const std::string& policy = recipe.budget.policy.name;
-  const bool filters = policy == "dapo" || policy == "pilot-commit" || recipe.budget.policy.command;
-  const SharingPolicy sharing = recipe.sharing.policy;
+  const bool filters = policy == "dapo" || policy == "pilot-commit" || recipe.budget.policy.is_users();
+  const PolicyChoice& sharing = recipe.sharing.policy;
   constexpr std::string_view kOther = "the policy is another";
   return {
       {policy != "dapo", kOther, {"budget.dapo"}},
@@ -159,19 +159,25 @@ std::vector<Moot> moot_in_the_budget(const RlRecipe& recipe) {
       {policy != "cppo", kOther, {"budget.cppo"}},
       {policy != "dump", kOther, {"budget.dump"}},
       {policy != "scalerl", kOther, {"budget.scalerl"}},
-      {!filters, "the policy fills a batch in one round", {"budget.max_rounds"}},
-      {!budget_policy_of(recipe).traits.estimates, "the policy uses no estimates", {"budget.predictor"}},
+      {!filters && !recipe.migration_policy().is_users(),
+       "the policy fills a batch in one round",
+       {"budget.max_rounds"}},
+      {!uses_estimates(recipe), "the policy uses no estimates", {"budget.predictor"}},
       {!recipe.sources.empty(), "rl.sources are given", {"budget.dump.levels"}},
-      {recipe.aborts() && policy != "pilot-commit" && !recipe.budget.policy.command,
+      {recipe.aborts() && policy != "pilot-commit" && !recipe.budget.policy.is_users(),
        "no sample lags here",
        {"learning.staleness_discount"}},
+      {recipe.reallocation == "none" || recipe.reallocation == "oracle",
+       "no GPU moves at a cost",
+       {"moves.trainer_restart", "moves.rollouts"}},
+      {recipe.migration == "none", "no rollout moves", {"migrate_below"}},
       {recipe.pipelines.empty(), "there are no pipelines", {"sharing"}},
-      {sharing == SharingPolicy::turns, "the policy is turns", {"sharing.lend_below"}},
-      {sharing != SharingPolicy::borrow, "the policy is not borrow", {"sharing.interference"}},
-      {sharing == SharingPolicy::borrow && !recipe.colocated(),
+      {sharing == "turns", "the policy is turns", {"sharing.lend_below"}},
+      {sharing != "borrow" && !sharing.is_users(), "the policy is not borrow", {"sharing.interference"}},
+      {(sharing == "borrow" || sharing.is_users()) && !recipe.colocated(),
        "a replica is lent whole",
        {"sharing.interference"}},
-      {sharing != SharingPolicy::rebalance, "the policy is not rebalance", {"sharing.imbalance"}},
+      {sharing != "rebalance" && !sharing.is_users(), "the policy is not rebalance", {"sharing.imbalance"}},
   };
 }
 
@@ -180,7 +186,7 @@ void note_budget(const RlRecipe& recipe, Notes& notes) {
   const std::string& policy = budget.policy.name;
   const bool repeats =
       recipe.dataset_prompts && *recipe.dataset_prompts < 1L * recipe.prompts_per_step * recipe.steps;
-  if (!repeats && budget_policy_of(recipe).traits.estimates && !budget.predictor && !budget.policy.command) {
+  if (!repeats && uses_estimates(recipe) && !budget.predictor && !budget.policy.is_users()) {
     notes.push_back(
         fmt::format("No prompt is visited twice, so {} has nothing to go by, and acts as uniform. Give fewer "
                     "dataset_prompts, or a predictor.",

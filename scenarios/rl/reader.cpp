@@ -6,11 +6,13 @@
 
 #include "models/rl/allocation/allocation.hpp"
 #include "models/rl/pipelines.hpp"
+#include "models/rl/reallocation/splits.hpp"
 #include "scenarios/files/text_file.hpp"
 #include "scenarios/readers/rollout_files.hpp"
 #include "scenarios/replicas.hpp"
 #include "scenarios/rl/notes.hpp"
 #include "scenarios/training/reader.hpp"
+#include "sim/values/quantity_text.hpp"
 
 namespace rehearse {
 namespace {
@@ -75,8 +77,6 @@ void load_files(const Node& written, RlRecipe& recipe, Notes& notes) {
   for (std::size_t at = 0; at < recipe.pipelines.size(); ++at)
     load_task(written.find("pipelines")->children[at], "rl.pipelines." + recipe.pipelines[at].name,
               recipe.pipelines[at], notes);
-  if (std::optional<Command>& command = recipe.budget.policy.command)
-    command->folder = folder_of_command(*find_path(written, "budget.policy"));
 }
 
 /// A fault of a generator strikes within a step, so a sample of the steps would miss it or multiply it.
@@ -88,6 +88,25 @@ void keep_generator_faults(RlRecipe& recipe, Unplanned& read) {
 }
 
 }  // namespace
+
+void note_moves(const RlJob& job, const RlPlan& plan, const Node& written, Notes& notes) {
+  const RlRecipe& recipe = job.recipe;
+  Splits splits(job, plan);
+  if (recipe.reallocation == "none") return;
+  if (splits.options().size() == 1)
+    notes.emplace_back(
+        "No other split of these GPUs is valid and fits, so rl.reallocation has nothing to choose.");
+  if (recipe.reallocation == "oracle") {
+    notes.emplace_back(
+        "The oracle chooses the first split too, and its moves cost nothing: no real policy can do as well.");
+  } else if (find_path(written, "moves.engine_start") == nullptr ||
+             find_path(written, "moves.trainer_restart") == nullptr) {
+    notes.push_back(
+        fmt::format("A move is assumed to restart the trainer in {}, and to start an engine in {}, before "
+                    "their state travels; see rl.moves.",
+                    readable(recipe.moves.trainer_restart), readable(recipe.moves.engine_start)));
+  }
+}
 
 void add_rl_constants(const Profile& profile, std::vector<std::string> frameworks, Unplanned& read) {
   const RlRecipe& recipe = *read.blocks.rl;
@@ -113,7 +132,10 @@ std::shared_ptr<const Workload> plan_rl(Unplanned& read, const Node& document,
   if (const Node* train = written.find("train"); train != nullptr && !job.recipe.train.stages.empty())
     as_role("rl.train", false, [&] { settle_stages(*train, job.recipe.train); });
   if (job.recipe.allocation) allocate(job);
+  if (const auto& run = blocks.reliability; run && run->spot && run->spot->pool)
+    job.recipe.moves.spot_pool = job.cluster.pool_named(*run->spot->pool, "reliability.spot.pool");
   RlPlan plan(job);
+  if (job.recipe.moves_gpus()) note_moves(job, plan, written, notes);
   if (!job.recipe.pipelines.empty()) plan_pipelines(job);
   read.moot.merge(note_assumptions(job, plan, written, notes));
   read.moot.merge(note_replicas(plan.generators, job.model, job.cluster, job.constants, document, notes));

@@ -90,7 +90,9 @@ Table table_of(const std::vector<SplitTimes>& splits, int steps) {
 
 void explain_resplit(const Scenario& scenario, Result& result) {
   const RlRecipe& recipe = scenario.as<RlWorkload>().job.recipe;
-  if (!recipe.response_tokens.final_mean || recipe.steps < kParts || recipe.budget.gpu_hours) return;
+  if (!recipe.response_tokens.final_mean || recipe.steps < kParts || recipe.budget.gpu_hours ||
+      recipe.moves_gpus())
+    return;
   const std::vector<SplitTimes> splits = time_splits(scenario);
   if (splits.empty()) return;
   result.findings.push_back(describe_restart(splits, recipe.steps));

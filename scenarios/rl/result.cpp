@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "models/architecture/weights.hpp"
 #include "models/rl/uncertainty.hpp"
@@ -57,6 +58,15 @@ double mean_staleness(const RlOutcome& outcome) {
 Value per_episode(const RlFacts& facts, Seconds EnvironmentTimes::*time) {
   const EnvironmentTimes& times = facts.outcome.environment;
   return times.episodes > 0 ? Value((times.*time).value() / times.episodes) : Value();
+}
+
+Value if_gpus_move(const RlFacts& facts, double value) {
+  return facts.job.recipe.moves_gpus() ? Value(value) : Value();
+}
+
+double sum_over_steps(const RlFacts& facts, const std::function<double(const StepRecord&)>& part) {
+  return std::transform_reduce(facts.outcome.steps.begin(), facts.outcome.steps.end(), 0.0, std::plus(),
+                               part);
 }
 
 // clang-format off
@@ -156,9 +166,21 @@ const std::vector<Declared<RlFacts>>& declared_metrics() {
      [](F f) -> Value { return f.outcome.generation.preempted; }},
     {{"reprefilled_tokens", "Prefilled again", Unit::count}, unless_zero, "After preemption, a weight sync, migration or a tool call.",
      [](F f) -> Value { return f.outcome.generation.reprefilled; }},
-    {{"migrations", "Rollouts moved", Unit::count}, unless_zero, "Under `migrate_below`.",
+    {{"migrations", "Rollouts moved", Unit::count}, unless_zero, "From one replica to another, where they are prefilled again.",
      [](F f) -> Value { return f.outcome.migrations; }},
 
+    {{"syncs_skipped", "Syncs left out", Unit::count}, unless_zero, "Steps after which the `sync` policy let the generators keep their weights.",
+     [](F f) -> Value { return f.outcome.skipped_syncs; }},
+    {{"reallocations", "Reallocations", Unit::count}, always, "Times that GPUs moved between generation and training. This and the next four are only with `reallocation` or `trainers_generate`.",
+     [](F f) { return if_gpus_move(f, f.outcome.moves.moves); }},
+    {{"reallocation_s", "  the trainer stood still", Unit::seconds}, unless_zero, "For those moves, and for lending its GPUs.",
+     [](F f) { return if_gpus_move(f, sum_over_steps(f, [](const StepRecord& step) { return step.moving.value(); })); }},
+    {{"resharded_gib", "  state moved", Unit::gib}, unless_zero, "Weights and optimizer state that went to other GPUs.",
+     [](F f) { return if_gpus_move(f, f.outcome.moves.resharded / kGiB); }},
+    {{"mean_generator_gpus", "  GPUs generating", Unit::ratio}, always, "The mean over time, without the trainer's.",
+     [](F f) { return if_gpus_move(f, sum_over_steps(f, [&](const StepRecord& step) { return step.generators * (step.time / f.duration()); })); }},
+    {{"trainer_loans", "Steps with trainers generating", Unit::count}, unless_zero, "Under `trainers_generate`.",
+     [](F f) { return if_gpus_move(f, f.outcome.moves.loans); }},
     {{"generator_failures", "Generator failures", Unit::count}, unless_zero, "Faults of nodes that only generate. They do not stop the trainer.",
      [](F f) -> Value { return f.outcome.generator_failures; }},
     {{"lost_requests", "  requests lost", Unit::count}, unless_zero, "That those nodes had begun. They start again elsewhere.",
@@ -194,7 +216,9 @@ std::string title_of(const RlJob& job, const RlPlan& plan, std::size_t steps) {
                   recipe.framework, recipe.colocated() ? "colocated" : "disaggregated", name_of(recipe.mode),
                   steps, recipe.prompts_per_step, recipe.rollouts_per_prompt);
   if (recipe.budget.policy.name != "uniform")
-    title += fmt::format(", budget by {}", budget_policy_of(recipe).name);
+    title += fmt::format(", budget by {}", recipe.budget.policy.label());
+  if (recipe.reallocation != "none")
+    title += fmt::format(", reallocation by {} from this split:", recipe.reallocation.label());
   for (const ReplicaPlan& each : plan.generators) {
     title += fmt::format("\n{} on {}: {}", each.key.substr(3), gpus({{each.gpus}}), describe_replicas(each));
   }

@@ -110,7 +110,7 @@ Result shared_result(const std::vector<RlPipeline>& pipelines, const SharedOutco
                      const Notes& notes) {
   const RlRecipe& recipe = pipelines.front().job.recipe;
   Result all{.title = fmt::format("{} pipelines on {} GPUs, sharing by {}", pipelines.size(),
-                                  pipelines.front().plan.gpu_count(), name_of(recipe.sharing.policy))};
+                                  pipelines.front().plan.gpu_count(), recipe.sharing.policy.label())};
   std::vector<Result> results;
   for (const auto& [name, job, plan, producer] : pipelines) {
     Result& own = results.emplace_back(rl_result(job, plan, shared.outcomes[results.size()], notes));

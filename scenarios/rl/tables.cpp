@@ -4,6 +4,7 @@
 #include "models/architecture/weights.hpp"
 #include "scenarios/rl/facts.hpp"
 #include "scenarios/training/result.hpp"
+#include "sim/append.hpp"
 
 namespace rehearse {
 namespace {
@@ -95,11 +96,16 @@ Table step_table(const RlFacts& facts) {
                           {"update_s", "update", Unit::seconds},
                           {"mean_response_tokens", "mean response", Unit::ratio},
                           {"preempted_tokens", "preempted tokens", Unit::count}},
-              .minor = !facts.job.recipe.response_tokens.final_mean};
+              .minor = !facts.job.recipe.response_tokens.final_mean && facts.outcome.moves.moves == 0};
+  const bool moves = facts.job.recipe.moves_gpus();
+  if (moves)
+    append(table.columns, std::vector<MetricInfo>{{"generator_gpus", "generators", Unit::count},
+                                                  {"reallocation_s", "moving", Unit::seconds}});
   for (const StepRecord& step : facts.outcome.steps) {
     table.rows.push_back({static_cast<double>(table.rows.size() + 1), step.time.value(),
                           step.phases[Phase::rollout].value(), step.phases[Phase::update].value(),
                           per_rollout(step.trained, &RolloutSums::generated), step.preempted_tokens});
+    if (moves) append(table.rows.back(), std::vector{1.0 * step.generators, step.moving.value()});
     if (step.pass_rate) table.rows.back().push_back(*step.pass_rate);
   }
   if (facts.outcome.first_pass_rate)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "models/rl/reallocation/oracle.hpp"
 #include "models/rl/run_power.hpp"
 #include "models/rl/sharing/sharing.hpp"
 #include "models/training/listed_layout.hpp"
@@ -12,6 +13,7 @@
 #include "scenarios/rl/result.hpp"
 #include "scenarios/rl/shared_result.hpp"
 #include "scenarios/whole_run/reader.hpp"
+#include "sim/process/isolated.hpp"
 
 namespace rehearse {
 namespace {
@@ -33,10 +35,33 @@ void add_draws(const Cluster& cluster, const std::vector<PoolDraw>& own, double 
   }
 }
 
+/// Each of the oracle's trials is a run of its own, with the cluster to itself.
+void foresee(RlPipeline& pipeline, const RunOptions& options) {
+  Moves& moves = pipeline.job.recipe.moves;
+  moves.foreseen = foresee_splits(pipeline.job, pipeline.plan, [&](const RlJob& job) {
+    return isolated([&] {
+      ClusterState cluster;
+      const std::vector<RlPipeline> alone{{"", job, pipeline.plan}};
+      RlRun run(cluster, alone, options.reliability, options.folding, false);
+      run.start([] {}, [] {});
+      cluster.engine.run();
+      const RlOutcome outcome = run.outcome().outcomes.front();
+      SplitTrial trial;
+      for (const StepRecord& step : outcome.steps) {
+        trial.times.push_back(outcome.memory.fits() ? step.time : kYear);
+        trial.generators.push_back(step.generators);
+      }
+      return trial;
+    });
+  });
+  moves.are_free = true;
+}
+
 class PipelinesRun : public StepRun {
  public:
   PipelinesRun(const RlWorkload& work, ClusterState& cluster, const RunOptions& options)
       : pipelines_(pipelines_of(work)), cluster_(cluster), options_(options) {
+    if (work.job.recipe.reallocation == "oracle") foresee(pipelines_.front(), options);
     if (options.estimates) moves_ = stage_sensitivities(work.job, work.plan, *options.estimates);
   }
 
@@ -102,6 +127,8 @@ void RlWorkload::settle(const Scenario& scenario, std::optional<Reliability>& re
     refuse("reliability.spot.deadline",
            "is for a job that stops without its spot nodes, and this one goes on with fewer generators; "
            "remove this");
+  if (job.recipe.reallocation != "none" && reliability->has_failures())
+    notes.emplace_back("A fault on any node that the trainer could take is assumed to stop the run.");
   if (reliability->checkpoint.mode == SaveMode::lazy)
     notes.emplace_back(
         "In RL, a lazy copy is hidden only by one micro-batch of the update, not by generation.");

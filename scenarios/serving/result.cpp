@@ -169,7 +169,7 @@ std::string title_of(const ServingJob& job, const ServingPlan& plan) {
   }
   const std::optional<Autoscaling>& scaling = job.recipe.autoscaling;
   return fmt::format("Serving {}{}{}", fmt::join(models, " and "),
-                     scaling ? ", scaled by " + scaling->policy : "", lines);
+                     scaling ? ", scaled by " + scaling->policy.label() : "", lines);
 }
 
 // Spot nodes are paid for only while the market lets the job have them. Spares are in the first pool that is

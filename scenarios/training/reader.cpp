@@ -159,9 +159,9 @@ void settle_data(const Transformer& model, Recipe& recipe, Notes& notes) {
 }
 
 void settle_stages(const Node& training, Recipe& recipe) {
-  if (allocation_of(recipe).traits.balancing != Balancing::none && !recipe.stage_layers.empty())
+  if (balancing_of(recipe) != Balancing::none && !recipe.stage_layers.empty())
     refuse("training.stage_layers",
-           fmt::format("allocation: {} decides this; remove one of the two", *recipe.allocation));
+           fmt::format("allocation: {} decides this; remove one of the two", recipe.allocation->label()));
   if (recipe.stages.empty()) return;
   check_beside_stages(recipe, training);
   adopt_stages(recipe.stages, recipe);
@@ -178,7 +178,7 @@ std::shared_ptr<const Workload> plan_training(Unplanned& read, const Node& docum
   settle_data(job.model, job.recipe, notes);
   const int stages = job.recipe.pp;
   if (job.recipe.allocation) allocate(job);
-  if (job.recipe.pp != stages)
+  if (job.recipe.pp != stages && job.recipe.allocation == "nic-aware")
     notes.push_back(
         fmt::format("There are {} RDMA domains, so the allocation has raised pp to that.", job.recipe.pp));
   StepPlan plan(job);

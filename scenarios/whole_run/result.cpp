@@ -83,6 +83,9 @@ Value peak_kw(const RunFacts& facts) {
 
 Value interval_of(const RunFacts& facts) {
   if (!facts.settings) return std::nullopt;
+  const History& own = facts.own();
+  if (facts.settings->checkpoint.policy != "periodic" && own.saves > 0)
+    return own.saved_work.value() / own.saves;
   const SaveCycle cycle = cycle_under(facts.whole(), facts.basis.campaign, *facts.settings);
   return (cycle.steps * cycle.step).value();
 }
@@ -123,7 +126,7 @@ const std::vector<Declared<RunFacts>>& declared_metrics() {
     {{"spot_share", "On spot nodes", Unit::share}, unless_zero, "Of `gpu_hours`.", spot_share},
     {{"checkpoint_gib", "Checkpoint", Unit::gib}, always, "The trained weights and the optimizer's state.",
      [](F f) { return given(f, f.basis.checkpoint / kGiB); }},
-    {{"checkpoint_interval_s", "  every", Unit::seconds}, always, "Work between saves.", interval_of},
+    {{"checkpoint_interval_s", "  every", Unit::seconds}, always, "Work between saves; under a policy, its mean.", interval_of},
     {{"checkpoint_stall_s", "  stalls for", Unit::seconds}, always, "What a save takes from training, with what its traffic slows the steps.",
      [](F f) { return given(f, f.whole().save.stall.value()); }},
     {{"checkpoint_lag_s", "  then flushes for", Unit::seconds}, unless_zero, "Until it can be restored.",
@@ -159,8 +162,7 @@ void note_seeds(const RunFacts& facts, Notes& notes) {
     notes.emplace_back("The checkpoint interval is shorter than a step, so every step is saved.");
   if (facts.whole().save.lag.value() > interval_of(facts))
     notes.emplace_back("A flush outlasts the work between saves, so each save waits for the one before.");
-  if (settings.policy() == Recovery::shrink && facts.own().spent[Spent::waiting] > Seconds() &&
-      !settings.spot)
+  if (settings.recovery == "shrink" && facts.own().spent[Spent::waiting] > Seconds() && !settings.spot)
     notes.emplace_back("The job also waits, at times when no smaller layout is valid and fits in memory.");
 }
 

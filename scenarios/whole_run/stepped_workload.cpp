@@ -105,6 +105,7 @@ void add_reliability(const Scenario& scenario, Folding folding, RunBasis& basis,
   for (const int node : nodes_of(work.cluster(), work.gpus()))
     campaign.pools.push_back(work.cluster().pool_of_node(node));
   if (settings.spot) campaign.stable_nodes = stable_nodes(campaign, *settings.spot);
+  campaign.policies = std::make_shared<RunPolicies>(settings, work.cluster());
   campaign.shrunk = Shrinker(scenario, campaign, folding);
   for (const auto& [job, plan] : work.saved_models()) basis.checkpoint += checkpoint_size(job, plan);
 

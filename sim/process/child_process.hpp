@@ -32,6 +32,7 @@ class Connection {
   void send(const std::string& message) const;
   /// Empty if the other end has gone.
   [[nodiscard]] std::optional<std::string> receive() const;
+  [[nodiscard]] int descriptor() const { return descriptor_; }
 
  private:
   int descriptor_;
@@ -48,6 +49,9 @@ class ChildProcess {
   void send(const std::string& message) const { connection_.value().send(message); }
   /// Throws `ProcessDied`, with the cause, if the child ends without a message.
   std::string receive();
+
+  /// For `poll`: it is readable once `receive` would not wait.
+  [[nodiscard]] int descriptor() const { return connection_.value().descriptor(); }
 
   /// True until `receive` has found that the child ended.
   [[nodiscard]] bool is_alive() const { return pid_ > 0; }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "sim/process/packing.hpp"
+#include "sim/process/policy_host.hpp"
 #include "sim/values/errors.hpp"
 
 namespace rehearse {
@@ -88,8 +89,12 @@ WorkerPool::WorkerPool(int size, Handler handler) : handler_(std::move(handler))
 }
 
 std::unique_ptr<ChildServer> WorkerPool::new_worker() const {
-  return std::make_unique<ChildServer>(
-      [this](const std::string& request) { return run_isolated([&] { return handler_(request); }); });
+  return std::make_unique<ChildServer>([this](const std::string& request) {
+    return run_isolated([&] {
+      reconnect_to_policy_host();
+      return handler_(request);
+    });
+  });
 }
 
 // A replacement has to be forked while threads run, since whatever killed one worker may have killed all. The

@@ -40,18 +40,15 @@ constexpr std::size_t kKeptErrors = 600;
 constexpr const char* kSupervisor =
     R"(trap 'kill -KILL 0' TERM; exec 3<&0; /bin/sh -c "$1" <&3 3<&- & wait $!)";
 
-bool& programs_allowed() {
+bool& may_start_programs() {
   static bool allowed = false;
   return allowed;
 }
 
 }  // namespace
 
-void allow_programs() { programs_allowed() = true; }
-
-void check_programs_allowed(const std::string& key) {
-  if (!programs_allowed()) refuse(key, "this starts a program; if you trust the scenario, add --allow-exec");
-}
+void allow_programs() { may_start_programs() = true; }
+bool programs_allowed() { return may_start_programs(); }
 
 struct Program::Running {
   explicit Running(const Command& command) {
@@ -103,7 +100,6 @@ struct Program::Running {
 };
 
 Program::Program(const Command& command, std::string key) : key_(std::move(key)), timeout_(command.timeout) {
-  check_programs_allowed(key_);
   std::error_code ignored;
   if (command.folder && !std::filesystem::is_directory(*command.folder, ignored))
     rehearse::refuse(key_, fmt::format("there is no folder '{}' to run it in; set folder", *command.folder));
@@ -121,12 +117,13 @@ Program::~Program() {
   running_->shell.wait(gone);
 }
 
-void Program::refuse(const std::string& problem) {
+std::string Program::with_last_messages(const std::string& problem) {
   running_->io.poll_one();
   const std::string said = boost::trim_copy(running_->last_errors);
-  rehearse::refuse(key_,
-                   said.empty() ? problem : fmt::format("{}. Its last messages were:\n{}", problem, said));
+  return said.empty() ? problem : fmt::format("{}. Its last messages were:\n{}", problem, said);
 }
+
+void Program::refuse(const std::string& problem) { rehearse::refuse(key_, with_last_messages(problem)); }
 
 void Program::refuse_end() {
   process::child& shell = running_->shell;

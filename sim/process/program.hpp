@@ -19,8 +19,7 @@ struct Command {
 /// workers.
 void allow_programs();
 
-/// Refuses, at `key`, unless programs are allowed.
-void check_programs_allowed(const std::string& key);
+bool programs_allowed();
 
 /// A running program that answers each line with a line. It ends with this object, and so do its children.
 class Program {
@@ -34,10 +33,11 @@ class Program {
   std::string ask(const std::string& line);
 
   /// Adds the last of what the program wrote to its standard error.
-  [[noreturn]] void refuse(const std::string& problem);
+  std::string with_last_messages(const std::string& problem);
 
  private:
   struct Running;
+  [[noreturn]] void refuse(const std::string& problem);
 
   [[noreturn]] void refuse_end();
 

@@ -89,6 +89,11 @@ class Section {
   std::shared_ptr<const Declared> declared_;
 };
 
+/// Whether a value is a block that names a user's program or Python callable.
+inline bool names_external_policy(const Node& node) {
+  return node.is_block() && (node.find("command") != nullptr || node.find("callable") != nullptr);
+}
+
 /// A block, or just the value of its main keys.
 template <class T>
 struct Abbreviated {
@@ -97,7 +102,7 @@ struct Abbreviated {
   std::string short_form;
 
   [[nodiscard]] T read(const Node& node) const {
-    if (node.is_block()) return block.read(node);
+    if (node.is_block() && !names_external_policy(node)) return block.read(node);
     Node whole = Node::block(node.place);
     for (const std::string& name : main) whole.put(name, node);
     return block.read(whole);

@@ -6,12 +6,12 @@
 #include <fstream>
 
 #include "analysis/sweep/axes.hpp"
-#include "models/policy_program.hpp"
 #include "scenarios/files/dates.hpp"
 #include "scenarios/importers/benchmarks.hpp"
 #include "scenarios/importers/import.hpp"
 #include "scenarios/importers/logs/step_log.hpp"
 #include "scenarios/importers/run_table.hpp"
+#include "scenarios/policies/session.hpp"
 #include "scenarios/readers/availability.hpp"
 #include "scenarios/readers/jobs/job_trace.hpp"
 #include "scenarios/readers/request_trace.hpp"

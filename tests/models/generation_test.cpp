@@ -217,7 +217,8 @@ TEST_CASE("a decode batch gives up the sequences that a scan of it would") {
     }
     const auto id_of = [](const Running& running) { return running.request.id; };
     RC_ASSERT(batch.size() == std::ssize(plain));
-    RC_ASSERT(std::ranges::equal(batch.take_all(), plain, {}, id_of, id_of));
+    RC_ASSERT(
+        std::ranges::equal(batch.take_if([](const Request&) { return true; }), plain, {}, id_of, id_of));
   }));
 }
 

@@ -101,9 +101,9 @@ TEST_CASE("only a finished flush can be restored, and a save waits for the one b
 TEST_CASE("a job waits for a repair, or takes a spare while there is one") {
   Reliability settings =
       with_faults({{Seconds(220), 0, 1, Seconds(500)}, {Seconds(380), 2, 1, Seconds(900)}});
-  settings.recovery = Recovery::wait;
+  settings.recovery = "wait";
   CHECK(spent(live(kShort, settings, {}), Spent::waiting) == near(380 + 900 - 220));
-  settings.recovery = Recovery::spares;
+  settings.recovery = "spares";
   settings.spares = 1;
   const History history = live(kShort, settings, {});
   CHECK(spent(history, Spent::waiting) == near(720 - 380));
@@ -115,7 +115,7 @@ TEST_CASE("a job shrinks, and grows back at its next checkpoint") {
   Campaign campaign = kShort;
   campaign.shrunk = [&](const std::vector<int>& lost) { return lost[0] <= 2 ? &half : nullptr; };
   Reliability settings = with_faults({{Seconds(220), 0, 1, Seconds(200)}});
-  settings.recovery = Recovery::shrink;
+  settings.recovery = "shrink";
   const History history = live(campaign, settings, {});
   CHECK(spent(history, Spent::degraded) == near(100));
   CHECK(spent(history, Spent::restart) == near(100));
@@ -162,7 +162,7 @@ TEST_CASE("whatever happens, the parts sum to the duration, all steps are done o
     settings.failures_per_1000_node_days = seed % 2 == 0 ? 0 : 20000;
     settings.detection = Seconds(seed % 7);
     settings.repair = {Seconds(300), 1};
-    settings.recovery = std::array{Recovery::replace, Recovery::wait, Recovery::shrink}.at(seed % 3);
+    settings.recovery = std::array{"replace", "wait", "shrink"}.at(seed % 3);
     const History history = live(campaign, settings, {.seed = seed, .milestones = true});
     CHECK(history.duration().value() == near(history.milestones.back().time.value()));
     CHECK(spent(history, Spent::productive) == near(3000));

@@ -108,7 +108,7 @@ TEST_CASE(
                           .staleness = any_of({0, 1, 2, 5})};
     SampleQueue queue(recipe);
     std::vector<Stamp> running;
-    for (int step = 0; step < 12; ++step, queue.next_step()) {
+    for (int step = 0; step < 12; queue.set_version(++step), queue.next_step()) {
       while (!queue.step_is_full()) {
         for (long room = std::min(queue.allowance(), any_of({1L, 100L})); room > 0; --room)
           running.push_back(queue.admit());

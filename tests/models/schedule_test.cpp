@@ -11,7 +11,7 @@ namespace rehearse::test {
 namespace {
 
 Schedule schedule_of(const std::string& name, int stages, int micro_batches, int chunks = 1) {
-  return {schedule_kind(name), {.stages = stages, .parts = stages * chunks, .micro_batches = micro_batches}};
+  return {name, {.stages = stages, .parts = stages * chunks, .micro_batches = micro_batches}, {}};
 }
 
 /// A stage's forward, input gradient and weight gradient take 1 each, and links are free.
@@ -64,8 +64,7 @@ double most_in_flight(const Schedule& schedule, int chunks = 1) {
 
 std::string refusal_of_orders(const std::vector<std::string>& orders) {
   return refusal([&] {
-    Schedule(schedule_kind("custom"),
-             {.stages = 2, .parts = 2, .micro_batches = 2, .written_orders = orders});
+    Schedule("custom", {.stages = 2, .parts = 2, .micro_batches = 2, .written_orders = orders}, {});
   });
 }
 
@@ -87,8 +86,7 @@ TEST_CASE("bubbles match the published tables") {
 TEST_CASE("zb-2p puts off more weight gradients when they hold less memory") {
   const auto put_off = [](double memory_left) {
     const Schedule schedule(
-        schedule_kind("zb-2p"),
-        {.stages = 4, .parts = 4, .micro_batches = 40, .memory_left_for_weights = memory_left});
+        "zb-2p", {.stages = 4, .parts = 4, .micro_batches = 40, .memory_left_for_weights = memory_left}, {});
     return most_in_flight(schedule);
   };
   CHECK(put_off(1) == 8);

@@ -17,11 +17,14 @@ struct ReplicaView {
   Backlog backlog;
   bool open = true;
   int load = 0;  ///< Unfinished rollouts or requests.
+  int pool = 0;
 };
 
 /// What a dispatcher knows when a rollout or a request is to be given to a replica.
 struct DispatchView {
+  Seconds now;
   int replicas = 1;
+  int open = 1;                ///< Of those, the ones that take work.
   int least_loaded = 0;        ///< The replica with the fewest unfinished rollouts.
   std::optional<int> sibling;  ///< The replica of the group's previous rollout, or of the previous turn.
   long position = 0;           ///< Among the rollouts that are released together,

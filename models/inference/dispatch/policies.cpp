@@ -5,10 +5,14 @@ namespace rehearse {
 // Groups are in order, so most stay whole. Where a release is too small to reach all replicas, the next one
 // starts further on.
 int dispatch_in_blocks(const DispatchView& view) {
-  const long first = view.released < view.replicas ? view.released_before : 0;
-  const long block =
-      view.released < view.replicas ? view.position : view.position * view.replicas / view.released;
-  return static_cast<int>((first + block) % view.replicas);
+  const long open = view.open;
+  const long first = view.released < open ? view.released_before : 0;
+  const long block = view.released < open ? view.position : view.position * open / view.released;
+  long ahead = (first + block) % open;
+  if (open == view.replicas) return static_cast<int>(ahead);
+  int replica = 0;
+  while (!view.each[replica].open || ahead-- > 0) ++replica;
+  return replica;
 }
 
 int dispatch_to_least_loaded(const DispatchView& view) { return view.least_loaded; }

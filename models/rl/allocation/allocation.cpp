@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "models/rl/placement.hpp"
+
 namespace rehearse {
 
 void RoleSplit::apply_to(RlRecipe& recipe) const {
@@ -13,7 +15,7 @@ void RoleSplit::apply_to(RlRecipe& recipe) const {
   recipe.placement = Placement::disaggregated;
   place(train, recipe.train);
   place(rollout, recipe.rollout.front());
-  if (!recipe.dispatch) recipe.dispatch = dispatch;
+  if (!recipe.dispatch && dispatch) recipe.dispatch = *dispatch;
 }
 
 std::vector<RlAllocationPolicy> built_in_policies(std::type_identity<RlAllocationPolicy> /*kind*/) {
@@ -36,7 +38,13 @@ void allocate(RlJob& job) {
     refuse("rl.allocation",
            "decides pool, gpus, first_gpu and stages of rl.train and of a single rl.rollout; remove those, "
            "or this");
-  policy_named<RlAllocationPolicy>(recipe.allocation.value()).decide(job).apply_to(job.recipe);
+  const ActivePolicy<RlAllocationPolicy> policy(recipe.allocation.value(), job.cluster);
+  policy.decide(job).apply_to(job.recipe);
+  try {
+    if (policy.choice.is_users()) place_roles(job);
+  } catch (const InputError& error) {
+    policy.choice.refuse(Seconds(), error.what());
+  }
 }
 
 }  // namespace rehearse

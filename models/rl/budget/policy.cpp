@@ -51,10 +51,8 @@ std::vector<BudgetPolicyKind> built_in_policies(std::type_identity<BudgetPolicyK
   };
 }
 
-const BudgetPolicyKind& budget_policy_of(const RlRecipe& recipe) {
-  static const BudgetPolicyKind program{"your program", "", make_program, {true}};
-  const PolicyChoice& choice = recipe.budget.policy;
-  return choice.command ? program : policy_named<BudgetPolicyKind>(choice.name);
+bool uses_estimates(const RlRecipe& recipe) {
+  return traits_of<BudgetPolicyKind>(recipe.budget.policy, {true}).estimates;
 }
 
 void check_mode(const BudgetPolicy& policy) {

@@ -24,6 +24,8 @@ struct RoundView {
   int wanted = 0;  ///< Groups that the batch still lacks.
   int sources = 1;
   std::vector<int> held;  ///< The age in steps of each group that is held, the oldest first.
+  Seconds now;
+  double gpu_hours = 0;  ///< Spent so far.
 };
 
 struct Commit {
@@ -35,7 +37,8 @@ struct Draw {
   int prompts = 0;             ///< The next so many of the data set,
   std::vector<int> by_source;  ///< and of each source.
   std::vector<Commit> commit;
-  int expire = 0;  ///< The oldest so many held groups are dropped.
+  int expire = 0;        ///< The oldest so many held groups are dropped.
+  std::vector<int> ids;  ///< Particular prompts, which come first.
 };
 
 struct PromptView {
@@ -62,6 +65,7 @@ struct GroupView {
   PromptView prompt;  ///< With this group's outcomes in it.
   std::span<const ScoredRollout> rollouts;
   bool committed = false;  ///< It was held, and has got more rollouts.
+  Seconds now;
 
   [[nodiscard]] double pass_rate() const;
   [[nodiscard]] bool mixed() const { return pass_rate() > 0 && pass_rate() < 1; }
@@ -111,6 +115,8 @@ class BudgetPolicy {
   virtual std::vector<RolloutIndex> prune(std::span<const GroupView> /*groups*/) { return {}; }
 
   const RlRecipe& recipe;
+  /// What is known of a prompt of a finite data set. It is set before the first question.
+  std::function<PromptView(int id)> look_up;
 };
 
 /// Refuses settings that the policy cannot work with.
@@ -125,7 +131,6 @@ MakeBudgetPolicy make_e3;
 MakeBudgetPolicy make_cppo;
 MakeBudgetPolicy make_dump;
 MakeBudgetPolicy make_scalerl;
-MakeBudgetPolicy make_program;
 
 struct BudgetTraits {
   bool estimates = false;  ///< It goes by a prompt's earlier outcomes, or by the predictor.
@@ -135,8 +140,8 @@ using BudgetPolicyKind = Policy<MakeBudgetPolicy, BudgetTraits>;
 
 std::vector<BudgetPolicyKind> built_in_policies(std::type_identity<BudgetPolicyKind> kind);
 
-/// Also for a program.
-const BudgetPolicyKind& budget_policy_of(const RlRecipe& recipe);
+/// A program or a callable may.
+bool uses_estimates(const RlRecipe& recipe);
 
 /// Refuses a policy that filters in a mode where that has no meaning.
 void check_mode(const BudgetPolicy& policy);

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "sim/process/program.hpp"
+#include "models/policy_choice.hpp"
 
 // How rollouts are shared between prompts. scenarios/keys/budget_keys.cpp explains each member.
 namespace rehearse {
@@ -54,14 +54,8 @@ struct PassRatePredictor {
   Seconds time;
 };
 
-/// A built-in policy's name, or a program.
-struct PolicyChoice {
-  std::string name = "uniform";
-  std::optional<Command> command;
-};
-
 struct Budget {
-  PolicyChoice policy;
+  PolicyChoice policy = "uniform";
   std::optional<double> gpu_hours;
   int max_rounds = 10;
   std::optional<PassRatePredictor> predictor;

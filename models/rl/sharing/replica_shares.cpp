@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -19,6 +21,7 @@ class ReplicaShares : public Sharer {
     for (int replica = 0; replica < tenants_.fleet(0).replicas(); ++replica) {
       const std::size_t owner = first_owner(replica);
       ++owned_[owner];
+      latest_holder_.push_back(owner);
       for (std::size_t run = 0; run < owned_.size(); ++run) {
         if (run != owner) tenants_.fleet(run).lend(replica, [] {});
       }
@@ -37,68 +40,61 @@ class ReplicaShares : public Sharer {
 
   // By an event, so that no fleet changes while it dispatches.
   void look_soon() {
-    if (tenants_.sharing().policy == SharingPolicy::turns || std::exchange(look_is_due_, true)) return;
+    if (tenants_.policy.choice == "turns" || std::exchange(look_is_due_, true)) return;
     tenants_.engine.after(Seconds(), [this] {
       look_is_due_ = false;
-      while (reclaim_one() || move_one()) ++moves;
+      while (!std::ranges::all_of(tenants_.loops, &RlLoop::ended) && move_one()) ++moves;
     });
   }
 
-  /// Rollouts for each replica, with those that wait for room, if the run had so many more.
-  double pressure(std::size_t run, int more) {
-    return static_cast<double>(tenants_.fleet(run).load() + tenants_.loops[run].rollouts().backlog()) /
-           (owned_[run] + more);
+  SharingView view() {
+    SharingView all = tenants_.view();
+    all.spare = spare_;
+    for (std::size_t run = 0; run < owned_.size(); ++run) all.pipelines[run].replicas = owned_[run];
+    for (int replica = 0; replica < tenants_.fleet(0).replicas(); ++replica) {
+      const std::size_t run = latest_holder_[replica];
+      const bool holds = !tenants_.loops[run].ended() && tenants_.fleet(run).is_open(replica);
+      all.replicas.push_back({holds ? std::optional(static_cast<int>(run)) : std::nullopt,
+                              static_cast<int>(first_owner(replica)),
+                              holds ? tenants_.fleet(run).load_of(replica) : 0});
+    }
+    return all;
   }
 
-  [[nodiscard]] bool borrows() const { return tenants_.sharing().policy == SharingPolicy::borrow; }
-
-  bool reclaim_one() {
-    for (int replica = 0; borrows() && replica < tenants_.fleet(0).replicas(); ++replica) {
-      const std::size_t owner = first_owner(replica);
-      if (tenants_.loops[owner].ended() || pressure(owner, 0) <= tenants_.sharing().lend_below) continue;
-      for (std::size_t run = 0; run < owned_.size(); ++run) {
-        const Fleet& fleet = tenants_.fleet(run);
-        if (run == owner || tenants_.loops[run].ended() || !fleet.is_open(replica) ||
-            fleet.open_replicas() == 1)
-          continue;
-        move(replica, run, owner);
-        return true;
-      }
-    }
-    return false;
+  void check_decision(const SharingView& seen, const SharingDecision& decision) const {
+    const auto [to, replica, lend] = decision;
+    if (lend || !to || !replica)
+      tenants_.refuse_decision(
+          "these pipelines exchange replicas; answer with replica and to, or with nothing");
+    if (*to < 0 || *to >= std::ssize(seen.pipelines) || seen.pipelines[*to].ended)
+      tenants_.refuse_decision(fmt::format("there is no running pipeline {}; they count from 0", *to));
+    if (std::ranges::count(spare_, *replica) > 0) return;
+    const std::optional<int> holder =
+        *replica >= 0 && *replica < std::ssize(seen.replicas) ? seen.replicas[*replica].holder : std::nullopt;
+    if (!holder || holder == to)
+      tenants_.refuse_decision(fmt::format(
+          "no other pipeline has a replica {}; choose one that is spare, or has another holder", *replica));
+    if (seen.pipelines[*holder].open == 1)
+      tenants_.refuse_decision(
+          fmt::format("replica {} is the last of pipeline {}; leave each one", *replica, *holder));
   }
 
   bool move_one() {
-    std::vector<std::size_t> running;
-    for (std::size_t run = 0; run < owned_.size(); ++run) {
-      if (!tenants_.loops[run].ended()) running.push_back(run);
-    }
-    if (running.empty()) return false;
-    const std::size_t taker =
-        std::ranges::max(running, {}, [this](std::size_t run) { return pressure(run, 1); });
-    if (pressure(taker, 1) < tenants_.sharing().lend_below) return false;
-    if (!spare_.empty()) {
-      ++owned_[taker];
-      hand_over(spare_.back(), taker);
-      spare_.pop_back();
-      return true;
-    }
-    std::erase_if(running,
-                  [&](std::size_t run) { return run == taker || tenants_.fleet(run).open_replicas() == 1; });
-    if (running.empty()) return false;
-    const std::size_t giver =
-        std::ranges::min(running, {}, [this](std::size_t run) { return pressure(run, -1); });
-    const bool can_spare = borrows()
-                               ? pressure(giver, -1) < tenants_.sharing().lend_below
-                               : tenants_.sharing().imbalance * pressure(giver, -1) < pressure(taker, 1);
-    if (can_spare) move(tenants_.fleet(giver).least_loaded(), giver, taker);
-    return can_spare;
-  }
-
-  void move(int replica, std::size_t giver, std::size_t taker) {
-    --owned_[giver];
+    const SharingView seen = view();
+    const SharingDecision decision = tenants_.policy.decide(seen);
+    if (!decision.to && !decision.replica && !decision.lend) return false;
+    check_decision(seen, decision);
+    const int replica = *decision.replica;
+    const auto taker = static_cast<std::size_t>(*decision.to);
     ++owned_[taker];
-    tenants_.fleet(giver).lend(replica, [this, replica, taker] { hand_over(replica, taker); });
+    const std::size_t giver = std::exchange(latest_holder_[replica], taker);
+    if (std::erase(spare_, replica) > 0) {
+      hand_over(replica, taker);
+    } else {
+      --owned_[giver];
+      tenants_.fleet(giver).lend(replica, [this, replica, taker] { hand_over(replica, taker); });
+    }
+    return true;
   }
 
   /// The taker's engine wakes, and fetches its weights from the host.
@@ -121,8 +117,9 @@ class ReplicaShares : public Sharer {
 
   Tenants& tenants_;
   std::shared_ptr<GpuLocks> locks_ = std::make_shared<GpuLocks>();
-  std::vector<int> owned_;  // With those on their way.
-  std::vector<int> spare_;  // Of runs that have ended.
+  std::vector<int> owned_;                  // With those on their way.
+  std::vector<std::size_t> latest_holder_;  // By replica.
+  std::vector<int> spare_;                  // Of runs that have ended.
   std::map<std::pair<std::size_t, int>, Action> swaps_;
   bool look_is_due_ = false;
 };

@@ -33,9 +33,20 @@ void link_consumers(const std::vector<RlPipeline>& pipelines, std::vector<Neighb
 
 }  // namespace
 
+SharingView Tenants::view() {
+  SharingView all{sharing(), engine.now(), pipelines.front().job.recipe.colocated()};
+  for (std::size_t run = 0; run < loops.size(); ++run)
+    all.pipelines.push_back({pipelines[run].name, loops[run].ended(), fleet(run).load(),
+                             loops[run].rollouts().backlog(), fleet(run).replicas(),
+                             fleet(run).open_replicas()});
+  return all;
+}
+
 RlRun::RlRun(ClusterState& cluster, const std::vector<RlPipeline>& pipelines, const Reliability* reliability,
              Folding folding, bool with_timeline)
-    : tenants_{cluster.engine, pipelines} {
+    : tenants_{cluster.engine,
+               pipelines,
+               {pipelines.front().job.recipe.sharing.policy, pipelines.front().job.cluster}} {
   const RlJob& job = pipelines.front().job;
   const RlPlan& plan = pipelines.front().plan;
   if (pipelines.size() > 1) sharer_ = (job.recipe.colocated() ? make_turns : make_replica_shares)(tenants_);
@@ -52,7 +63,7 @@ RlRun::RlRun(ClusterState& cluster, const std::vector<RlPipeline>& pipelines, co
   if (sharer_) sharer_->begin();
   if (reliability == nullptr) return;
   outages_.emplace(
-      cluster.engine, *reliability, job.seed, generator_nodes(job, plan),
+      cluster.engine, *reliability, job.cluster, generator_nodes(job, plan),
       reliability->spot ? spot_generators(job, plan, *reliability->spot) : std::vector<GpuRange>(),
       [this](GpuRange gpus, Seconds detection, Seconds absence) {
         for (RlLoop& loop : tenants_.loops) loop.rollouts().fleet.lose(gpus, detection, absence);

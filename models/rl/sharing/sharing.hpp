@@ -8,6 +8,7 @@
 #include "models/rl/generator_nodes.hpp"
 #include "models/rl/loop.hpp"
 #include "models/rl/pipelines.hpp"
+#include "models/rl/sharing/policy.hpp"
 
 namespace rehearse {
 
@@ -15,9 +16,15 @@ namespace rehearse {
 struct Tenants {
   Engine& engine;
   const std::vector<RlPipeline>& pipelines;
+  ActivePolicy<SharingPolicy> policy;
   std::deque<RlLoop> loops;
 
   [[nodiscard]] const Sharing& sharing() const { return pipelines.front().job.recipe.sharing; }
+  /// With the pipelines' loads, as if each had all replicas.
+  [[nodiscard]] SharingView view();
+  [[noreturn]] void refuse_decision(const std::string& reason) const {
+    policy.choice.refuse(engine.now(), reason);
+  }
   [[nodiscard]] Fleet& fleet(std::size_t run) { return loops[run].rollouts().fleet; }
 };
 
@@ -38,11 +45,10 @@ class Sharer {
   long moves = 0;  ///< Tails that were lent, or replicas that changed hands.
 };
 
-/// Colocated runs take turns. Under `borrow`, a turn ends where the tail of generation begins (JigsawRL).
+/// Colocated runs take turns. The policy orders them, and may end a turn while its run still generates.
 std::unique_ptr<Sharer> make_turns(Tenants& tenants);
 
-/// Trainers get their GPUs on demand. Under `rebalance`, replicas move to the busier run (FlexMARL). Under
-/// `borrow`, a run lends those that it can spare, and takes them back when it needs them.
+/// Trainers get their GPUs on demand, and the policy moves replicas between the runs.
 std::unique_ptr<Sharer> make_replica_shares(Tenants& tenants);
 
 struct SharedOutcome {

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -31,23 +33,38 @@ class Turns : public Sharer {
     pass_on();
   }
 
+  SharingDecision decide() {
+    SharingView view = tenants_.view();
+    if (holder_) view.turn = static_cast<int>(*holder_);
+    for (const auto& [run, granted] : waiting_) view.waiting.push_back(static_cast<int>(run));
+    const SharingDecision decision = tenants_.policy.decide(view);
+    if (decision.replica)
+      tenants_.refuse_decision("colocated pipelines exchange no replicas; answer with to or lend");
+    if (decision.lend && !tenants_.sharing().interference)
+      tenants_.refuse_decision("a turn can be lent only with rl.sharing.interference; give that");
+    return decision;
+  }
+
   void pass_on() {
     if (!holder_ && !waiting_.empty()) {
-      holder_ = waiting_.front().first;
+      const int next = decide().to.value_or(static_cast<int>(waiting_.front().first));
+      const auto chosen = std::ranges::find_if(
+          waiting_, [next](const auto& each) { return std::cmp_equal(each.first, next); });
+      if (chosen == waiting_.end())
+        tenants_.refuse_decision(
+            fmt::format("pipeline {} does not wait for the turn; choose one that does", next));
+      holder_ = chosen->first;
       moves += tails_.empty() ? 0 : 1;
-      tenants_.engine.after(Seconds(), std::move(waiting_.front().second));
-      waiting_.pop_front();
+      tenants_.engine.after(Seconds(), std::move(chosen->second));
+      waiting_.erase(chosen);
     }
     slow_down();
   }
 
   void watch(std::size_t run) {
-    const Sharing& sharing = tenants_.sharing();
     const Fleet& fleet = tenants_.fleet(run);
-    if (sharing.policy != SharingPolicy::borrow || !tenants_.loops[run].generating()) return;
-    const bool in_tail = fleet.load() <= 1L * sharing.lend_below * fleet.replicas() &&
-                         tenants_.loops[run].rollouts().backlog() == 0;
-    if (holder_ == run && in_tail && fleet.load() > 0) holder_.reset();
+    if (tenants_.policy.choice == "turns" || !tenants_.loops[run].generating()) return;
+    if (holder_ == run && decide().lend) holder_.reset();
     if (holder_ == run || std::exchange(tails_[run], fleet.open_replicas()) == fleet.open_replicas()) return;
     pass_on();
   }

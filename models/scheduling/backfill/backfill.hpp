@@ -22,7 +22,6 @@ class JobScheduler {
 };
 
 struct BackfillTraits {};
-struct Command;
 
 using BackfillPolicy = Policy<std::unique_ptr<JobScheduler>(const QueueView&), BackfillTraits>;
 
@@ -36,7 +35,6 @@ std::size_t end_of_depth(const QueueView& view, std::size_t first);
 
 std::unique_ptr<JobScheduler> make_easy(const QueueView& view);
 std::unique_ptr<JobScheduler> make_conservative(const QueueView& view);
-std::unique_ptr<JobScheduler> make_scheduler_program(const Command& command, const Cluster& cluster);
 
 inline constexpr int kConservativeDepth = 500;
 

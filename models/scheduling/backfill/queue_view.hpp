@@ -40,6 +40,8 @@ class QueueView {
 
   /// A job as it was submitted.
   struct Submission {
+    std::string name;
+    std::string work;  ///< training, rl or serving; empty for a job without a model.
     std::string user;
     std::string qos;
     int priority = 0;
@@ -57,17 +59,27 @@ class QueueView {
 
   [[nodiscard]] Submission submission(int job) const;
 
+  [[nodiscard]] Seconds estimate_of(int job) const;
   [[nodiscard]] Demand demand_of(int job) const;
 
   /// From its start to its end, as it is expected to be.
   [[nodiscard]] Seconds time_on(int job, int pool) const;
 
+  /// What is left of it on so many GPUs; empty if it cannot run there.
+  [[nodiscard]] std::optional<Seconds> time_on(int job, int pool, int gpus) const;
+  /// Whether it has been submitted, and has not ended.
+  [[nodiscard]] bool is_live(int job) const;
   /// Where it could start now: in `pool`, or else where the placement policy likes.
   [[nodiscard]] Offer offer(int job, std::optional<int> pool = std::nullopt) const;
 
   /// Each with the time at which it is expected to end, and in that order.
   [[nodiscard]] const std::set<std::pair<Seconds, int>>& running() const;
   [[nodiscard]] Seconds due(int job) const;
+  [[nodiscard]] Seconds started(int job) const;
+  /// Its place in the order: the lowest goes first.
+  [[nodiscard]] double rank_of(int job) const;
+  [[nodiscard]] int priority(int job) const;
+  [[nodiscard]] int qos_priority(int job) const;
   [[nodiscard]] int gpus_of(int job) const;
   [[nodiscard]] int pool_of(int job) const;
   [[nodiscard]] const Booking& booking_of(int job) const;

@@ -36,6 +36,7 @@ struct ScalingView {
   double output_tokens = 1;  ///< Of a request, on average.
   double attainment = 1;     ///< The share of requests that should meet their targets.
   Seconds lead;              ///< Until a replica that is asked for now takes requests.
+  Seconds now;
 };
 
 /// The replicas that each group should have. Its caller adds the dead band, the cool-down and the bounds.

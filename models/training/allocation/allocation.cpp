@@ -1,5 +1,7 @@
 #include "models/training/allocation/allocation.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "models/training/allocation/balance.hpp"
@@ -7,6 +9,28 @@
 #include "models/training/recipe_checks.hpp"
 
 namespace rehearse {
+namespace {
+
+Assignment assignment_for(const TrainingJob& job) {
+  return ActivePolicy<AllocationPolicy>(job.recipe.allocation.value_or("even"), job.cluster).decide(job);
+}
+
+void adopt(Assignment assignment, TrainingJob& job) {
+  Recipe& recipe = job.recipe;
+  const GpuRange available = available_gpus(job);
+  const GpuRange gpus = assignment.gpus;
+  if (gpus.count < 1 || available.shared_with(gpus) < gpus.count)
+    refuse("training.allocation", fmt::format("the job may have GPUs {} to {}, and not {} from {} on",
+                                              available.first, available.end() - 1, gpus.count, gpus.first));
+  if (gpus.count < available.count) {
+    recipe.pool.reset();
+    recipe.first_gpu = gpus.first;
+    recipe.gpus = gpus.count;
+  }
+  if (!assignment.stages.empty()) adopt_stages(std::move(assignment.stages), recipe);
+}
+
+}  // namespace
 
 std::vector<AllocationPolicy> built_in_policies(std::type_identity<AllocationPolicy> /*kind*/) {
   return {
@@ -33,28 +57,31 @@ std::vector<AllocationPolicy> built_in_policies(std::type_identity<AllocationPol
   };
 }
 
-const AllocationPolicy& allocation_of(const Recipe& recipe) {
-  return policy_named<AllocationPolicy>(recipe.allocation.value_or("even"));
+Balancing balancing_of(const Recipe& recipe) {
+  return traits_of<AllocationPolicy>(recipe.allocation.value_or("even"), {Balancing::if_unlike}).balancing;
 }
 
-void assign(TrainingJob& job) {
-  Recipe& recipe = job.recipe;
-  auto [gpus, stages] = allocation_of(recipe).decide(job);
-  if (gpus.count < available_gpus(job).count) {
-    recipe.pool.reset();
-    recipe.first_gpu = gpus.first;
-    recipe.gpus = gpus.count;
-  }
-  if (!stages.empty()) adopt_stages(std::move(stages), recipe);
-}
+void assign(TrainingJob& job) { adopt(assignment_for(job), job); }
 
 void allocate(TrainingJob& job) {
-  const Balancing balancing = allocation_of(job.recipe).traits.balancing;
   check(job.model);
+  Assignment assignment = assignment_for(job);
+  const Balancing balancing = assignment.balancing.value_or(balancing_of(job.recipe));
+  const PolicyChoice choice = job.recipe.allocation.value();
+  try {
+    allocate(job, std::move(assignment), balancing);
+    if (choice.is_users()) lay_out(job);
+  } catch (const InputError& error) {
+    if (choice.is_users()) choice.refuse(Seconds(), error.what());
+    throw;
+  }
+}
+
+void allocate(TrainingJob& job, Assignment assignment, Balancing balancing) {
   if (balancing != Balancing::none && job.recipe.cp_mode == ContextMode::per_sequence)
     refuse("training.cp_mode",
            "per-sequence needs replicas that are all alike; use ring, or allocation: even");
-  assign(job);
+  adopt(std::move(assignment), job);
   if (balancing == Balancing::none) return;
   const Layout layout = lay_out(job);
   check_recipe(job, layout);

@@ -13,7 +13,8 @@ enum class Balancing : std::uint8_t { none, if_unlike, always };
 /// Who stands where. Layers and shares are then balanced for all policies in the same way.
 struct Assignment {
   GpuRange gpus;
-  std::vector<ListedStage> stages;  ///< If there are none, ranks fill `gpus` in order.
+  std::vector<ListedStage> stages;       ///< If there are none, ranks fill `gpus` in order.
+  std::optional<Balancing> balancing{};  ///< Default: that of the policy's traits.
 };
 
 /// Gets a job without `stages`, and may use its `available_gpus`.
@@ -31,12 +32,14 @@ struct AllocationTraits {
 using AllocationPolicy = Policy<Assign, AllocationTraits>;
 
 std::vector<AllocationPolicy> built_in_policies(std::type_identity<AllocationPolicy> kind);
-const AllocationPolicy& allocation_of(const Recipe& recipe);
+/// That of a program or a callable is known only once it has decided, so it may balance.
+Balancing balancing_of(const Recipe& recipe);
 
 /// Sets the recipe's GPUs or stages as its policy assigns them, without layers or shares.
 void assign(TrainingJob& job);
-
 /// Also balances them.
 void allocate(TrainingJob& job);
+/// The same for an assignment that is given.
+void allocate(TrainingJob& job, Assignment assignment, Balancing balancing);
 
 }  // namespace rehearse

@@ -11,7 +11,7 @@ WorkerCosts::WorkerCosts(TrainingJob job) : job_(std::move(job)), units_(job_) {
   if (recipe.schedule == "dualpipe" || recipe.schedule == "custom")
     refuse("training.schedule",
            fmt::format("layers cannot be balanced under {}; use another, or list the stages yourself",
-                       recipe.schedule));
+                       recipe.schedule.name));
 }
 
 int WorkerCosts::kind_of(const PassSite& site) {
@@ -37,14 +37,15 @@ const WorkerCosts::Cost& WorkerCosts::of(int kind, const Part& part, int sequenc
 
 // A few rounds of micro-batches show all that a schedule holds at once, unless it holds them all.
 const WorkerCosts::Demand& WorkerCosts::demand(int stages, int micro_batches) {
-  const ScheduleKind& kind =
-      schedule_kind(stages > 1 || job_.recipe.schedule == "gpipe" ? job_.recipe.schedule : "1f1b");
-  const int enough = kind.order == gpipe ? micro_batches : std::min(micro_batches, 3 * stages);
+  const PolicyChoice& own = job_.recipe.schedule;
+  const PolicyChoice kind = stages > 1 || schedule_traits(own).matters_on_one_stage ? own : "1f1b";
+  const int enough = kind == "gpipe" || kind.is_users() ? micro_batches : std::min(micro_batches, 3 * stages);
   if (const auto known = demands_.find({stages, enough}); known != demands_.end()) return known->second;
-  Demand demand{.parts_per_stage = stages > 1 ? kind.parts_per_stage(stages, job_.recipe.virtual_stages) : 1};
+  Demand demand{.parts_per_stage =
+                    stages > 1 ? parts_on_a_stage(kind, stages, job_.recipe.virtual_stages) : 1};
   const int parts = stages * demand.parts_per_stage;
   check_step_size(2.0 * parts * enough);
-  const Schedule schedule(kind, {.stages = stages, .parts = parts, .micro_batches = enough});
+  const Schedule schedule(kind, {.stages = stages, .parts = parts, .micro_batches = enough}, job_.cluster);
   for (const StageOrder& order : schedule.orders())
     demand.in_flight.push_back(1.0 * peak_in_flight(order) / demand.parts_per_stage);
   demand.stage_with_head = schedule.stage_of(parts - 1, 0);

@@ -4,63 +4,40 @@
 
 namespace rehearse {
 
-const std::vector<ScheduleKind>& schedule_kinds() {
-  static const std::vector<ScheduleKind> kinds{
-      {.name = "gpipe",
-       .order = gpipe,
-       .help = "All forward passes, then all backward passes.",
-       .matters_on_one_stage = true},
-      {"1f1b", one_forward_one_backward, "One forward, one backward; interleaved when virtual_stages > 1."},
-      {.name = "zb-1p",
-       .order = zero_bubble_1p,
-       .help = "Weight gradients fill gaps: a third of 1F1B's bubble, in the same memory.",
-       .fixed_parts = 1,
-       .synchronised = false},
-      {.name = "zb-2p",
-       .order = zero_bubble_2p,
-       .help = "Almost no bubble, with twice the activations.",
-       .fixed_parts = 1,
-       .synchronised = false},
-      {.name = "zbv",
-       .order = zero_bubble_v,
-       .help = "Two parts on each stage in a V: no bubble, 1F1B's memory, twice the sends.",
-       .fixed_parts = 2,
-       .v_shaped = true,
-       .synchronised = false},
-      {.name = "dualpipe",
-       .order = dualpipe,
-       .help = "Micro-batches enter from both ends; each stage holds two parts.",
-       .fixed_parts = 1},
-      {.name = "custom",
-       .order = written_schedule,
-       .help = "Your own order of passes, from stage_orders.",
-       .matters_on_one_stage = true},
+// clang-format off
+std::vector<SchedulePolicy> built_in_policies(std::type_identity<SchedulePolicy> /*kind*/) {
+  return {
+    {"gpipe", "All forward passes, then all backward passes.", gpipe, {.matters_on_one_stage = true}},
+    {"1f1b", "One forward, one backward; interleaved when virtual_stages > 1.", one_forward_one_backward},
+    {"zb-1p", "Weight gradients fill gaps: a third of 1F1B's bubble, in the same memory.", zero_bubble_1p,
+     {.fixed_parts = 1, .synchronised = false}},
+    {"zb-2p", "Almost no bubble, with twice the activations.", zero_bubble_2p, {.fixed_parts = 1, .synchronised = false}},
+    {"zbv", "Two parts on each stage in a V: no bubble, 1F1B's memory, twice the sends.", zero_bubble_v,
+     {.fixed_parts = 2, .v_shaped = true, .synchronised = false}},
+    {"dualpipe", "Micro-batches enter from both ends; each stage holds two parts.", dualpipe, {.fixed_parts = 1}},
+    {"custom", "Your own order of passes, from stage_orders.", written_schedule, {.matters_on_one_stage = true}},
   };
-  return kinds;
+}
+// clang-format on
+
+ScheduleTraits schedule_traits(const PolicyChoice& schedule) {
+  return traits_of<SchedulePolicy>(schedule, {.matters_on_one_stage = true});
 }
 
-const ScheduleKind& schedule_kind(const std::string& name) {
-  std::vector<std::string> names;
-  for (const ScheduleKind& kind : schedule_kinds()) {
-    if (kind.name == name) return kind;
-    names.emplace_back(kind.name);
-  }
-  refuse("training.schedule", fmt::format("there is no schedule '{}'; {}", name, suggest(name, names)));
+const PolicyChoice& schedule_of(const Recipe& recipe) {
+  static const PolicyChoice plain = "1f1b";
+  return recipe.pp > 1 || schedule_traits(recipe.schedule).matters_on_one_stage ? recipe.schedule : plain;
 }
 
-const ScheduleKind& schedule_of(const Recipe& recipe) {
-  const ScheduleKind& named = schedule_kind(recipe.schedule);
-  return recipe.pp > 1 || named.matters_on_one_stage ? named : schedule_kind("1f1b");
-}
-
-int ScheduleKind::parts_per_stage(int stages, int virtual_stages) const {
-  if (stages == 1 && !matters_on_one_stage) return 1;
-  if (fixed_parts && virtual_stages != 1 && virtual_stages != *fixed_parts) {
+int parts_on_a_stage(const PolicyChoice& schedule, int stages, int virtual_stages) {
+  const ScheduleTraits traits = schedule_traits(schedule);
+  if (stages == 1 && !traits.matters_on_one_stage) return 1;
+  if (traits.fixed_parts && virtual_stages != 1 && virtual_stages != *traits.fixed_parts) {
     refuse("training.virtual_stages",
            fmt::format("got {}, but {} fixes the parts of a stage; leave this out, or use 1f1b",
-                       virtual_stages, name));
+                       virtual_stages, schedule.label()));
   }
-  return fixed_parts.value_or(virtual_stages);
+  return traits.fixed_parts.value_or(virtual_stages);
 }
 
 }  // namespace rehearse

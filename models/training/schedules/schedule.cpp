@@ -43,11 +43,11 @@ int peak_in_flight(const StageOrder& order) {
   return peak;
 }
 
-Schedule::Schedule(const ScheduleKind& kind, const Pipeline& pipeline)
-    : synchronised_(kind.synchronised),
+Schedule::Schedule(const PolicyChoice& choice, const Pipeline& pipeline, const Cluster& cluster)
+    : synchronised_(schedule_traits(choice).synchronised),
       parts_(pipeline.parts),
       micro_batches_(pipeline.micro_batches),
-      orders_(kind.order(pipeline)),
+      orders_(ActivePolicy<SchedulePolicy>(choice, cluster).decide(pipeline)),
       stage_of_(slots(), -1),
       parts_of_(orders_.size()) {
   for (StageOrder& order : orders_) {
@@ -55,15 +55,34 @@ Schedule::Schedule(const ScheduleKind& kind, const Pipeline& pipeline)
       order[at - 1].with_next &= order[at].micro_batch < micro_batches_;
     std::erase_if(order, [this](const Pass& pass) { return pass.micro_batch >= micro_batches_; });
   }
-  place_parts();
-  replay();
+  try {
+    check_passes(pipeline.stages);
+    place_parts();
+    replay();
+  } catch (const InputError& error) {
+    if (choice.is_users()) choice.refuse(Seconds(), error.problem());
+    throw;
+  }
+}
+
+void Schedule::check_passes(int stages) const {
+  if (std::ssize(orders_) != stages)
+    refuse_order(
+        fmt::format("there are {} orders; give one for each of the {} stages", orders_.size(), stages));
+  for (const StageOrder& order : orders_) {
+    if (order.empty() || order.back().with_next)
+      refuse_order("a stage's order is empty, or ends in half a pair");
+    for (const Pass& pass : order) {
+      if (pass.part < 0 || pass.part >= parts_ || pass.micro_batch < 0)
+        refuse_order(fmt::format("there is no pass {}; the {} parts count from 0", pass.text(), parts_));
+    }
+  }
 }
 
 void Schedule::place_parts() {
   std::vector<unsigned> done(slots());
   for (int stage = 0; stage < std::ssize(orders_); ++stage) {
     for (const Pass& pass : orders_[stage]) {
-      if (pass.part >= parts_) throw SimulationError("a schedule has more parts than its pipeline");
       const std::size_t at = slot(pass.part, pass.micro_batch);
       if ((done[at] & effect_of(pass)) != 0)
         refuse_order(fmt::format("{} repeats work; list each pass once", pass.text()));

@@ -36,18 +36,11 @@ OrderPasses zero_bubble_v;
 OrderPasses dualpipe;
 OrderPasses written_schedule;
 
-struct ScheduleKind {
-  std::string_view name;
-  OrderPasses* order = nullptr;
-  std::string_view help;
+struct ScheduleTraits {
   std::optional<int> fixed_parts;  ///< Parts for each stage, if `virtual_stages` cannot choose.
   bool v_shaped = false;           ///< The model goes down the stages and back up.
   bool synchronised = true;        ///< Stages wait for each other before the optimizer step.
-
   bool matters_on_one_stage = false;
-
-  /// Refuses a `virtual_stages` that the schedule cannot have.
-  [[nodiscard]] int parts_per_stage(int stages, int virtual_stages) const;
 
   /// Where a part's layers count. DualPipe also has a copy elsewhere, and a written schedule may differ.
   [[nodiscard]] int home_of(int part, int parts, int stages) const {
@@ -55,11 +48,14 @@ struct ScheduleKind {
   }
 };
 
-const std::vector<ScheduleKind>& schedule_kinds();
-const ScheduleKind& schedule_kind(const std::string& name);
+using SchedulePolicy = Policy<OrderPasses, ScheduleTraits>;
+std::vector<SchedulePolicy> built_in_policies(std::type_identity<SchedulePolicy> kind);
 
+ScheduleTraits schedule_traits(const PolicyChoice& schedule);
 /// The recipe's schedule or, if a single stage makes that moot, 1F1B.
-const ScheduleKind& schedule_of(const Recipe& recipe);
+const PolicyChoice& schedule_of(const Recipe& recipe);
+/// Refuses a `virtual_stages` that the schedule cannot have.
+int parts_on_a_stage(const PolicyChoice& schedule, int stages, int virtual_stages);
 
 /// The most forward passes whose activations a stage holds at once.
 int peak_in_flight(const StageOrder& order);
@@ -73,7 +69,7 @@ class Schedule {
   };
 
   /// Refuses orders that miss or repeat a pass, or that deadlock.
-  Schedule(const ScheduleKind& kind, const Pipeline& pipeline);
+  Schedule(const PolicyChoice& choice, const Pipeline& pipeline, const Cluster& cluster);
 
   /// Leaves only the forward passes, in the same order.
   void drop_backward();
@@ -97,6 +93,7 @@ class Schedule {
   [[nodiscard]] std::size_t slots() const { return slot(parts_, 0); }
 
  private:
+  void check_passes(int stages) const;
   void place_parts();
   void replay();
 
