@@ -44,13 +44,18 @@ Json outcome_of(const Json& request, const RunWords& run_words) {
   return {{"exit", code}, {"out", out.str()}, {"err", err.str()}, {"text", client().text}};
 }
 
-/// Returns false if the client has gone. The child is forked ahead, and reads the request itself.
-bool serve_one(const RunWords& run_words) {
-  ChildProcess child([&](const Connection& parent) {
+/// A child that waits for its turn, and then reads a request itself.
+std::unique_ptr<ChildProcess> fork_for_request(const RunWords& run_words) {
+  return std::make_unique<ChildProcess>([&](const Connection& parent) {
+    if (!parent.receive()) return;
     if (const std::optional<std::string> request = client().socket->receive())
       client().socket->send(json_text(outcome_of(Json::parse(*request), run_words)));
     parent.send("");
   });
+}
+
+/// Returns false if the client has gone.
+bool await_end(ChildProcess& child) {
   std::array<pollfd, 2> ends{{{STDIN_FILENO, POLLRDHUP, 0}, {child.descriptor(), POLLIN, 0}}};
   while (poll(ends.data(), ends.size(), -1) < 0) continue;
   if (ends[0].revents != 0) return false;
@@ -72,7 +77,14 @@ ExitCode serve_client(const RunWords& run_words) {
   client().socket.emplace(STDIN_FILENO);
   static_cast<void>(scenario_keys());
   if (std::getenv("REHEARSE_CATALOGUE") == nullptr) static_cast<void>(standard_catalogue());
-  while (serve_one(run_words)) continue;
+  // The next child is forked, and the last one reaped, while a command runs.
+  std::unique_ptr<ChildProcess> running;
+  std::unique_ptr<ChildProcess> next = fork_for_request(run_words);
+  do {
+    next->send("");
+    running = std::move(next);
+    next = fork_for_request(run_words);
+  } while (await_end(*running));
   return ExitCode::done;
 }
 

@@ -35,7 +35,9 @@ Json block_of(const std::vector<KeyInfo>& keys);
 Json schema_of(const KeyInfo& key) {
   Json schema{{"description", key.help + " Value: " + key.accepts + "." +
                                   (key.fallback.empty() ? "" : " Default: " + key.fallback + ".")}};
-  if (key.accepts.starts_with("one of "))
+  if (key.accepts.starts_with("one of ") && !key.nested.empty())
+    schema["anyOf"] = {{{"enum", words_of(key.accepts)}}, {{"type", "object"}}};
+  if (key.accepts.starts_with("one of ") && key.nested.empty())
     schema[key.accepts.find(';') == std::string::npos ? "enum" : "examples"] = words_of(key.accepts);
   if (key.accepts == codec::Flag::accepts()) schema["examples"] = {true, false};
   if (const std::optional<Shelf> shelf = shelf_for(key.name);

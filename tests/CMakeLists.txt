@@ -37,5 +37,14 @@ foreach(source IN LISTS sources)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 FAIL_REGULAR_EXPRESSION "test cases: +0 ")
 endforeach()
 
+# Debian's Python is the one that has its packages.
+find_program(REHEARSE_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH)
+find_program(REHEARSE_PYTHON python3 REQUIRED)
+file(GLOB python_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/python/tests/test_*.py)
+foreach(name IN LISTS python_tests)
+  add_test(NAME ${name} COMMAND ${REHEARSE_PYTHON} -m pytest -q ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python TIMEOUT 900)
+endforeach()
+
 add_test(NAME slurm/sweep_on_slurm COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/slurm/sweep_on_slurm $<TARGET_FILE:rehearse>)
 set_tests_properties(slurm/sweep_on_slurm PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)

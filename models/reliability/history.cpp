@@ -224,8 +224,10 @@ class CheckpointedRun {
       saved -= steps;
       lost += steps * cycle.step;
     }
-    history_.saves += saved / cycle.steps;
-    history_.saved_work += saved * cycle.step;
+    history_.saves += std::max(0.0, saved) / cycle.steps;
+    if (saved > 0)
+      history_.mean_interval +=
+          (cycle.steps * cycle.step - history_.mean_interval) * (saved / cycle.steps / history_.saves);
     const Seconds ideal = std::min(cycle.step, campaign_.ideal_step * options_.slowness);
     history_.spent[Spent::productive] += saved * ideal;
     history_.spent[Spent::degraded] += saved * (cycle.step - ideal);

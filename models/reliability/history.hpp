@@ -68,7 +68,7 @@ struct History {
   int events = 0;
   int decisions = 0;  ///< Of programs and callables.
   double saves = 0;
-  Seconds saved_work;      ///< In those saves.
+  Seconds mean_interval;   ///< Of the work between those.
   Seconds node_time;       ///< That is paid for,
   Seconds spot_node_time;  ///< and of that, at the spot price.
   Joules above_idle;

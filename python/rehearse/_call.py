@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 
 from rehearse import _server
-from rehearse._dialogue import Dialogue, QueryRefused
+from rehearse._dialogue import Dialogue, RefusedQueryError
 from rehearse._lines import Lines
 from rehearse._progress import Progress, ProgressLine
 from rehearse._request import Request
@@ -56,7 +56,7 @@ class Call:
         self._outcome: Outcome | None = None
 
     def questions(self) -> Generator[Question, None, Outcome]:
-        with self._resources:
+        try:
             self._resources.callback(self._progress.clear)
             self._begin()
             simulated_s = None
@@ -71,7 +71,9 @@ class Call:
                         self._poll.unregister(descriptor)
                         self._dialogues.pop(descriptor).lines.close()
                 self._progress.redraw(simulated_s)
-        return self._outcome
+            return self._outcome
+        finally:
+            self._resources.close()
 
     def _begin(self) -> None:
         host = self._listen() if self._request.policies else ""
@@ -127,7 +129,7 @@ def checked(outcome: Outcome, *, rows_may_fail: bool = False) -> Outcome:
 
 
 def _answer(question: Question) -> None:
-    with contextlib.suppress(QueryRefused):
+    with contextlib.suppress(RefusedQueryError):
         question.dialogue.answer(question.message)
 
 

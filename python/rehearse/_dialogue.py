@@ -108,14 +108,14 @@ class Dialogue:
             raise TypeError(f"{name} takes at most {len(arguments)} arguments: {', '.join(arguments)}")
         if self.lines.fileno() < 0:
             raise RuntimeError(f"a view answers {name} only while its policy is being asked")
-        self.send({"query": name, **dict(zip(arguments, values, strict=False)), **named})
+        self.send(dict(zip(arguments, values, strict=False)) | named | {"query": name})
         # An estimate may need another policy's decision first.
         while (message := self.receive()) is not None:
             if message["ask"] == "reply":
                 return message["value"]
             self.answer(message)
-        raise QueryRefused
+        raise RefusedQueryError
 
 
-class QueryRefused(SimulationError):
+class RefusedQueryError(SimulationError):
     """The simulation has ended in place of a reply. Its own message says why."""

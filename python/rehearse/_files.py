@@ -35,11 +35,15 @@ def read(path: FilePath) -> "pd.DataFrame":
 
 def report(path: FilePath, out: FilePath, *, overwrite: bool = False) -> None:
     """Turns a result file into one HTML page."""
-    checked(complete(Call(Request("report", operands=[os.fspath(path)]).option(out=out, overwrite=overwrite))))
+    checked(
+        complete(Call(Request("report", operands=[os.fspath(path)]).option(out=out, overwrite=overwrite)))
+    )
 
 
 def merge(shards: Iterable[FilePath], out: FilePath, *, overwrite: bool = False) -> "pd.DataFrame":
     """Joins the shards of a sweep."""
-    request = Request("merge", operands=[os.fspath(shard) for shard in shards]).option(out=out, overwrite=overwrite)
+    request = Request("merge", operands=[os.fspath(shard) for shard in shards]).option(
+        out=out, overwrite=overwrite
+    )
     checked(complete(Call(request)), rows_may_fail=True)
     return read(out)

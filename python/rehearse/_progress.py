@@ -18,7 +18,9 @@ class ProgressLine:
     def __init__(self, command: str, progress: Progress) -> None:
         self._command = command
         self._hook = progress if callable(progress) else None
-        self._shown = progress is True or (progress is None and (sys.stderr.isatty() or "ipykernel" in sys.modules))
+        self._shown = progress is True or (
+            progress is None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+        )
         self._began = time.monotonic()
         self._due = self._began + _QUIET_S
         self._count = ""

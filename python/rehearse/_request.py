@@ -57,11 +57,15 @@ class Request:
         for keys, given in (axes or {}).items():
             if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
                 raise InputError(f"vary: {keys}: got {given!r}; expected a list of values")
-            names, rows = (keys, list(given)) if isinstance(keys, tuple) else ((keys,), [[one] for one in given])
+            names, rows = (
+                (keys, list(given)) if isinstance(keys, tuple) else ((keys,), [[one] for one in given])
+            )
             if any(not isinstance(row, list | tuple) or len(row) != len(names) for row in rows):
                 raise InputError(f"vary: {keys}: each value must be a tuple of {len(names)}")
             columns = (",".join(self._item_of(row[at]) for row in rows) for at in range(len(names)))
-            self.option(vary=";".join(f"{name}={values}" for name, values in zip(names, columns, strict=True)))
+            self.option(
+                vary=";".join(f"{name}={values}" for name, values in zip(names, columns, strict=True))
+            )
         return self
 
     def _item_of(self, value: object) -> str:
@@ -96,4 +100,4 @@ class Request:
 
 
 def _text_of(value: object) -> str:
-    return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+    return str(os.fspath(value) if isinstance(value, os.PathLike) else value)

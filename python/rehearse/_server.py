@@ -27,7 +27,9 @@ class Child:
     def __init__(self, command: Sequence[str], inherit: Sequence[int] = ()) -> None:
         ours, its = socket.socketpair()
         with its:
-            self._process = subprocess.Popen(command, stdin=its, pass_fds=inherit, start_new_session=True)
+            self._process = subprocess.Popen(
+                command, stdin=its.fileno(), pass_fds=inherit, start_new_session=True
+            )
         self.lines = Lines(ours)
 
     def is_alive(self) -> bool:
@@ -55,7 +57,7 @@ def take() -> Server:
     with contextlib.suppress(IndexError):
         while True:
             server = _idle.pop()
-            if server.is_alive() and server.environment == os.environb:
+            if server.is_alive() and server.environment == dict(os.environb):
                 return server
             server.stop()
     return Server()

@@ -19,7 +19,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rehearse._dialogue import Dialogue, QueryRefused
+from rehearse._dialogue import Dialogue, RefusedQueryError
 from rehearse._lines import Lines
 from rehearse._server import Child
 from rehearse.errors import InputError, SimulationError
@@ -49,15 +49,17 @@ class Workers(Child):
             packed = _pack(policies)
         except (TypeError, pickle.PicklingError) as error:
             raise InputError(
-                f"each simulation of a batch gets a copy of a policy, and this one cannot be copied: {error}. "
-                "Let the policy make that object itself, or call run for one simulation at a time"
+                "each simulation of a batch gets a copy of a policy, and this one cannot be copied: "
+                f"{error}. Let its start method make that object, or call run for one simulation at a time"
             ) from error
         self.reports, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
             inherited = [listener.fileno(), theirs.fileno()]
             # Modules that the policies come from are found as they are here.
             start = f"import sys; sys.path[:] = {[*sys.path, str(_PACKAGE.parent)]!r}; "
-            super().__init__([sys.executable, "-c", f"{start}import {__name__} as w; w.main(*{inherited})"], inherited)
+            super().__init__(
+                [sys.executable, "-c", f"{start}import {__name__} as w; w.main(*{inherited})"], inherited
+            )
         self.lines.send(packed)
 
     def hear(self) -> None:
@@ -109,7 +111,7 @@ def _report(error: BaseException, reports: socket.socket) -> None:
     packed = ""
     with contextlib.suppress(Exception):
         packed = _pack(error).decode()
-    summary = "".join(traceback.format_exception_only(error))[:4096]
+    summary = "".join(traceback.format_exception_only(type(error), error))[:4096]
     reports.send(json.dumps(["raised", packed if len(packed) < 1 << 16 else "", summary, frames]).encode())
 
 
@@ -118,7 +120,7 @@ def _serve(connection: socket.socket, policies: Sequence[object], reports: socke
     try:
         while (message := dialogue.receive()) is not None:
             dialogue.answer(message)
-    except (QueryRefused, BrokenPipeError):
+    except (RefusedQueryError, BrokenPipeError):
         pass  # The simulation has ended, and says why itself.
     except BaseException as error:
         _report(error, reports)

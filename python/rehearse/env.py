@@ -26,8 +26,9 @@ class Env:
     """An episode is one run, and an action is the answer to one question of the policy at `key`.
 
     By default the observation is the view, and the only reward comes at the end: the result's `metric`,
-    negated unless `maximize`. That is the time of a job, a request or the run, unless it is given. `observe` and `act` translate views and actions, and `reward` adds a term
-    for each step, from the views before and after it. At the end, `info["result"]` is the `Result`.
+    negated unless `maximize`. Without a `metric`, it is the time of a job, a request or the run.
+    `observe` and `act` translate views and actions, and `reward` gives one for each step before the last,
+    from the views before and after it. At the end, `info["result"]` is the `Result`.
     """
 
     def __init__(
@@ -55,12 +56,16 @@ class Env:
         self._view = View()
         self._observation: Any = None
 
-    def reset(self, *, seed: int | None = None, options: Settings | None = None) -> tuple[Any, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: Settings | None = None
+    ) -> tuple[Any, dict[str, Any]]:
         """Starts a run. Without a `seed` it takes the next. `options` are settings for this run alone."""
         self.close()
         self._seed = seed if seed is not None else (self._seed or 0) + 1
         request = Request("run").scenario(self._scenario).option(**self._options)
-        episode = self._views(request.settings({**self._settings, "seed": self._seed % 2**31, **(options or {})}))
+        episode = self._views(
+            request.settings({**self._settings, "seed": self._seed % 2**31, **(options or {})})
+        )
         try:
             self._view = next(episode)
         except StopIteration:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -42,7 +43,9 @@ def _write_bytes(content: bytes, path: Path) -> None:
 
 def _study(request: Request, jobs: int | None, progress: Progress) -> Result:
     with _files.scratch_file() as path:
-        outcome = checked(complete(Call(request.option(json=True, jobs=jobs, out=path), progress, copies=True)))
+        outcome = checked(
+            complete(Call(request.option(json=True, jobs=jobs, out=path), progress, copies=True))
+        )
         return Result(outcome.out, outcome.text, functools.partial(_write_bytes, path.read_bytes()))
 
 
@@ -70,7 +73,9 @@ def explain(
     progress: Progress = None,
 ) -> Result:
     """What limits a step, and what would help. `measured` is your own step time, such as "21 s"."""
-    request = _request("explain", set, profile, allow_exec).scenario(scenario).option(json=True, measured=measured)
+    request = (
+        _request("explain", set, profile, allow_exec).scenario(scenario).option(json=True, measured=measured)
+    )
     outcome = checked(complete(Call(request, progress, copies=True)))
     return Result(outcome.out, outcome.text)
 
@@ -93,7 +98,9 @@ def sweep(
 ) -> "pd.DataFrame":
     """Simulates a grid, and returns a row for each point. With `out`, the same call resumes."""
     request = _request("sweep", set, profile, allow_exec).scenario(scenario).axes(vary)
-    request.option(overwrite=overwrite, sample=sample, sample_seed=sample_seed, shard=shard, timeout=timeout, jobs=jobs)
+    request.option(
+        overwrite=overwrite, sample=sample, sample_seed=sample_seed, shard=shard, timeout=timeout, jobs=jobs
+    )
     with _files.scratch_file() if out is None else contextlib.nullcontext(out) as path:
         checked(complete(Call(request.option(out=path), progress, copies=True)), rows_may_fail=True)
         return _files.read(path)
@@ -131,9 +138,9 @@ def compare(
 ) -> Result:
     """Judges alternatives on the same seeds: several scenarios, the values of some keys, or both."""
     request = _request("compare", set, profile, allow_exec).axes(vary)
-    several = isinstance(scenarios, Sequence) and not isinstance(scenarios, str | Mapping)
-    for number, scenario in enumerate(scenarios if several else [scenarios], 1):  # type: ignore[arg-type]
-        request.scenario(scenario, f"<scenario {number}>")  # type: ignore[arg-type]
+    several = [scenarios] if isinstance(scenarios, str | os.PathLike | Mapping) else scenarios
+    for number, scenario in enumerate(several, 1):
+        request.scenario(scenario, f"<scenario {number}>")
     return _study(request.option(seeds=seeds, metric=metric, best_layout=best_layout), jobs, progress)
 
 

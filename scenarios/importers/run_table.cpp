@@ -63,7 +63,8 @@ const std::map<std::string, Pairs>& variant_tags() {
 bool is_column(const KeyInfo& key) {
   constexpr auto kNotColumns = std::to_array<std::string_view>(
       {"base", "name", "note", "pool", "tokens", "stage_orders", "loss", "method"});
-  return key.name == "mla" || (key.nested.empty() && std::ranges::count(kNotColumns, key.name) == 0);
+  const bool takes_a_cell = key.nested.empty() || key.accepts.starts_with("one of ");
+  return key.name == "mla" || (takes_a_cell && std::ranges::count(kNotColumns, key.name) == 0);
 }
 
 std::vector<Node> split_cell(const Node& cell, std::string_view separators) {

@@ -15,7 +15,7 @@ namespace rehearse {
 struct FieldInfo {
   std::string name;
   std::string help;
-  std::vector<FieldInfo> nested{};  ///< Of each item of a list, or of a block.
+  std::vector<FieldInfo> nested;  ///< Of each item of a list, or of a block.
 };
 
 /// Something that a policy may ask back before it answers.

@@ -41,6 +41,7 @@ codec::Word policy_names(const PolicyKind& kind) {
 PolicyParameters read_parameters(const RegisteredPolicy& policy, const Node& given) {
   if (policy.parameters.empty()) given.refuse(fmt::format("{} has no parameters; remove this", policy.name));
   std::vector<KeyInfo> keys;
+  keys.reserve(policy.parameters.size());
   for (const PolicyParameter& each : policy.parameters) keys.push_back({.name = each.name});
   check_keys(given, keys);
   PolicyParameters values;

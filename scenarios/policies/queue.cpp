@@ -25,6 +25,7 @@ inline constexpr auto kItsJob = [](const auto& view) { return JobSeen{view.queue
 template <class Items, class Number = std::identity>
 std::vector<JobSeen> jobs_seen(const QueueView& queue, const Items& items, const Number& number = {}) {
   std::vector<JobSeen> jobs;
+  jobs.reserve(items.size());
   for (const auto& item : items) jobs.push_back({queue, std::invoke(number, item)});
   return jobs;
 }
@@ -310,6 +311,7 @@ const PolicyKind& resizing_kind() {
   };
   const auto elastic_jobs = [](const V& view) {
     std::vector<Seen> all;
+    all.reserve(view.jobs.size());
     for (const ElasticJob& job : view.jobs) all.emplace_back(view.queue, &job);
     return all;
   };

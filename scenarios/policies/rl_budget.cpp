@@ -9,7 +9,7 @@ using namespace codec;
 /// A round, with what one of its questions adds.
 struct RoundQuestion : RoundView {
   const BudgetPolicy& policy;
-  std::span<const PromptView> prompts{};
+  std::span<const PromptView> prompts;
 };
 
 struct TakenGroups {

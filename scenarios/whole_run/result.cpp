@@ -84,8 +84,7 @@ Value peak_kw(const RunFacts& facts) {
 Value interval_of(const RunFacts& facts) {
   if (!facts.settings) return std::nullopt;
   const History& own = facts.own();
-  if (facts.settings->checkpoint.policy != "periodic" && own.saves > 0)
-    return own.saved_work.value() / own.saves;
+  if (facts.settings->checkpoint.policy != "periodic" && own.saves > 0) return own.mean_interval.value();
   const SaveCycle cycle = cycle_under(facts.whole(), facts.basis.campaign, *facts.settings);
   return (cycle.steps * cycle.step).value();
 }

@@ -45,7 +45,8 @@ TEST_CASE("every command in the manual runs") {
   CHECK(blocks >= 12);
 }
 
-TEST_CASE_FIXTURE(Scratch, "the page of the plans' keys is current") {
+TEST_CASE_FIXTURE(Scratch, "the pages of the plans' keys and of decisions are current") {
+  CHECK(read_text(source_path("docs/decisions.md"), kMegabyte) == run("rehearse list decisions").out);
   CHECK(read_text(source_path("docs/plan-keys.md"), kMegabyte) == run("rehearse list plan-keys").out);
 }
 

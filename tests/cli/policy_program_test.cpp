@@ -80,4 +80,30 @@ TEST_CASE_FIXTURE(WithProgram,
   }
 }
 
+TEST_CASE_FIXTURE(Scratch,
+                  "a program of any kind gets its parameters, may ask for estimates, and goes by its name") {
+  write("p.py", R"(import json, sys
+def say(answer):
+    print(json.dumps(answer), flush=True)
+    return json.loads(sys.stdin.readline() or sys.exit())
+start = json.loads(input())
+assert (start["protocol"], start["kind"]) == (1, "reallocation")
+wanted = start["parameters"]["gpus"]
+view = say({"answers": ["reallocate"]})
+while True:
+    reply = say({"query": "estimate", "generators": wanted})
+    view = say(wanted if reply["value"] else None)
+)");
+  write("s.yaml",
+        std::string(kSmallRl) + "  mode: async\n  reallocation: {command: python3 p.py, name: mine}\n");
+  const Outcome sweep =
+      run("rehearse sweep s.yaml --set rl.train.gpus=8 --allow-exec --vary "
+          "rl.reallocation.parameters.gpus=4,5,8 --out r.h5 "
+          "> log && rehearse export r.h5 | python3 -c \"import csv, sys; print(*(r['reallocations'] for r in "
+          "csv.DictReader(sys.stdin)))\"");
+  CHECK(sweep.out == "1 0 0\n");
+  CHECK(run("rehearse run s.yaml --set rl.train.gpus=8 --set rl.reallocation.parameters.gpus=4 --allow-exec")
+            .out == Containing{"reallocation by mine"});
+}
+
 }  // namespace rehearse::test

@@ -18,7 +18,8 @@ std::vector<int> allocation(const char* policy, const std::vector<PromptView>& p
   const RlRecipe recipe{.prompts_per_step = static_cast<int>(prompts.size()),
                         .rollouts_per_prompt = 8,
                         .budget = {.policy = {policy}}};
-  const std::unique_ptr<BudgetPolicy> made = budget_policy_of(recipe).decide(recipe, 1);
+  const std::unique_ptr<BudgetPolicy> made =
+      ActivePolicy<BudgetPolicyKind>(recipe.budget.policy, {}).decide(recipe, 1);
   return made->allocate({.epoch = epoch}, prompts);
 }
 

@@ -100,6 +100,8 @@ const Features& rl_features() {
     "rl.train.gpus=<2|4>;rl.mode=<async|one_step_off>;rl.partial_rollout=<true|false>",
     "rl.train.gpus=4;rl.mode=async;rl.staleness=<0|1|3>;rl.on_stale=<wait|drop>",
     "rl.allocation=<even|fastest-pool|proportional>;rl.mode=async", "rl.partial_rollout=true;rl.in_flight_updates=true",
+    "rl.train.gpus=<2|4>;rl.mode=<sync|async|one_step_off>;rl.steps=9;rl.reallocation=<by-queue|by-estimate|oracle>;rl.moves.trainer_restart=0",
+    "rl.train.gpus=<2|4>;rl.mode=async;rl.steps=7;rl.trainers_generate=true", "rl.train.gpus=2;rl.mode=async;rl.staleness=2;rl.steps=7;rl.sync=periodic",
     "rl.train_on=<mini-batch|micro-batch>", "rl.oversample=1.5", "rl.migrate_below=<2|8>",
     "rl.dispatch=<static|least-loaded|group-affine|by-speed|by-cost>", "rl.weight_sync=<multi-rail|sharded|relay>",
     "rl.idle_offload={parameters: false, optimizer: <true|false>}", "rl.rollout.<tp=2|tp=4|ep=4|ep=8>",
@@ -126,7 +128,7 @@ const Features& rl_features() {
 const Features& jobs_features() {
   static const Features all{
     "jobs.order=<sjf|multifactor|srtf|las|fair-share|edf>", "jobs.backfill=<first-fit|easy|conservative>",
-    "jobs.placement=<pooled|spread|topology-aware|type-oracle|type-predicted|type-ranked>", "jobs.speeds={a: 2}",
+    "jobs.placement=<pooled|spread|topology-aware|type-oracle|type-predicted|type-ranked>", "jobs.speeds={a: 2}", "jobs.pool_choice=cheapest",
     "jobs.preemption={by: <priority|order|qos>, saves: <true|false>, exempt: 10 min}", "jobs.estimates=<exact|scout|learned>",
     "jobs.users=[{name: '*', quota_gpus: <2|8|16>}]", "jobs.load_factor=<0.3|3>", "jobs.generate.burstiness=4",
     "jobs.generate.sizes={1: 0.5, <3|8|64>: 0.5}", "jobs.reservations=[{start: 2 h, duration: 3 h<|, node_ids: [0]>}]",

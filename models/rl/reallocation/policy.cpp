@@ -2,20 +2,6 @@
 
 namespace rehearse {
 
-std::optional<StepSeen> settled_mean(const ReallocationView& view, int count) {
-  if (std::ssize(view.history) <= count) return std::nullopt;
-  StepSeen mean{.generators = view.generators, .ready_groups = view.history.back().ready_groups};
-  for (const StepSeen& step : view.history.last(count)) {
-    if (step.generators != view.generators || step.moving > Seconds()) return std::nullopt;
-    mean.time += step.time / count;
-    mean.training += step.training / count;
-    mean.waiting += step.waiting / count;
-    mean.response_tokens += step.response_tokens / count;
-    mean.generators_busy += step.generators_busy / count;
-  }
-  return mean;
-}
-
 std::vector<ReallocationPolicy> built_in_policies(std::type_identity<ReallocationPolicy> /*kind*/) {
   const PolicyParameter margin{"margin", 0.03, "The share of a step that a move must be expected to save.", 0,
                                1};

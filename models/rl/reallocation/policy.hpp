@@ -56,9 +56,6 @@ using Reallocate = Reallocation(const ReallocationView&);
 std::function<Reallocate> reallocate_by_queue(const PolicyParameters& parameters);
 std::function<Reallocate> reallocate_by_estimate(const PolicyParameters& parameters);
 
-/// The mean of the last `count` steps, if the GPUs have not moved since before them.
-std::optional<StepSeen> settled_mean(const ReallocationView& view, int count);
-
 struct ReallocationTraits {};
 
 using ReallocationPolicy = Policy<Reallocate, ReallocationTraits>;

@@ -111,11 +111,16 @@ Action Reallocator::before_step() {
 // Without lending, a step lasts as long as the slower side. With it, the trainer's GPUs take their share of
 // generation, but lose the switches, and no longer train while the batch fills.
 bool Reallocator::lending_pays() {
-  const int period = recipe_.period();
-  if (std::ssize(history_) < period) return false;
-  const StepSeen& last = history_.back();
-  const Seconds generation = estimate(generators_, last.response_tokens).value().generation;
-  return generation - last.training > 3 * mover_.estimate_lending(*plan_);
+  const std::span<const StepSeen> steps =
+      std::span(history_).last(std::min<std::size_t>(history_.size(), recipe_.period()));
+  double tokens = steps.empty() ? mean_response(recipe_) : 0;
+  Seconds training;
+  for (const StepSeen& step : steps) {
+    tokens += step.response_tokens / static_cast<double>(steps.size());
+    training += step.training / static_cast<double>(steps.size());
+  }
+  const SplitEstimate work = estimate(generators_, tokens).value();
+  return work.generation - (steps.empty() ? work.training : training) > 3 * mover_.estimate_lending(*plan_);
 }
 
 Action Reallocator::lend_if_idle(const TrainingSide& side) {

@@ -8,8 +8,8 @@
 
 namespace rehearse {
 
-Splits::Splits(const RlJob& job, const RlPlan& first)
-    : job_(job),
+Splits::Splits(RlJob job, const RlPlan& first)
+    : job_(std::move(job)),
       first_(first),
       first_trainer_(first.trainer().gpus.parts.front()),
       replicas_(first.generators) {
@@ -70,10 +70,11 @@ void Splits::tile_trainer(const ReplicaPlan& like) {
 RlPlan Splits::plan_for(int generators) const {
   const int all = first_generators_ + first_trainer_.count;
   const int size = all - generators;
-  if (size < std::max(1, sizes_.front()) || size > sizes_.back())
+  const int least = *std::ranges::upper_bound(sizes_, 0);
+  if (size < least || size > sizes_.back())
     refuse("", fmt::format("from {} to {} GPUs can generate, since the trainer takes only replicas that lie "
                            "next to it, and leaves one",
-                           all - sizes_.back(), all - std::max(1, sizes_.front())));
+                           all - sizes_.back(), all - least));
   if (!std::ranges::binary_search(sizes_, size)) refuse("", "that would cut a replica in two");
   const GpuRange trainer = trainer_of(size);
   std::vector<ReplicaPlan> replicas;

@@ -12,8 +12,8 @@ namespace rehearse {
 /// to it, or back.
 class Splits {
  public:
-  /// The references must outlive this. It refuses a run in which no GPU could move.
-  Splits(const RlJob& job, const RlPlan& first);
+  /// The plan must outlive this.
+  Splits(RlJob job, const RlPlan& first);
 
   /// All that may ever run: the first plan's, and then those on the first trainer's GPUs.
   [[nodiscard]] const std::vector<ReplicaPlan>& replicas() const { return replicas_; }

@@ -13,8 +13,8 @@ enum class Balancing : std::uint8_t { none, if_unlike, always };
 /// Who stands where. Layers and shares are then balanced for all policies in the same way.
 struct Assignment {
   GpuRange gpus;
-  std::vector<ListedStage> stages;       ///< If there are none, ranks fill `gpus` in order.
-  std::optional<Balancing> balancing{};  ///< Default: that of the policy's traits.
+  std::vector<ListedStage> stages;     ///< If there are none, ranks fill `gpus` in order.
+  std::optional<Balancing> balancing;  ///< Default: that of the policy's traits.
 };
 
 /// Gets a job without `stages`, and may use its `available_gpus`.
