@@ -40,13 +40,28 @@ void spell_out(Node& value) {
   if (first != end || (value.name == "learning" && codec::Flag::read(value))) value = std::move(block);
 }
 
+/// Makes a policy's name into a block, which can hold its parameters.
+void name_policy(Node& value) {
+  const Node name =
+      std::exchange(value, {.kind = Node::Kind::block, .name = value.name, .place = value.place});
+  value.put("name", name);
+}
+
+/// Parameters that an earlier setting gave also hold for the policy that a later one chooses.
+void keep_parameters(const Node& replaced, Node& value) {
+  const Node* given = replaced.is_block() ? replaced.find("parameters") : nullptr;
+  if (given == nullptr || !given->is_block() || value.is_list()) return;
+  Node kept = *given;
+  std::erase_if(kept.children, [](const Node& each) { return each.place.file != "--set"; });
+  if (kept.children.empty()) return;
+  if (value.is_scalar()) name_policy(value);
+  const Node* own = value.find("parameters");
+  value.put("parameters", own != nullptr ? overlay(std::move(kept), *own) : std::move(kept));
+}
+
 /// The child to go into on the way to a setting's key; it is made if a block lacks it.
 Node& step_into(Node& parent, const std::string& step, const Place& place) {
-  if (parent.is_scalar() && step == "parameters" && parent.name != "model") {
-    const Node name =
-        std::exchange(parent, {.kind = Node::Kind::block, .name = parent.name, .place = parent.place});
-    parent.put("name", name);
-  }
+  if (parent.is_scalar() && step == "parameters" && parent.name != "model") name_policy(parent);
   const bool of_its_policy = std::ranges::count(PolicyKey::keys(), step, &KeyInfo::name) > 0;
   if (parent.is_scalar() || (names_external_policy(parent) && !of_its_policy)) spell_out(parent);
   if (parent.kind == Node::Kind::empty) parent.kind = Node::Kind::block;
@@ -170,6 +185,7 @@ void apply_setting(Node& document, const std::string& setting, const std::vector
   if (value.kind != Node::Kind::empty) {
     Node& target = step_into(parent_of(document, steps, place), steps.back(), place);
     value.name = target.name;
+    keep_parameters(target, value);
     target = std::move(value);
   } else if (!remove_key(document, steps, place)) {
     check_key_exists(place, keys);

@@ -22,7 +22,11 @@ Result simulate_beside(const Scenario& scenario, std::optional<Seconds> measured
 
 std::optional<Result> simulate_change(const Scenario& scenario, const Change& change) {
   const std::optional<Scenario> changed = try_change(scenario, change);
-  return changed ? std::optional(simulate(*changed, {.advice = false})) : std::nullopt;
+  try {
+    return changed ? std::optional(simulate(*changed, {.advice = false})) : std::nullopt;
+  } catch (const InputError&) {
+    return std::nullopt;  // A user's policy decides what the change rules out.
+  }
 }
 
 Table changes_of(const Scenario& scenario, const Result& result, const std::vector<Change>& changes,

@@ -2,15 +2,11 @@
 
 #include "scenarios/workload.hpp"
 #include "sim/process/isolated.hpp"
-#include "sim/process/policy_host.hpp"
 
 namespace rehearse {
 
 Result simulate(const Scenario& scenario, const SimulationOptions& options) {
-  return isolated([&] {
-    reconnect_to_policy_host();
-    return simulate_here(scenario, options);
-  });
+  return isolated([&] { return simulate_here(scenario, options); });
 }
 
 Result explain(const Scenario& scenario, std::optional<Seconds> measured) {

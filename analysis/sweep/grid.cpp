@@ -30,8 +30,10 @@ std::string label_of_value(const std::string& text) {
   if (!names_external_policy(value) || value.find("name") == nullptr) return text;
   std::string label = value.find("name")->text;
   if (const Node* parameters = value.find("parameters")) {
-    for (const Node& each : parameters->children)
-      label += fmt::format(" {}={}", each.name, each.is_scalar() ? each.text : "...");
+    for (const Node& each : parameters->children) {
+      const Node* shown = each.is_block() ? each.find("name") : &each;
+      label += fmt::format(" {}={}", each.name, shown != nullptr && shown->is_scalar() ? shown->text : "...");
+    }
   }
   return label;
 }
@@ -83,9 +85,13 @@ std::vector<std::string> Grid::values(std::int64_t point) const {
 }
 
 std::vector<std::string> Grid::settings(std::int64_t point) const {
-  std::vector<std::string> all = keys();
+  std::vector<std::string> all;
   const std::vector<std::string> texts = values(point);
-  for (std::size_t key = 0; key < all.size(); ++key) all[key] += "=" + texts[key];
+  for (const std::string& key : keys()) {
+    // A block comes before the keys in it, which it would otherwise replace.
+    const auto inside = [&](const std::string& setting) { return setting.starts_with(key + "."); };
+    all.insert(std::ranges::find_if(all, inside), key + "=" + texts[all.size()]);
+  }
   return all;
 }
 

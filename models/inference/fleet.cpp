@@ -135,6 +135,10 @@ void Fleet::release(long sessions) {
   view_.released_before += view_.position;
   view_.position = 0;
   view_.released = sessions;
+  reopen_freed();
+}
+
+void Fleet::reopen_freed() {
   if (by_load_.size() == view_.each.size()) return;
   for (int replica = 0; replica < view_.replicas; ++replica) {
     if (members_[replica].freed && !members_[replica].lent) reopen(replica);

@@ -64,6 +64,7 @@ class Fleet {
   /// Announces so many sessions, and brings back the replicas that were freed.
   void release(long sessions);
 
+  void reopen_freed();
   [[nodiscard]] bool has_room() const;
 
   /// A session counts as a replica's from `assign` to `unassign`. `longest` is the most tokens that the

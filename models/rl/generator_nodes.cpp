@@ -1,17 +1,14 @@
 #include "models/rl/generator_nodes.hpp"
 
-#include "models/rl/reallocation/splits.hpp"
-
 namespace rehearse {
 
 std::vector<GpuRange> generator_nodes(const RlJob& job, const RlPlan& plan) {
   std::vector<GpuRange> nodes = ranges_by_node(job.cluster, plan.gpus_in_use());
-  const GpuRange may_train = job.recipe.reallocation != "none" ? Splits(job, plan).reach() : GpuRange();
   for (GpuRange& node : nodes) {
     const auto is_essential = [node](const GpuSet& set) {
       return (set.trains || !set.generates) && set.gpus.overlaps(node);
     };
-    if (may_train.overlaps(node) || std::ranges::any_of(plan.sets, is_essential)) node.count = 0;
+    if (std::ranges::any_of(plan.sets, is_essential)) node.count = 0;
   }
   return nodes;
 }

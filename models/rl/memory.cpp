@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "models/rl/prompts.hpp"
+
 namespace rehearse {
 namespace {
 
@@ -12,7 +14,7 @@ constexpr Bytes kSleepingEngine = 1.0 * kGiB;
 
 class MemoryCheck {
  public:
-  explicit MemoryCheck(const RlContext& context) : job_(context.job), plan_(context.plan) {}
+  MemoryCheck(const RlJob& job, const RlPlan& plan) : job_(job), plan_(plan) {}
 
   // An engine takes its budget whatever it needs, so only what lies beside that is uncertain.
   void add_generation(const ReplicaPlan& generator, const GpuSet& set) {
@@ -88,8 +90,26 @@ const PhaseMemory& RlMemory::tightest() const {
   return *std::ranges::max_element(phases, {}, &PhaseMemory::pressure);
 }
 
+bool updates_fit(const RlJob& job, const RlPlan& plan) {
+  MemoryCheck check(job, plan);
+  for (const RolePlan& role : plan.roles) {
+    if (role.frozen()) continue;
+    TrainingJob longest = role.job;
+    Recipe& passes = longest.recipe;
+    passes.seq_len =
+        std::max(passes.seq_len, (longest_sequence(job.recipe) + passes.cp - 1) / passes.cp * passes.cp);
+    passes.global_batch *= 2;  // From the second pass on, gradients lie beside the activations.
+    const MemoryUse use = memory_of(longest, StepPlan(longest));
+    for (const GpuSet& set : plan.sets) {
+      if (role.gpus.overlaps(set.gpus)) check.add_passes(role, Phase::update, use, set);
+    }
+  }
+  for (const GpuSet& set : plan.sets) check.add_host(set);
+  return check.memory.fits();
+}
+
 RlMemory memory_of(const RlContext& context, const std::deque<Role>& roles, RlMemory earlier) {
-  MemoryCheck check(context);
+  MemoryCheck check(context.job, context.plan);
   check.memory = std::move(earlier);
   for (const GpuSet& set : context.plan.sets) {
     for (const ReplicaPlan& generator : context.plan.generators) {

@@ -30,6 +30,9 @@ struct RlMemory {
   [[nodiscard]] bool fits() const { return tightest().fullness() <= 1 + 1e-9 && !host_overflow; }
 };
 
+/// Before they have run: whether the roles' updates fit, with the longest sequence in a pass.
+bool updates_fit(const RlJob& job, const RlPlan& plan);
+
 /// After the roles have run. `earlier` is of other splits of the GPUs.
 RlMemory memory_of(const RlContext& context, const std::deque<Role>& roles, RlMemory earlier);
 

@@ -24,6 +24,7 @@ struct MoveCounts {
   int moves = 0;
   int loans = 0;  ///< Steps in which the trainer's GPUs generated.
   Bytes resharded;
+  GpuRange widest_trainer;  ///< Of those after a move.
 };
 
 /// What an RL run did.

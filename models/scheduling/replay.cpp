@@ -268,10 +268,10 @@ class JobQueue {
 
   void settle_leftovers() {
     if (const PolicyChoice& starter = shared_.recipe.starter(); !state_.queue.empty() && starter.is_users())
-      starter.refuse(
-          engine_.now(),
-          fmt::format("it leaves {} jobs waiting on an empty cluster; start them, or answer with wake_in_s",
-                      state_.queue.size()));
+      starter.refuse(engine_.now(),
+                     fmt::format("it leaves {} jobs waiting on an empty cluster; start them, or answer with "
+                                 "a wake_in_s that ends the wait within 10,000 turns",
+                                 state_.queue.size()));
     for (int job = 0; job < std::ssize(jobs_); ++job) {
       JobRun& run = state_.runs[job];
       if (run.stage != JobStage::unborn && run.stage != JobStage::queued) continue;

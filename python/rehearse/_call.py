@@ -10,7 +10,8 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 
 from rehearse import _server
-from rehearse._dialogue import Dialogue, RefusedQueryError
+from rehearse._copies import Copies
+from rehearse._dialogue import Dialogue, SimulationEndedError
 from rehearse._lines import Lines
 from rehearse._progress import Progress, ProgressLine
 from rehearse._request import Request
@@ -76,7 +77,7 @@ class Call:
             self._resources.close()
 
     def _begin(self) -> None:
-        host = self._listen() if self._request.policies else ""
+        host = self._listen() if self._request.objects else ""
         server = _server.take()
         self._resources.callback(lambda: _server.give_back(server) if self._outcome else server.stop())
         self._watch(server.lines.fileno(), lambda: self._hear(server.lines))
@@ -90,20 +91,21 @@ class Call:
         listener.bind(path)
         listener.listen(socket.SOMAXCONN)
         if self._copies:
-            workers = Workers(self._request.policies, listener)
+            workers = Workers(self._request.objects, listener)
             self._resources.callback(workers.stop)
             self._watch(workers.reports.fileno(), workers.hear)
         else:
-            self._watch(listener.fileno(), lambda: self._accept(listener))
+            copies = Copies(self._request.objects)
+            self._watch(listener.fileno(), lambda: self._accept(listener, copies))
         return path
 
     def _watch(self, descriptor: int, handler: Callable[[], None]) -> None:
         self._handlers[descriptor] = handler
         self._poll.register(descriptor, select.POLLIN)
 
-    def _accept(self, listener: socket.socket) -> None:
+    def _accept(self, listener: socket.socket, copies: Copies) -> None:
         lines = Lines(self._resources.enter_context(listener.accept()[0]))
-        self._dialogues[lines.fileno()] = Dialogue(lines, self._request.policies, self._tape)
+        self._dialogues[lines.fileno()] = Dialogue(lines, copies.for_start, self._tape)
         self._poll.register(lines, select.POLLIN)
 
     def _hear(self, server: Lines) -> None:
@@ -129,7 +131,7 @@ def checked(outcome: Outcome, *, rows_may_fail: bool = False) -> Outcome:
 
 
 def _answer(question: Question) -> None:
-    with contextlib.suppress(RefusedQueryError):
+    with contextlib.suppress(SimulationEndedError):
         question.dialogue.answer(question.message)
 
 

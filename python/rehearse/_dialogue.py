@@ -1,8 +1,10 @@
 """The policy's side of the line protocol, for Python callables."""
 
+import difflib
 import functools
 import inspect
 import json
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -46,14 +48,28 @@ def _flaw_of(method: Callable[..., object], parameters: Mapping[str, Any]) -> st
     return None
 
 
+def _warn_of_misspelling(policy: object, unanswered: Sequence[str]) -> None:
+    for question in unanswered:
+        for near in difflib.get_close_matches(question, dir(policy), n=1, cutoff=0.85):
+            warnings.warn(f"the policy has {near}, but no method {question}; is that a slip?", stacklevel=1)
+
+
 class Dialogue:
     """One simulation's connection, over which any of its policies may be asked."""
 
-    def __init__(self, lines: Lines, policies: Sequence[object], tape: list[bytes] | None = None) -> None:
+    def __init__(
+        self,
+        lines: Lines,
+        objects_for: Callable[[View], Mapping[int, object]],
+        tape: list[bytes] | None = None,
+    ) -> None:
+        """`objects_for` gets the first `start`."""
         self.lines = lines
-        self._policies = policies
+        self._objects_for = objects_for
+        self._objects: Mapping[int, object] | None = None
         self._tape = tape
         self._sessions: dict[str, dict[str, tuple[Callable[[View], object], type[View]]]] = {}
+        self._asking: View | None = None
 
     def receive(self) -> View | None:
         line = self.lines.receive()
@@ -61,10 +77,14 @@ class Dialogue:
         return message
 
     def send(self, answer: object) -> None:
+        self._asking = None
         line = encode(answer)
         if self._tape is not None:
             self._tape.append(line)
-        self.lines.send(line)
+        try:
+            self.lines.send(line)
+        except BrokenPipeError:
+            raise SimulationEndedError from None
 
     def open(self, message: View) -> tuple[Callable[[View], object], View]:
         """What answers a message, and the view that it gets."""
@@ -73,6 +93,7 @@ class Dialogue:
             return functools.partial(self._start, session), message
         decide, view_type = self._sessions[session][message["ask"]]
         message.__class__ = view_type
+        self._asking = message
         return decide, message
 
     def answer(self, message: View) -> None:
@@ -80,15 +101,23 @@ class Dialogue:
         self.send(decide(view))
 
     def _start(self, session: str, start: View) -> dict[str, object]:
-        policy = self._policies[start.callable]
+        objects = self._objects = self._objects or self._objects_for(start)
+        if start.callable not in objects:
+            return {"refuses": "it was a function of another call; give that function again"}
+        policy = objects[start.callable]
         methods = _methods_of(policy, list(start.questions))
         if not methods:
             return {"refuses": f"it must be callable, or have a method of {', '.join(start.questions)}"}
+        parameters = {
+            name: objects.get(value["callable"]) if isinstance(value, View) and "callable" in value else value
+            for name, value in start.parameters.items()
+        }
         for method in methods.values():
-            if flaw := _flaw_of(method, start.parameters):
+            if flaw := _flaw_of(method, parameters):
                 return {"refuses": flaw}
+        _warn_of_misspelling(policy, [name for name in start.questions if name not in methods])
         self._sessions[session] = {
-            name: (functools.partial(method, **start.parameters), self._view_type(start, name))
+            name: (functools.partial(method, **parameters), self._view_type(start, name))
             for name, method in methods.items()
         }
         if callable(hook := getattr(policy, "start", None)):
@@ -98,24 +127,31 @@ class Dialogue:
 
     def _view_type(self, start: View, question: str) -> type[View]:
         queries = {
-            name: staticmethod(functools.partial(self._query, name, arguments))
-            for name, arguments in start.questions[question].items()
+            name: self._query_method(name, arguments) for name, arguments in start.questions[question].items()
         }
         return type("View", (View,), {"__slots__": (), "settings": start.settings, **queries})
 
-    def _query(self, name: str, arguments: Sequence[str], /, *values: object, **named: object) -> Any:
-        if len(values) > len(arguments):
-            raise TypeError(f"{name} takes at most {len(arguments)} arguments: {', '.join(arguments)}")
-        if self.lines.fileno() < 0:
-            raise RuntimeError(f"a view answers {name} only while its policy is being asked")
-        self.send(dict(zip(arguments, values, strict=False)) | named | {"query": name})
+    def _query_method(self, name: str, arguments: Sequence[str]) -> Callable[..., Any]:
+        def query(view: View, /, *values: object, **named: object) -> Any:
+            if view is not self._asking:
+                raise RuntimeError(f"a view answers {name} only while its policy is being asked")
+            if len(values) > len(arguments):
+                raise TypeError(f"{name} takes at most {len(arguments)} arguments: {', '.join(arguments)}")
+            self.send(dict(zip(arguments, values, strict=False)) | named | {"query": name})
+            reply = self._await_reply()
+            self._asking = view
+            return reply
+
+        return query
+
+    def _await_reply(self) -> Any:
         # An estimate may need another policy's decision first.
         while (message := self.receive()) is not None:
             if message["ask"] == "reply":
                 return message["value"]
             self.answer(message)
-        raise RefusedQueryError
+        raise SimulationEndedError
 
 
-class RefusedQueryError(SimulationError):
-    """The simulation has ended in place of a reply. Its own message says why."""
+class SimulationEndedError(SimulationError):
+    """The simulation has ended in the middle of the dialogue. Its own message says why."""

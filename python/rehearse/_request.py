@@ -1,8 +1,13 @@
 """Python's values as a command line."""
 
 import json
+import math
+import numbers
 import os
-from collections.abc import Iterable, Mapping
+import re
+import reprlib
+import secrets
+from collections.abc import Iterable, Mapping, Sized
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,9 +29,10 @@ class Request:
     options: list[str] = field(default_factory=list)
     operands: list[str] = field(default_factory=list)
     documents: dict[str, str] = field(default_factory=dict)
-    policies: list[object] = field(default_factory=list)
+    objects: dict[int, object] = field(default_factory=dict)
+    """Policies, and the parameters that YAML cannot carry, by the numbers that stand for them."""
     folder: str = field(default_factory=os.getcwd)
-    _labels: dict[str, Policy] = field(default_factory=dict)
+    _labels: dict[str, int] = field(default_factory=dict)
 
     def message(self, policy_host: str) -> bytes:
         words = [self.command, *self.options, "--", *self.operands]
@@ -51,27 +57,41 @@ class Request:
         return self
 
     def settings(self, settings: Settings | None) -> "Request":
-        return self.option(set=[f"{key}={self._yaml_of(value)}" for key, value in (settings or {}).items()])
+        return self.option(
+            set=[f"{key}={self._yaml_of(self._for(key, value))}" for key, value in (settings or {}).items()]
+        )
 
     def axes(self, axes: Axes | None) -> "Request":
         for keys, given in (axes or {}).items():
             if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
                 raise InputError(f"vary: {keys}: got {given!r}; expected a list of values")
-            names, rows = (
-                (keys, list(given)) if isinstance(keys, tuple) else ((keys,), [[one] for one in given])
-            )
-            if any(not isinstance(row, list | tuple) or len(row) != len(names) for row in rows):
+            names = keys if isinstance(keys, tuple) else (keys,)
+            rows = [row if isinstance(keys, tuple) else [row] for row in given]
+            if any(
+                isinstance(row, str) or not isinstance(row, Sized) or len(row) != len(names) for row in rows
+            ):
                 raise InputError(f"vary: {keys}: each value must be a tuple of {len(names)}")
-            columns = (",".join(self._item_of(row[at]) for row in rows) for at in range(len(names)))
-            self.option(
-                vary=";".join(f"{name}={values}" for name, values in zip(names, columns, strict=True))
-            )
+            columns = [
+                f"{name}=" + ",".join(self._item_of(self._for(name, value)) for value in values)
+                for name, *values in zip(names, *rows, strict=True)
+            ]
+            self.option(vary=";".join(columns))
         return self
 
     def _item_of(self, value: object) -> str:
         """Plain words stay unquoted, since an axis's text is also its label."""
-        is_plain = isinstance(value, str) and value and all(c.isalnum() or c in " -_./" for c in value)
-        return value if isinstance(value, str) and is_plain and value != "null" else self._yaml_of(value)
+        is_plain = isinstance(value, str) and re.fullmatch(r"(?!null$)(?!.*\.\.)[\w./][\w./ -]*", value)
+        return str(value) if is_plain else self._yaml_of(value)
+
+    def _for(self, key: str, value: object) -> object:
+        return self._parameter(value) if "parameters" in key.split(".")[1:-1] else value
+
+    def _parameter(self, value: object) -> object:
+        """What would not come back from YAML as it is reaches a callable by its number."""
+        plain = value.item() if isinstance(value, numbers.Number) and hasattr(value, "item") else value
+        if _survives_yaml(plain):
+            return plain
+        return {"callable": self._number_of(value), "name": reprlib.repr(value)}
 
     def _yaml_of(self, value: object) -> str:
         return json.dumps(value, default=self._plain, ensure_ascii=False)
@@ -87,16 +107,33 @@ class Request:
             return value.tolist()
         return self._block_of(value if isinstance(value, Policy) else Policy(value))
 
+    def _number_of(self, value: object) -> int:
+        """A scenario that comes back in a result must not find another call's objects under its numbers.
+
+        Only a sweep counts from 0, since it must be the same study when it is called again.
+        """
+        number = next((number for number, known in self.objects.items() if known is value), None)
+        if number is None:
+            number = len(self.objects) if self.command == "sweep" else secrets.randbelow(2**30)
+            self.objects[number] = value
+        return number
+
     def _block_of(self, policy: Policy) -> dict[str, object]:
-        if all(known is not policy.decide for known in self.policies):
-            self.policies.append(policy.decide)
-        number = next(at for at, known in enumerate(self.policies) if known is policy.decide)
+        number = self._number_of(policy.decide)
         label, namesakes = policy.label, 1
-        while self._labels.setdefault(label, policy).decide is not policy.decide:
+        while self._labels.setdefault(label, number) != number:
             namesakes += 1
             label = f"{policy.label} {namesakes}"
-        parameters = {"parameters": policy.parameters} if policy.parameters else {}
-        return {"callable": number, "name": label, **parameters}
+        parameters = {name: self._parameter(value) for name, value in policy.parameters.items()}
+        return {"callable": number, "name": label, **({"parameters": parameters} if parameters else {})}
+
+
+def _survives_yaml(value: object) -> bool:
+    if isinstance(value, list):
+        return all(_survives_yaml(item) for item in value)
+    if isinstance(value, str):
+        return re.fullmatch(r"\s*(true|false|null|-?\d[\d.eE+-]*)\s*", value) is None
+    return value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
 
 
 def _text_of(value: object) -> str:

@@ -15,11 +15,11 @@ import signal
 import socket
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rehearse._dialogue import Dialogue, RefusedQueryError
+from rehearse._dialogue import Dialogue, SimulationEndedError
 from rehearse._lines import Lines
 from rehearse._server import Child
 from rehearse.errors import InputError, SimulationError
@@ -44,7 +44,7 @@ def _unpack(line: bytes) -> Any:
 class Workers(Child):
     """The user's side. What workers print or raise comes back over `reports`, a datagram for each."""
 
-    def __init__(self, policies: Sequence[object], listener: socket.socket) -> None:
+    def __init__(self, policies: Mapping[int, object], listener: socket.socket) -> None:
         try:
             packed = _pack(policies)
         except (TypeError, pickle.PicklingError) as error:
@@ -115,12 +115,12 @@ def _report(error: BaseException, reports: socket.socket) -> None:
     reports.send(json.dumps(["raised", packed if len(packed) < 1 << 16 else "", summary, frames]).encode())
 
 
-def _serve(connection: socket.socket, policies: Sequence[object], reports: socket.socket) -> None:
-    dialogue = Dialogue(Lines(connection), policies)
+def _serve(connection: socket.socket, policies: Mapping[int, object], reports: socket.socket) -> None:
+    dialogue = Dialogue(Lines(connection), lambda _start: policies)
     try:
         while (message := dialogue.receive()) is not None:
             dialogue.answer(message)
-    except (RefusedQueryError, BrokenPipeError):
+    except SimulationEndedError:
         pass  # The simulation has ended, and says why itself.
     except BaseException as error:
         _report(error, reports)

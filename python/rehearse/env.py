@@ -11,11 +11,9 @@ from rehearse.results import Result
 from rehearse.simulations import Profiles, result_of_run
 
 
-class _Agent:
+def _agent(view: View) -> None:
     """Stands for the caller of `step`, and so is never called."""
-
-    def __call__(self, view: View) -> None:
-        raise InputError("another policy's estimate needs this decision; give that one as a built-in policy")
+    raise InputError("another policy's estimate needs this decision; give that one as a built-in policy")
 
 
 def _usual_metric(result: Result) -> str:
@@ -28,7 +26,8 @@ class Env:
     By default the observation is the view, and the only reward comes at the end: the result's `metric`,
     negated unless `maximize`. Without a `metric`, it is the time of a job, a request or the run.
     `observe` and `act` translate views and actions, and `reward` gives one for each step before the last,
-    from the views before and after it. At the end, `info["result"]` is the `Result`.
+    from the views before and after it. At the end, `info["result"]` is the `Result`. A run may simulate its
+    steps more than once; `info["restarted"]` then marks each new beginning.
     """
 
     def __init__(
@@ -45,9 +44,8 @@ class Env:
         profile: Profiles = None,
         allow_exec: bool = False,
     ) -> None:
-        self._agent = _Agent()
         self._scenario = scenario
-        self._settings = {**(set or {}), key: Policy(self._agent, "agent")}
+        self._settings = {**(set or {}), key: Policy(_agent, "agent")}
         self._options = {"json": True, "profile": profile, "allow_exec": allow_exec}
         self._metric, self._sign = metric, 1 if maximize else -1
         self._observe, self._act, self._reward = observe, act, reward
@@ -88,6 +86,8 @@ class Env:
             return self._observation, last, True, False, {"result": result}
         self._episode = episode
         self._observation = self._observe(self._view)
+        if type(self._view) is not type(before) or self._view.now_s < before.now_s:
+            return self._observation, 0.0, False, False, {"restarted": True}
         return self._observation, self._reward(before, self._view), False, False, {}
 
     def close(self) -> None:
@@ -108,5 +108,5 @@ class Env:
 
     def _take(self, question: Question) -> Generator[View, Any, None]:
         decide, view = question.dialogue.open(question.message)
-        is_ours = getattr(decide, "func", None) is self._agent
+        is_ours = getattr(decide, "func", None) is _agent
         question.dialogue.send((yield view) if is_ours else decide(view))

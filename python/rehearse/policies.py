@@ -34,4 +34,4 @@ class Policy:
     @property
     def label(self) -> str:
         own = self.name or getattr(self.decide, "name", None) or getattr(self.decide, "__name__", None)
-        return str(own or type(self.decide).__name__).strip("<>")
+        return "lambda" if own == "<lambda>" else str(own or type(self.decide).__name__)

@@ -29,12 +29,15 @@ def _run_again(request: Request, first: Outcome, path: Path) -> None:
     """A file has the timeline, which is too dear to record in every run."""
     again = dataclasses.replace(request, options=[*request.options, f"--out={path}"])
     if checked(complete(Call(again), replaying(first.tape))).out != first.out:
-        raise InputError("the scenario's files or programs have changed since this result; run it again")
+        raise InputError(
+            "the scenario no longer gives this result: a file has changed, or a program decides otherwise"
+        )
 
 
 def result_of_run(request: Request, outcome: Outcome) -> Result:
     checked(outcome)
-    return Result(outcome.out, outcome.text, functools.partial(_run_again, request, outcome))
+    without_objects = dataclasses.replace(request, objects=dict.fromkeys(request.objects))
+    return Result(outcome.out, outcome.text, functools.partial(_run_again, without_objects, outcome))
 
 
 def _write_bytes(content: bytes, path: Path) -> None:

@@ -1,5 +1,6 @@
 """Python callables as policies: their state, their parameters, their mistakes."""
 
+import pickle
 import re
 import threading
 import traceback
@@ -299,3 +300,84 @@ def test_trainers_replace_generators_that_a_spot_market_takes(small_rl, tmp_path
     moving = rehearse.run(small_rl, set={**settings, "rl.reallocation": "by-estimate"})
     assert moving.tables["steps"].generator_gpus.iloc[-1] > 24
     assert moving["duration_s"] < 0.9 * fixed["duration_s"]
+
+
+def test_parameters_arrive_as_they_were_given(small_rl):
+    values = [float("inf"), "true", "1e3", "1..3", {1, 2}, (1, 2), {"a": 1}, [1, "b"], 0.1, "plain"]
+    seen = []
+    for value in values:
+        policy = Policy(lambda view, x: seen.append(x), parameters={"x": value})
+        rehearse.run(small_rl, set={"rl.reallocation": policy, "rl.steps": 2})
+    assert seen == values
+
+    def moves_if_given(view, x):
+        return 8 if x in values else None
+
+    vary = {"rl.reallocation.parameters.x": [*values, "other"], "rl.reallocation": [moves_if_given]}
+    frame = rehearse.sweep(small_rl, set={"rl.steps": 2}, vary=vary)
+    assert list(frame.reallocations) == [1] * len(values) + [0]
+
+
+def test_a_parameter_holds_for_each_policy_that_is_varied(small_rl):
+    frame = rehearse.sweep(small_rl, set={"rl.sync.parameters.steps": 3}, vary={"rl.sync": ["periodic"]})
+    assert frame.syncs_skipped[0] == 6
+
+
+def test_state_does_not_leak_into_the_run_without_faults(small_rl):
+    class MovesOnce:
+        moved = False
+
+        def __call__(self, view):
+            was, self.moved = self.moved, True
+            return None if was else 24
+
+    faults = {"reliability": {"faults": [{"at": "40 s", "node": 3}], "restart": "20 s", "seeds": 1}}
+    expected = rehearse.run(small_rl, set={**faults, "rl.reallocation": lambda view: 24})["goodput"]
+    own = MovesOnce()
+    assert (
+        rehearse.sweep(small_rl, set={**faults, "rl.reallocation": own}, vary={"seed": [1]}).goodput[0]
+        == expected
+    )
+    assert rehearse.run(small_rl, set={**faults, "rl.reallocation": own})["goodput"] == expected
+    assert own.moved
+
+
+def test_a_policy_that_decides_nothing_changes_nothing(small_rl):
+    faults = {
+        "reliability": {
+            "faults": [{"at": "40 s", "node": 2, "repair": "10 h"}],
+            "recovery": "wait",
+            "seeds": 1,
+        }
+    }
+    expected = rehearse.run(small_rl, set=faults)["duration_s"]
+    for key in ("rl.reallocation", "rl.budget", "rl.migration"):
+        assert rehearse.run(small_rl, set={**faults, key: lambda view: None})["duration_s"] == expected
+
+
+def test_every_split_that_is_offered_fits(small_rl):
+    small_rl["rl"]["algorithm"] = "grpo"
+    offered = []
+
+    def fewest_trainers(view):
+        offered.append(max(gpus for gpus in range(33) if view.estimate(gpus)))
+        return offered[-1]
+
+    assert rehearse.run(small_rl, set={"rl.reallocation": fewest_trainers})["fits"]
+    assert 16 < offered[0] < 30
+
+
+def test_explain_skips_the_changes_that_a_policy_rules_out():
+    assert rehearse.explain("growing-responses", set={"rl.steps": 6, "rl.reallocation": lambda view: 40})[
+        "fits"
+    ]
+
+
+def test_a_function_of_another_call_is_refused(small_rl):
+    with pytest.raises(InputError, match="another call"):
+        rehearse.run(small_rl, set={"rl.dispatch": {"callable": 0}, "rl.sync": lambda view: True})
+
+
+def test_a_result_can_be_pickled(small_rl):
+    result = rehearse.run(small_rl, set={"rl.reallocation": lambda view: 8})
+    assert pickle.loads(pickle.dumps(result)).points.step_s[0] == result["step_s"]

@@ -71,7 +71,7 @@ Scenario JobScenario::on(const Grant& grant, bool resized) const {
     for (const char* size : {"dp", "gpus"}) training->erase(size);
     put_number(*training, "global_batch", static_cast<double>(recipe.batch_for(replicas)));
   }
-  if (job.rl && job.elastic && resized) free_size(blocks().rl.value(), *document.find("rl"));
+  if (job.rl && job.elastic) free_size(blocks().rl.value(), *document.find("rl"));
   return under_key(*this, [&] { return Scenario(std::move(document), catalogue, grant); });
 }
 

@@ -216,6 +216,14 @@ class JobSizer {
     if (job_.rl && job_.reliability && job_.steps && job_.steps != own)
       refuse(key + ".steps",
              "its own reliability is simulated over rl.steps; give the steps there, and remove this");
+    if (job_.rl && job_.steps && job_.steps != own && own_.blocks().rl->reallocation != "none")
+      refuse(key + ".steps",
+             "its reallocation is simulated over rl.steps; give the steps there, and remove this");
+    if (job_.rl && job_.elastic && only_generators_resize(*own_.blocks().rl) &&
+        find_path(*job_.rl, "rollout.gpus") != nullptr)
+      notes.push_back(
+          key +
+          ".rl.rollout.gpus has no effect, because the job is elastic: all but the trainer's GPUs generate.");
     if (!job_.steps) job_.steps = own;
   }
 

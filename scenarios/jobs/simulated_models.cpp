@@ -28,7 +28,7 @@ SimulatedPace pace_of(const Scenario& scenario, const Sampled& sampled, const Li
                      .steps = listed == nullptr || runs_as_simulated ? sampled.steps : listed->steps.value(),
                      .simulated = sampled.step * sampled.steps,
                      .above_idle = std::vector<Watts>(work.cluster().pools.size()),
-                     .expendable = work.expendable_nodes()};
+                     .expendable = work.expendable_in(sampled)};
   for (const PoolDraw& draw : sampled.draws)
     pace.above_idle[draw.pool] += condition_of(work.cluster(), 1, {.draws = {draw}}, {}).working;
   if (const Result& result = sampled.result; scenario.reliability() && runs_as_simulated && result.fits())

@@ -75,10 +75,8 @@ PolicyChoice read_external(const PolicyKind& kind, Node node, const PolicyBlock&
       node.find("command")->refuse("this starts a program; if you trust the scenario, add --allow-exec");
     policy.command = {*block.command, folder_of_command(node), block.timeout};
     node.put("folder", Node::scalar(*policy.command->folder, node.place));
-  } else {
-    if (!has_policy_host())
-      node.refuse("this was a function in a Python session; give the function again there, or a command");
-    connect_to_policy_host();
+  } else if (!has_policy_host()) {
+    node.refuse("this was a function in a Python session; give the function again there, or a command");
   }
   WrittenPolicy written{std::move(node), block.name.value_or(block.command.value_or("your function")), true};
   policy.choice.written = std::make_shared<WrittenPolicy>(written);

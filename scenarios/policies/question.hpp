@@ -107,6 +107,20 @@ struct PolicyQuestion {
   }
 
   Answer ask(PolicySession& session, const View& seen) const {
+    return read(session, seen, exchange(session, seen));
+  }
+
+  /// Empty if the policy does not take this question, or answers with nothing.
+  std::optional<Answer> ask_if_wanted(PolicySession& session, const View& seen) const {
+    const Node given = session.answers(name) ? exchange(session, seen) : Node();
+    return given.children.empty() ? std::nullopt : std::optional(read(session, seen, given));
+  }
+
+  Answer read(PolicySession& session, const View& seen, const Node& given) const {
+    return session.reading(name, now(seen), [&] { return answer.read(given); });
+  }
+
+  Node exchange(PolicySession& session, const View& seen) const {
     const auto reply = [&](const std::string& query, const Node& arguments) {
       codec::Word known;
       for (const ViewQuery<View>& each : queries) known.words.push_back(each.info.name);
@@ -115,8 +129,7 @@ struct PolicyQuestion {
     const Seconds time = now(seen);
     Json json = json_of_view(view, seen);
     json["now_s"] = time.value();
-    const Node given = session.ask(name, time, std::move(json), answer.keys().front().name, reply);
-    return session.reading(name, time, [&] { return answer.read(given); });
+    return session.ask(name, time, std::move(json), answer.keys().front().name, reply);
   }
 };
 

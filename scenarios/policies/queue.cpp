@@ -137,7 +137,7 @@ const auto& schedule_question() {
         required_key("job", &JobStart::job, Count{0}, ""),
         key("pool", &JobStart::pool, Count{0}, ""),
       }), {"job"}, "a job"}}, "In order. One that does not fit by then stays in the queue."),
-      key("wake_in_s", &JobStarts::wake_in_s, Number{1, 1e9}, "To be asked again even if nothing happens."),
+      key("wake_in_s", &JobStarts::wake_in_s, Number{1, 1e9}, "To be asked again even if nothing happens; on an idle cluster, 10,000 times in a row at most."),
     }),
     {time_query<WholeQueue>()}};
   return question;

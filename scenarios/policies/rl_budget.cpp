@@ -125,22 +125,21 @@ class ExternalBudget : public BudgetPolicy {
   [[nodiscard]] bool filters() const override { return filters_; }
 
   Draw draw(const RoundView& round) override {
-    return session_.answers("draw") ? questions_.draw.ask(session_, {round, *this})
-                                    : BudgetPolicy::draw(round);
+    return questions_.draw.ask_if_wanted(session_, {round, *this}).value_or(BudgetPolicy::draw(round));
   }
 
   std::vector<int> allocate(const RoundView& round, std::span<const PromptView> prompts) override {
-    if (!session_.answers("allocate")) return BudgetPolicy::allocate(round, prompts);
-    return questions_.allocate.ask(session_, {round, *this, prompts}).value;
+    const auto answer = questions_.allocate.ask_if_wanted(session_, {round, *this, prompts});
+    return answer ? answer->value : BudgetPolicy::allocate(round, prompts);
   }
 
   Verdict judge(const GroupView& group) override {
-    return session_.answers("judge") ? questions_.judge.ask(session_, group) : Verdict();
+    return questions_.judge.ask_if_wanted(session_, group).value_or(Verdict());
   }
 
   std::vector<RolloutIndex> prune(std::span<const GroupView> groups) override {
-    return session_.answers("prune") ? questions_.prune.ask(session_, {groups}).value
-                                     : std::vector<RolloutIndex>();
+    const auto answer = questions_.prune.ask_if_wanted(session_, {groups});
+    return answer ? answer->value : std::vector<RolloutIndex>();
   }
 
  private:

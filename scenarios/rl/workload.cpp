@@ -83,6 +83,10 @@ class PipelinesRun : public StepRun {
         all.step_egress_usd += egress_usd(Topology(job.cluster), outcome.link_loads) / steps;
       add_draws(job.cluster, run_power(job, plan, outcome), outcome.duration() / duration, all.draws);
     }
+    const std::vector<GpuRange> nodes = generator_nodes(pipelines_.front().job, pipelines_.front().plan);
+    for (int node = 0; node < std::ssize(nodes); ++node) {
+      if (nodes[node].overlaps(shared.outcomes.front().moves.widest_trainer)) all.taken_over.push_back(node);
+    }
     for (const auto& [key, use] : sandboxes_of(pipelines_))
       all.sandbox_usd_per_hour += use.settings.count * use.settings.usd_per_hour.value_or(0);
     return all;
@@ -128,7 +132,7 @@ void RlWorkload::settle(const Scenario& scenario, std::optional<Reliability>& re
            "is for a job that stops without its spot nodes, and this one goes on with fewer generators; "
            "remove this");
   if (job.recipe.reallocation != "none" && reliability->has_failures())
-    notes.emplace_back("A fault on any node that the trainer could take is assumed to stop the run.");
+    notes.emplace_back("A fault on a node that trains at any time of the run is assumed to stop it.");
   if (reliability->checkpoint.mode == SaveMode::lazy)
     notes.emplace_back(
         "In RL, a lazy copy is hidden only by one micro-batch of the update, not by generation.");

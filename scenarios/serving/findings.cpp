@@ -99,7 +99,9 @@ std::optional<Misfit> serving_misfit(const ServingFacts& facts) {
                                 readable(2.0 * kMostRequests)));
   if (facts.all.finished() > 0) return std::nullopt;
   return facts.all.too_long > 0 ? out_of_memory(describe_too_long(facts))
-                                : dead_end("no request ends before it is stopped. Raise serving.stop_after.");
+                                : dead_end(
+                                      "no request ends before it is stopped. Raise serving.stop_after, or "
+                                      "let serving.admission take some.");
 }
 
 }  // namespace rehearse

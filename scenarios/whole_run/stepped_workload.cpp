@@ -101,7 +101,6 @@ void add_reliability(const Scenario& scenario, Folding folding, RunBasis& basis,
   const Reliability& settings = *scenario.reliability();
   Campaign& campaign = basis.campaign;
   campaign.whole.save = save_cost(scenario, work, settings, folding);
-  campaign.expendable = work.expendable_nodes();
   for (const int node : nodes_of(work.cluster(), work.gpus()))
     campaign.pools.push_back(work.cluster().pool_of_node(node));
   if (settings.spot) campaign.stable_nodes = stable_nodes(campaign, *settings.spot);
@@ -137,7 +136,10 @@ SaveCost save_cost(const Scenario& scenario, const SteppedWorkload& saver, const
 void complete_run(const Scenario& scenario, Folding folding, Sampled& sampled) {
   if (!scenario.as<SteppedWorkload>().steps()) return;
   RunBasis basis = basis_of(scenario, sampled);
-  if (scenario.reliability()) add_reliability(scenario, folding, basis, sampled.result.notes);
+  if (scenario.reliability()) {
+    basis.campaign.expendable = scenario.as<SteppedWorkload>().expendable_in(sampled);
+    add_reliability(scenario, folding, basis, sampled.result.notes);
+  }
   add_whole_run(scenario, basis, sampled.result);
 }
 

@@ -49,6 +49,12 @@ class SteppedWorkload : public Workload {
   /// The places among its nodes of those that it goes on without.
   [[nodiscard]] virtual std::set<int> expendable_nodes() const { return {}; }
 
+  /// Without those that it came to need in these steps.
+  [[nodiscard]] std::set<int> expendable_in(const Sampled& sampled) const {
+    std::set<int> nodes = expendable_nodes();
+    for (const int node : sampled.taken_over) nodes.erase(node);
+    return nodes;
+  }
   /// The same work by as many replicas as fit on these fewer GPUs; null if none do.
   [[nodiscard]] virtual std::unique_ptr<SteppedWorkload> shrunk_to(const Cluster& view) const = 0;
 

@@ -57,7 +57,10 @@ itimerval timer_of(Seconds time) {
 }  // namespace
 
 std::string run_isolated(const std::function<std::string()>& work) {
-  ChildProcess child([&](const Connection& parent) { parent.send(reply_of(work)); });
+  ChildProcess child([&](const Connection& parent) {
+    leave_policy_host();
+    parent.send(reply_of(work));
+  });
   return value_of(child.receive());
 }
 
@@ -89,12 +92,8 @@ WorkerPool::WorkerPool(int size, Handler handler) : handler_(std::move(handler))
 }
 
 std::unique_ptr<ChildServer> WorkerPool::new_worker() const {
-  return std::make_unique<ChildServer>([this](const std::string& request) {
-    return run_isolated([&] {
-      reconnect_to_policy_host();
-      return handler_(request);
-    });
-  });
+  return std::make_unique<ChildServer>(
+      [this](const std::string& request) { return run_isolated([&] { return handler_(request); }); });
 }
 
 // A replacement has to be forked while threads run, since whatever killed one worker may have killed all. The

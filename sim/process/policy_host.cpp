@@ -21,16 +21,10 @@ std::optional<LineSocket>& host_connection() {
 void use_policy_host(std::string socket_path) { host_path() = std::move(socket_path); }
 bool has_policy_host() { return !host_path().empty(); }
 
-void connect_to_policy_host() {
-  if (!host_connection()) host_connection() = LineSocket::connected_to(host_path());
-}
-
-void reconnect_to_policy_host() {
-  if (host_connection()) host_connection() = LineSocket::connected_to(host_path());
-}
+void leave_policy_host() { host_connection().reset(); }
 
 std::string ask_policy_host(std::string line) {
-  connect_to_policy_host();
+  if (!host_connection()) host_connection() = LineSocket::connected_to(host_path());
   host_connection()->send(std::move(line));
   if (std::optional<std::string> answer = host_connection()->receive()) return std::move(*answer);
   throw SimulationError("the Python process of the policy ended without an answer");

@@ -6,8 +6,7 @@ from collections.abc import Callable
 
 import rehearse
 
-# Its simulation takes next to no time, so all of a call counts as what the package adds.
-NOTHING = {
+ONE_JOB = {
     "cluster": {"pools": [{"nodes": 1, "node": "dgx-h100"}]},
     "jobs": {"list": [{"name": "a", "gpus": 1, "duration": "1 s"}]},
 }
@@ -31,13 +30,22 @@ def decision_seconds() -> float:
     return float((own - built_in) / run("least-loaded")["rollouts_started"])
 
 
-def report(name: str, value: float, target: float, unit: str) -> None:
-    print(
-        f"| Python: {name} | {value:.3g} {unit} | | {target:g} {unit}{' MISSED' if value > target else ''} |"
-    )
+def simulation_seconds() -> float:
+    """What a point of a sweep takes, where Python has no part between two points."""
+
+    def sweep(points: int) -> float:
+        vary = {"seed": list(range(points))}
+        return median_seconds(lambda: rehearse.sweep(ONE_JOB, vary=vary, jobs=1, progress=False), 3)
+
+    return (sweep(210) - sweep(10)) / 200
 
 
+def report(name: str, value: float, target: float | None, unit: str) -> None:
+    verdict = f"{target:g} {unit}{' MISSED' if value > target else ''}" if target else ""
+    print(f"| Python: {name} | {value:.3g} {unit} | | {verdict} |")
+
+
+call_seconds = median_seconds(lambda: rehearse.run(ONE_JOB), 200)
 report("a decision, with a view of 16 replicas", 1e6 * decision_seconds(), 100, "µs")
-report(
-    "`rehearse.run` of an empty simulation", 1e3 * median_seconds(lambda: rehearse.run(NOTHING), 200), 5, "ms"
-)
+report("`rehearse.run` of a queue with one job", 1e3 * call_seconds, None, "ms")
+report("what that adds to a point of `sweep`", 1e3 * (call_seconds - simulation_seconds()), 5, "ms")

@@ -76,6 +76,7 @@ TEST_CASE("idle trainers generate where that pays, and not otherwise") {
   CHECK(lent["trainer_loans"] > 5);
   CHECK(lent["reallocation_s"] > 0);
   CHECK(lent["utilization"] > plain["utilization"]);
+  CHECK(lopsided({"reallocation=none", "trainers_generate=true", "migrate_below=64"})["trainer_loans"] > 5);
   CHECK(run_rl(asynchronous({"trainers_generate=true", "prompt_tokens=8000"}))["trainer_loans"] == 0);
 }
 
@@ -108,6 +109,10 @@ TEST_CASE("an elastic RL job gains and loses generators without a restart") {
   const double fixed = column_of(beside("", {"list.rl.elastic=null"}), "end_s").front();
   const double alone = column_of(beside(""), "end_s").front();
   CHECK(alone < 0.7 * fixed);
+  CHECK(column_of(beside("", {"list.rl.gpus=null", "list.rl.rl.rollout.gpus=4"}), "end_s").front() ==
+        near(alone));
+  CHECK(refusal([&] { beside("", {"list.rl.rl.reallocation=by-queue"}); }) ==
+        Containing{"simulated over rl.steps"});
 
   const Result shared = beside(", {name: other, gpus: 8, submit: 10 min, duration: 20 min}");
   CHECK(column_of(shared, "wait_s") == std::vector{0.0, 0.0});

@@ -23,7 +23,8 @@ std::vector<int> GpuMover::replicas_between(const GpuRanges& has, const GpuRange
 }
 
 // A trainer cannot start on a node that is down either.
-bool GpuMover::can_move_to(const RlPlan& to) const {
+bool GpuMover::can_move_to(const RlPlan& to) {
+  fleet_.reopen_freed();
   bool one_stays = false;
   for (int replica = 0; replica < fleet_.replicas(); ++replica) {
     const bool goes = to.trainer().gpus.overlaps(fleet_.gpus_of(replica));
@@ -129,6 +130,7 @@ Action GpuMover::take_back(const TrainingSide& side) {
   return [this, &side](const Engine::Callback& done) {
     const RlPlan& plan = side.context.plan;
     const std::vector<int> replicas = replicas_between(plan.trainer().gpus);
+    fleet_.reopen_freed();
     if (std::ranges::count_if(replicas, [this](int each) { return fleet_.is_open(each); }) <
         fleet_.open_replicas())
       return in_order({close(replicas), context_.ledger.during(Phase::switching, swap_trainer(plan, false))})(

@@ -12,8 +12,9 @@ class GpuMover {
   /// The references must outlive this. The replicas on the trainer's GPUs are put away.
   GpuMover(const RlContext& context, Rollouts& rollouts, std::function<void()> replicas_joined);
 
-  /// False if no replica would be left to generate, because the others are down.
-  [[nodiscard]] bool can_move_to(const RlPlan& to) const;
+  /// False if no replica would be left to generate, because the others are down. Those that were freed open
+  /// again.
+  bool can_move_to(const RlPlan& to);
   /// The replicas that the trainer will take get no new work. Returns whether all have ended theirs.
   bool drain_for(const RlPlan& to);
   /// Those replicas close at once, and their rollouts move. The trainer waits for the action; engines on the

@@ -103,6 +103,8 @@ Action Reallocator::before_step() {
       recipe_.moves.rollouts == LeavingRollouts::drain && !recipe_.moves.are_free && !mover_.drain_for(to);
   if (draining_) return in_order({});
   ++counts_.moves;
+  counts_.widest_trainer =
+      std::ranges::max({counts_.widest_trainer, to.trainer().gpus.parts.front()}, {}, &GpuRange::count);
   if (!recipe_.moves.are_free) counts_.resharded += size_of(resharding(*plan_, to));
   generators_ = target_;
   return timed(mover_.move(*std::exchange(plan_, &to), to));

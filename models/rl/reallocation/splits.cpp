@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "models/training/memory.hpp"
+#include "models/rl/memory.hpp"
 
 namespace rehearse {
 
@@ -30,7 +30,7 @@ Splits::Splits(RlJob job, const RlPlan& first)
   const ReplicaPlan* neighbour = neighbour_of(first_trainer_, grows_at_end_);
   const auto decodes = [](const ReplicaPlan& each) { return each.serving.role != ServingRole::prefill; };
   tile_trainer(neighbour != nullptr ? *neighbour : *std::ranges::find_if(first.generators, decodes));
-  for (; --decoding > 0 && (neighbour = neighbour_of(reach(), grows_at_end_)) != nullptr;)
+  for (; --decoding > 0 && (neighbour = neighbour_of(trainer_of(sizes_.back()), grows_at_end_)) != nullptr;)
     sizes_.push_back(sizes_.back() + neighbour->serving.replica_gpus());
 }
 
@@ -86,7 +86,8 @@ RlPlan Splits::plan_for(int generators) const {
   RlPlan plan(job_, first_, trainer, std::move(replicas));
   if (plan.trainer().plan.layout.gpus.size() < static_cast<std::size_t>(size))
     refuse("", fmt::format("the trainer's degrees do not fill {} GPUs", size));
-  if (!memory_of(plan.trainer().job, plan.trainer().plan).fits())
+  // The check is for the longest sequence, which a run may never draw. It bars no growth from a worse split.
+  if (!updates_fit(job_, plan) && (size < first_trainer_.count || updates_fit(job_, first_)))
     refuse("", fmt::format("the trainer does not fit in the memory of {} GPUs", size));
   return plan;
 }

@@ -17,8 +17,6 @@ class Splits {
 
   /// All that may ever run: the first plan's, and then those on the first trainer's GPUs.
   [[nodiscard]] const std::vector<ReplicaPlan>& replicas() const { return replicas_; }
-  /// The GPUs that the trainer could ever have.
-  [[nodiscard]] GpuRange reach() const { return trainer_of(sizes_.back()); }
   [[nodiscard]] int first_generators() const { return first_generators_; }
 
   /// The plan in which so many GPUs generate. Throws `InputError` with the reason if there is none.
