@@ -89,12 +89,8 @@ ExitCode compare_command(const Arguments& arguments) {
   const Comparison comparison =
       with_simulator(arguments, [&](Simulator& simulator) { return compare(request, simulator); });
   const Study& study = comparison.study;
-  print_answer(
-      arguments, [&] { return to_json(comparison); },
-      [&] {
-        return to_text(
-            {.title = study.title, .findings = study.findings, .tables = study.tables, .notes = study.notes});
-      });
+  print_findings(
+      arguments, [&] { return to_json(comparison); }, study);
   write_points(out, study, comparison.points);
   return comparison.any_fits ? ExitCode::done : ExitCode::infeasible;
 }

@@ -9,6 +9,7 @@
 #include "analysis/sweep/axes.hpp"
 #include "cli/exit_code.hpp"
 #include "cli/progress.hpp"
+#include "cli/terminal.hpp"
 #include "scenarios/document.hpp"
 
 namespace rehearse {
@@ -66,6 +67,16 @@ Grid grid_of(const Arguments& arguments);
 /// Prints one of the two, as `--json` says. A client gets both.
 void print_answer(const Arguments& arguments, const std::function<std::string()>& json,
                   const std::function<std::string()>& text);
+
+/// The same for a `Study` or a `Result` whose text is its findings and tables, without metrics.
+template <class Findings>
+void print_findings(const Arguments& arguments, const std::function<std::string()>& json,
+                    const Findings& shown) {
+  print_answer(arguments, json, [&shown] {
+    return to_text(
+        {.title = shown.title, .findings = shown.findings, .tables = shown.tables, .notes = shown.notes});
+  });
+}
 
 /// Runs `work` with a `Simulator`, and shows its progress.
 template <class Work>

@@ -36,14 +36,8 @@ ExitCode plan_command(const Arguments& arguments) {
   const Advice advice =
       with_simulator(arguments, [&](Simulator& simulator) { return advise(plan, simulator); });
   const Result& result = advice.result;
-  print_answer(
-      arguments, [&] { return to_json(advice); },
-      [&] {
-        return to_text({.title = result.title,
-                        .findings = result.findings,
-                        .tables = result.tables,
-                        .notes = result.notes});
-      });
+  print_findings(
+      arguments, [&] { return to_json(advice); }, result);
   if (result.misfit && arguments.json) std::cerr << result.misfit->reason << '\n';
   const Study study{.kind = "plan",
                     .title = result.title,

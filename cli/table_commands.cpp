@@ -106,14 +106,8 @@ ExitCode propose_command(const Arguments& arguments) {
   const ProposedRuns proposal = with_simulator(
       arguments, [&](Simulator& simulator) { return propose_runs(target, arguments.gpus, simulator); });
   const Result& result = proposal.result;
-  print_answer(
-      arguments, [&] { return to_json(result); },
-      [&] {
-        return to_text({.title = result.title,
-                        .findings = result.findings,
-                        .tables = result.tables,
-                        .notes = result.notes});
-      });
+  print_findings(
+      arguments, [&] { return to_json(result); }, result);
   if (saved) saved->write(proposal.runs);
   return result.fits() ? ExitCode::done : ExitCode::infeasible;
 }

@@ -218,32 +218,30 @@ class CheckpointedRun {
 
   /// Books the stretch of steps that ends now, as it was after `elapsed`.
   void settle(Seconds elapsed) {
-    const SaveCycle& cycle = cycle_;
-    auto [saved, saving, lost, working] = cycle.after(elapsed, target_);
+    auto [saved, saving, lost, working] = cycle_.after(elapsed, target_);
     if (const auto [until, steps] = std::exchange(flushing_, {}); now_ < until) {
       saved -= steps;
-      lost += steps * cycle.step;
+      lost += steps * cycle_.step;
     }
-    history_.saves += std::max(0.0, saved) / cycle.steps;
+    history_.saves += std::max(0.0, saved) / cycle_.steps;
     if (saved > 0)
       history_.mean_interval +=
-          (cycle.steps * cycle.step - history_.mean_interval) * (saved / cycle.steps / history_.saves);
-    const Seconds ideal = std::min(cycle.step, campaign_.ideal_step * options_.slowness);
+          (cycle_.steps * cycle_.step - history_.mean_interval) * (saved / cycle_.steps / history_.saves);
+    const Seconds ideal = std::min(cycle_.step, campaign_.ideal_step * options_.slowness);
     history_.spent[Spent::productive] += saved * ideal;
-    history_.spent[Spent::degraded] += saved * (cycle.step - ideal);
+    history_.spent[Spent::degraded] += saved * (cycle_.step - ideal);
     history_.spent[Spent::checkpoints] += saving;
     history_.spent[Spent::lost] += lost;
-    history_.steps_worked += working / cycle.step;
+    history_.steps_worked += working / cycle_.step;
     history_.above_idle += working * condition_->working;
-    mark(saved_ + working / cycle.step);
+    mark(saved_ + working / cycle_.step);
     saved_ += saved;
   }
 
   /// The steps of this stretch that will be done when the one that runs at `time` ends.
   [[nodiscard]] double steps_begun_by(Seconds time) const {
-    const SaveCycle& cycle = cycle_;
-    const Seconds working = cycle.after(std::max(Seconds(), time - state_began_), target_).working;
-    return std::clamp(std::ceil(working / cycle.step - 1e-9), 1.0, target_);
+    const Seconds working = cycle_.after(std::max(Seconds(), time - state_began_), target_).working;
+    return std::clamp(std::ceil(working / cycle_.step - 1e-9), 1.0, target_);
   }
 
   void stop_after(double steps) {

@@ -33,14 +33,6 @@ inline bool has_run_length(const Node& training) {
   return training.find("tokens") != nullptr || training.find("dataset") != nullptr;
 }
 
-/// One of the names in a table of policies.
-template <class Table>
-codec::Word names_in(const Table& table) {
-  codec::Word names;
-  for (const auto& row : table) names.words.emplace_back(row.name);
-  return names;
-}
-
 const Section<Gpu>& gpu_keys();
 const Section<Nic>& nic_keys();
 const Section<Pool>& pool_keys();

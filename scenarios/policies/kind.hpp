@@ -12,6 +12,14 @@ namespace rehearse {
 // A kind of policy as users meet it. The line protocol, Python and docs/decisions.md all follow from its one
 // declaration in this folder.
 
+/// One of the names in a table, such as that of the policies of a kind.
+template <class Table>
+codec::Word names_in(const Table& table) {
+  codec::Word names;
+  for (const auto& row : table) names.words.emplace_back(row.name);
+  return names;
+}
+
 struct FieldInfo {
   std::string name;
   std::string help;

@@ -32,12 +32,6 @@ const Section<PolicyBlock>& policy_block_keys() {
 }
 // clang-format on
 
-codec::Word policy_names(const PolicyKind& kind) {
-  codec::Word names;
-  for (const RegisteredPolicy& policy : kind.registered) names.words.push_back(policy.name);
-  return names;
-}
-
 PolicyParameters read_parameters(const RegisteredPolicy& policy, const Node& given) {
   if (policy.parameters.empty()) given.refuse(fmt::format("{} has no parameters; remove this", policy.name));
   std::vector<KeyInfo> keys;
@@ -55,7 +49,7 @@ PolicyParameters read_parameters(const RegisteredPolicy& policy, const Node& giv
 PolicyChoice read_registered(const PolicyKind& kind, const Node& node) {
   const Node* name = node.is_block() ? node.find("name") : &node;
   if (name == nullptr) node.refuse("names no policy; add name, or command for a program of your own");
-  const RegisteredPolicy& policy = kind.registered[policy_names(kind).index(*name)];
+  const RegisteredPolicy& policy = kind.registered[names_in(kind.registered).index(*name)];
   const Node* parameters = node.is_block() ? node.find("parameters") : nullptr;
   PolicyChoice choice = policy.name;
   choice.written = std::make_shared<WrittenPolicy>(
@@ -104,7 +98,7 @@ Node PolicyKey::write(const PolicyChoice& choice) {
 }
 
 std::string PolicyKey::accepts() const {
-  return policy_names(kind).accepts() + "; or a block, for parameters or a policy of your own";
+  return names_in(kind.registered).accepts() + "; or a block, for parameters or a policy of your own";
 }
 
 const std::vector<KeyInfo>& PolicyKey::keys() { return policy_block_keys().keys(); }

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "models/scheduling/backfill/backfill.hpp"
 #include "models/scheduling/orders.hpp"
 #include "models/scheduling/placement.hpp"
@@ -31,18 +33,14 @@ std::vector<JobSeen> jobs_seen(const QueueView& queue, const Items& items, const
 }
 
 Json free_by_pool(const QueueView& queue) {
-  Json list = Json::array();
-  for (int pool = 0; pool < std::ssize(queue.cluster().pools); ++pool)
-    list.push_back(queue.capacity().free_in(pool));
-  return list;
+  return json_column(std::views::iota(0, static_cast<int>(queue.cluster().pools.size())),
+                     [&queue](int pool) { return queue.capacity().free_in(pool); });
 }
 
 Json pool_nodes(const PlacementView& view, const std::function<int(int node)>& part) {
   const Cluster& cluster = view.capacity.cluster();
   const int first = cluster.node_of(cluster.first_gpu(view.pool));
-  Json list = Json::array();
-  for (int node = first; node < first + cluster.pools[view.pool].nodes; ++node) list.push_back(part(node));
-  return list;
+  return json_column(std::views::iota(first, first + cluster.pools[view.pool].nodes), part);
 }
 
 struct TimeQuery {

@@ -25,9 +25,7 @@ std::string field_rows(const std::vector<FieldInfo>& fields, const std::string& 
 }
 
 std::string key_list(const std::vector<KeyInfo>& keys) {
-  std::vector<std::string> names(keys.size());
-  std::ranges::transform(keys, names.begin(), &KeyInfo::name);
-  return fmt::format("{}", fmt::join(names, ", "));
+  return fmt::format("{}", fmt::join(names_in(keys).words, ", "));
 }
 
 std::string key_table(const char* heading, const std::vector<KeyInfo>& keys) {

@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "models/inference/dispatch/dispatch.hpp"
 #include "models/serving/admission.hpp"
 #include "models/serving/scaling/scaling.hpp"
@@ -10,9 +12,7 @@ using namespace codec;
 
 template <class Part>
 Json by_replica(const DispatchView& view, const Part& part) {
-  Json list = Json::array();
-  for (int replica = 0; replica < view.replicas; ++replica) list.push_back(json_value(part(replica)));
-  return list;
+  return json_column(std::views::iota(0, view.replicas), part);
 }
 
 }  // namespace

@@ -51,18 +51,12 @@ const ViewFields<Cluster>& cluster_fields() {
 }
 // clang-format on
 
-std::vector<std::string> key_names(const std::vector<KeyInfo>& keys) {
-  std::vector<std::string> names(keys.size());
-  std::ranges::transform(keys, names.begin(), &KeyInfo::name);
-  return names;
-}
-
 /// Each with its queries, and those with their arguments.
 Json questions_of(const PolicyKind& kind) {
   Json all = Json::object();
   for (const QuestionInfo& question : kind.questions) {
     Json& queries = all[question.name] = Json::object();
-    for (const QueryInfo& query : question.queries) queries[query.name] = key_names(query.arguments);
+    for (const QueryInfo& query : question.queries) queries[query.name] = names_in(query.arguments).words;
   }
   return all;
 }
@@ -95,7 +89,7 @@ PolicySession::PolicySession(const PolicyKind& kind, const ExternalPolicy& polic
              {"settings", std::move(settings)},
              {"parameters", policy.parameters.is_block() ? json_of(policy.parameters) : Json::object()},
              {"questions", questions_of(kind)},
-             {"options", key_names(kind.options)}};
+             {"options", names_in(kind.options).words}};
   if (policy.command) {
     program_.emplace(*policy.command, choice_.written->value.place.key);
   } else {
@@ -105,8 +99,7 @@ PolicySession::PolicySession(const PolicyKind& kind, const ExternalPolicy& polic
   greeting_ = exchange("start", Seconds(), std::move(start));
   assign_paths(greeting_, "");
   if (const Node* reason = greeting_.find("refuses")) refuse(Seconds(), reason->text);
-  codec::Word questions;
-  for (const QuestionInfo& question : kind.questions) questions.words.push_back(question.name);
+  const codec::Word questions = names_in(kind.questions);
   const Node* answers = greeting_.find("answers");
   if (answers == nullptr)
     refuse(Seconds(), fmt::format("its answer to 'start' needs answers, a list of some of {}",
