@@ -64,6 +64,16 @@ std::string to_json(const Result& result) { return json_text(json_of(result), 2)
 
 std::string to_json(const Node& document) { return json_text(json_of(document), 2) + "\n"; }
 
+std::string to_json(const std::exception& error) {
+  const auto* bad_input = dynamic_cast<const InputError*>(&error);
+  const Place place = bad_input != nullptr ? bad_input->place() : Place();
+  Json fields{{"kind", bad_input != nullptr ? "bad_input" : "internal"}, {"message", error.what()}};
+  if (!place.file.empty()) fields["file"] = place.file;
+  if (place.line > 0) fields["line"] = place.line;
+  if (!place.key.empty()) fields["key"] = place.key;
+  return json_text(Json{{"error", fields}}, 2) + "\n";
+}
+
 std::string to_json(const Listing& listing) {
   Json rows = Json::array();
   for (const std::vector<std::string>& row : std::span(listing).subspan(1)) {

@@ -13,6 +13,8 @@ namespace rehearse {
 /// One object: metrics by name, splits as objects, tables as lists of objects, `fits` and `notes`.
 std::string to_json(const Result& result);
 std::string to_json(const Node& document);
+/// `{"error": {...}}`, with the `message`, and the `file`, `line` and `key` where they are known.
+std::string to_json(const std::exception& error);
 /// An object for each row.
 std::string to_json(const Listing& listing);
 std::string to_json(const SearchOutcome& outcome, const SearchReport& report);

@@ -5,6 +5,7 @@
 #include <functional>
 #include <iostream>
 
+#include "analysis/json.hpp"
 #include "analysis/version.hpp"
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
@@ -40,15 +41,21 @@ class CommandLine {
 
   /// Without the program's name.
   ExitCode run(std::vector<std::string> words) {
+    const bool json = std::ranges::count(words, "--json") > 0;
     try {
       if (!words.empty() && !words.front().starts_with('-')) check_command(words.front());
       std::ranges::reverse(words);
       app_.parse(words);
+      if (arguments_.allow_exec) allow_programs();
+      return commands_.at(app_.get_subcommands().front()->get_name())(arguments_);
     } catch (const CLI::ParseError& error) {
-      return app_.exit(error) == 0 ? ExitCode::done : ExitCode::bad_input;
+      if (app_.exit(error) == 0) return ExitCode::done;
+      if (json) std::cout << to_json(InputError({}, error.what()));
+      return ExitCode::bad_input;
+    } catch (const std::exception& error) {
+      if (json) std::cout << to_json(error);
+      throw;
     }
-    if (arguments_.allow_exec) allow_programs();
-    return commands_.at(app_.get_subcommands().front()->get_name())(arguments_);
   }
 
  private:
@@ -76,7 +83,9 @@ class CommandLine {
   }
 
   void takes_scenario(CLI::App& command) {
-    command.add_option("SCENARIO", arguments_.input, "A YAML or JSON file, or the name of an example")
+    command
+        .add_option("SCENARIO", arguments_.input,
+                    "A YAML or JSON file, - for standard input, or the name of an example")
         ->required();
     takes_settings(command);
     command.add_flag("--json", arguments_.json, "Print one JSON object");
@@ -119,7 +128,9 @@ class CommandLine {
     CLI::App& command =
         declare("sweep", sweep_command, "Simulate a grid of settings; the same command resumes",
                 "llama-3-70b --vary training.tp=2,4,8 --vary training.pp=2..16:x2 --out grid.h5");
-    command.add_option("SCENARIO", arguments_.input, "A YAML or JSON file, or the name of an example")
+    command
+        .add_option("SCENARIO", arguments_.input,
+                    "A YAML or JSON file, - for standard input, or the name of an example")
         ->required();
     takes_settings(command);
     takes_axes(command);
@@ -180,7 +191,9 @@ class CommandLine {
   void declare_plan() {
     CLI::App& command = declare("plan", plan_command, "Answer a question about capacity or a budget",
                                 "train-by-deadline --save options --out plan.h5");
-    command.add_option("PLAN", arguments_.input, "A YAML or JSON file, or the name of an example")
+    command
+        .add_option("PLAN", arguments_.input,
+                    "A YAML or JSON file, - for standard input, or the name of an example")
         ->required();
     takes_settings(command);
     command.add_flag("--json", arguments_.json, "Print one JSON object");

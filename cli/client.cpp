@@ -38,6 +38,7 @@ Json outcome_of(const Json& request, const RunWords& run_words) {
   const ExitCode code = reporting_errors([&] {
     std::filesystem::current_path(request.at("folder").get<std::string>());
     request.at("documents").get_to(provided_documents());
+    provided_documents().try_emplace("-");  // Standard input is the client's socket.
     use_policy_host(request.at("policy_host"));
     return run_words(request.at("arguments"));
   });

@@ -77,6 +77,9 @@ std::vector<std::string> command_of(const Arguments& arguments) {
 
 ExitCode submit(const Arguments& arguments, const SweepRequest& request, const OutputFile& out,
                 const OutputRules& rules) {
+  if (arguments.input == "-")
+    throw InputError({.file = "--slurm"},
+                     "the shards cannot read standard input; save the scenario as a file");
   check_sweep(request);
   earlier_results(out, {.fingerprint = request.inputs.fingerprint});
   const SlurmJobs jobs = submit_to_slurm(

@@ -129,6 +129,13 @@ std::map<std::string, std::string>& provided_documents() {
   return documents;
 }
 
+const std::string* provided_text(const std::string& name) {
+  std::map<std::string, std::string>& all = provided_documents();
+  if (name == "-" && !all.contains(name))
+    all[name] = read_text("/dev/stdin", 256 * kMegabyte, {.file = name});
+  return all.contains(name) ? &all.at(name) : nullptr;
+}
+
 std::vector<Example> examples(const std::string& folder) {
   std::vector<Example> all;
   for (const auto& [path, text] : built_in_files()) {
@@ -142,8 +149,7 @@ std::vector<Example> examples(const std::string& folder) {
 }
 
 Node load_example_or_file(const std::string& path, const std::vector<Example>& known) {
-  if (const auto given = provided_documents().find(path); given != provided_documents().end())
-    return parse_yaml(given->second, path);
+  if (const std::string* given = provided_text(path)) return parse_yaml(*given, path);
   std::error_code ignored;
   if (std::filesystem::is_regular_file(path, ignored)) return read_yaml(path);
   if (const auto example = std::ranges::find(known, path, &Example::name); example != known.end())

@@ -37,6 +37,9 @@ Node load_document(const std::string& path);
 /// Texts that a client has given in place of files, by the names under which they are loaded.
 std::map<std::string, std::string>& provided_documents();
 
+/// One of those, or for `-` standard input. Null for any other name.
+const std::string* provided_text(const std::string& name);
+
 /// Applies `KEY=VALUE`. A list item goes by its name or index, and the value is YAML; `null` removes the key.
 /// A key inside a name, such as `model.layers`, changes what the name stands for.
 void apply_setting(Node& document, const std::string& setting);

@@ -63,7 +63,7 @@ class MeasurementReader {
     const std::vector<Example> known =
         std::filesystem::exists(file, ignored) ? std::vector<Example>() : examples();
     if (std::ranges::count(known, file, &Example::name) > 0) return begin_job({file});
-    const std::string text = read_text(file, 256 * kMegabyte);
+    const std::string text = read_log_text(file);
     if (is_nccl_tests_log(text)) {
       has_nccl_log_ = true;
       return add(read_nccl_tests_log(text, file, files_.nic, catalogue_));

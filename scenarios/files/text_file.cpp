@@ -31,9 +31,8 @@ std::string decoded(const std::string& bytes) {
   return text;
 }
 
-}  // namespace
-
-std::string read_text(const std::filesystem::path& path, std::size_t most_bytes, const Place& named_at) {
+std::string read_decoded(const std::filesystem::path& path, std::size_t most_bytes, const Place& named_at,
+                         bool is_log) {
   const auto fail = [&](const std::string& reason) {
     throw InputError(named_at, fmt::format("cannot read '{}': {}", path.string(), reason));
   };
@@ -51,8 +50,21 @@ std::string read_text(const std::filesystem::path& path, std::size_t most_bytes,
   }
   if (file.bad()) fail(std::strerror(errno));
   std::string text = decoded(bytes);
-  if (text.find('\0') != std::string::npos) fail("it is not text; save it as UTF-8 text");
+  // A file that is not text has such bytes from its start.
+  const std::size_t clean = is_log ? text.find('\n') : text.size();
+  if (text.find('\0') < clean) fail("it is not text; save it as UTF-8 text");
+  std::erase(text, '\0');
   return text;
+}
+
+}  // namespace
+
+std::string read_text(const std::filesystem::path& path, std::size_t most_bytes, const Place& named_at) {
+  return read_decoded(path, most_bytes, named_at, false);
+}
+
+std::string read_log_text(const std::filesystem::path& path) {
+  return read_decoded(path, 256 * kMegabyte, {}, true);
 }
 
 std::string as_typed(const std::string& pasted) {

@@ -14,6 +14,9 @@ inline constexpr std::size_t kMegabyte = 1'000'000;
 /// `named_at` is where the user named the file, if that was in another file.
 std::string read_text(const std::filesystem::path& path, std::size_t most_bytes, const Place& named_at = {});
 
+/// The same for a file that may be a log, of up to 256 MB. Programs print NUL bytes, which are dropped.
+std::string read_log_text(const std::filesystem::path& path);
+
 /// Text that was pasted from a page or a terminal has no-break spaces, colour codes and code fences. Blanks
 /// at the end of a line go too, since they would undo a backslash.
 std::string as_typed(const std::string& pasted);

@@ -148,7 +148,7 @@ bool is_importable(const std::string& pasted) {
 }
 
 Import import_scenario(const std::filesystem::path& path, const std::vector<std::string>& settings) {
-  return import_text(read_text(path, 256 * kMegabyte), path, settings);
+  return import_text(read_log_text(path), path, settings);
 }
 
 Import import_text(const std::string& pasted, const std::filesystem::path& path,

@@ -67,6 +67,8 @@ Section<RoleRecipe> role_keys(Role role) {
   if (role != Role::train) left_out.insert(left_out.end(), {"framework", "stages"});
   if (role == Role::critic || role == Role::reward)
     own.push_back(key("model", &R::model, model_keys(), "As `model`; its head gives one number. Default: the policy's shape."));
+  if (role == Role::reference)
+    own.push_back(key("model", &R::model, model_keys(), "As `model`: the teacher, in on-policy distillation. Default: the policy's shape."));
   if (role == Role::reward) {
     own.push_back(key("kind", &R::kind, Choice<RewardKind>{}, "`outcome` reads each response once; `process` reads it up to each of `scored_steps` points."));
     own.push_back(key("scored_steps", &R::scored_steps, Count{1, 256}, "Evenly spaced steps of a response that get a score."));

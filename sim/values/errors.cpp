@@ -19,27 +19,32 @@ std::string with_place(const Place& place, const std::string& problem) {
   return text + problem;
 }
 
-/// Levenshtein distance, ignoring case.
+/// The fewest letters to add, drop, replace or swap with a neighbour, ignoring case.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
-  const auto lower = [](char c) { return std::tolower(static_cast<unsigned char>(c)); };
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
+  const auto same = [&](std::size_t i, std::size_t j) {
+    return std::tolower(static_cast<unsigned char>(a[i - 1])) ==
+           std::tolower(static_cast<unsigned char>(b[j - 1]));
+  };
+  std::vector rows(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
+  std::iota(rows[0].begin(), rows[0].end(), 0);
+  for (std::size_t i = 1; i <= a.size(); ++i) {
+    rows[i][0] = i;
     for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t replaced = diagonal + (lower(letter) == lower(b[j - 1]) ? 0 : 1);
-      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
+      rows[i][j] =
+          std::min({rows[i - 1][j - 1] + (same(i, j) ? 0 : 1), rows[i - 1][j] + 1, rows[i][j - 1] + 1});
+      if (i > 1 && j > 1 && same(i, j - 1) && same(i - 1, j))
+        rows[i][j] = std::min(rows[i][j], rows[i - 2][j - 2] + 1);
     }
   }
-  return row.back();
+  return rows.back().back();
 }
 
-/// A name that was cut short or lengthened is as near as one with two typing errors.
-std::size_t name_distance(std::string_view name, std::string_view known) {
+/// One typing error, or two in a long name. A name that was cut short or lengthened is close too.
+bool is_close(std::string_view name, std::string_view known) {
+  constexpr std::size_t kLongName = 7;
   const bool nested = std::min(name.size(), known.size()) >= 4 &&
                       (known.find(name) != std::string_view::npos || name.starts_with(known));
-  const std::size_t edits = edit_distance(name, known);
-  return nested ? std::min<std::size_t>(edits, 2) : edits;
+  return nested || edit_distance(name, known) <= (name.size() >= kLongName ? 2U : 1U);
 }
 
 }  // namespace
@@ -62,11 +67,11 @@ std::string suggest(std::string_view name, const std::vector<std::string>& known
     return other.starts_with(name) && other.find_first_of("-_.", name.size()) == name.size();
   });
   if (!completions.empty()) return fmt::format("did you mean '{}'?", fmt::join(completions, "' or '"));
-  const auto distance = [name](const std::string& other) { return name_distance(name, other); };
-  const auto nearest = std::ranges::min_element(known, {}, distance);
-  if (nearest != known.end() && distance(*nearest) <= std::max<std::size_t>(2, name.size() / 3)) {
-    return fmt::format("did you mean '{}'?", *nearest);
-  }
+  std::vector<std::string> close;
+  std::ranges::copy_if(known, std::back_inserter(close),
+                       [name](const std::string& other) { return is_close(name, other); });
+  const auto distance = [name](const std::string& other) { return edit_distance(name, other); };
+  if (!close.empty()) return fmt::format("did you mean '{}'?", std::ranges::min(close, {}, distance));
   return fmt::format("choose from {}", fmt::join(known, ", "));
 }
 

@@ -56,7 +56,7 @@ class SimulationError : public std::runtime_error {
 [[noreturn]] void refuse(std::string key, std::string problem,
                          InputError::Cause cause = InputError::Cause::other);
 
-/// The remedy for a name that is not among `known`: the nearest one, or else the choices.
+/// The remedy for a name that is not among `known`: the nearest one if it is close, or else the choices.
 std::string suggest(std::string_view name, const std::vector<std::string>& known);
 
 /// What was assumed, in sentences for the user.

@@ -1,4 +1,5 @@
 #include "models/policies.hpp"
+#include "scenarios/files/yaml.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/scenarios.hpp"
 #include "tests/support/support.hpp"
@@ -46,6 +47,33 @@ for _ in {1..200}; do (($(count) >= 4)) && echo started && break; sleep 0.05; do
 kill -9 $parent
 for _ in {1..200}; do (($(count) == 0)) && echo gone && break; sleep 0.05; done)sh");
   CHECK(run("bash try.sh").out == "started\ngone\n");
+}
+
+TEST_CASE_FIXTURE(Scratch, "under --json an error is JSON, with its place") {
+  write("s.yaml", "model: gpt2\ncluster: {pools: [{nodes: 1, node: dgx-h100}]}\ntraining: {tpp: 2}\n");
+  const Outcome outcome = run("rehearse run s.yaml --json");
+  CHECK(outcome.exit_code == 2);
+  const Node error = *parse_yaml(outcome.out, "out").find("error");
+  CHECK(error.find("kind")->text == "bad_input");
+  CHECK(error.find("line")->text == "3");
+  CHECK(error.find("key")->text == "training.tpp");
+  CHECK(outcome.err == "error: " + error.find("message")->text + "\n");
+  CHECK(run("rehearse run --json").out == Containing{R"("message": "SCENARIO is required")"});
+}
+
+TEST_CASE_FIXTURE(Scratch, "a scenario may come from standard input") {
+  REQUIRE(run("rehearse init fine-tune --out s.yaml").exit_code == 0);
+  CHECK(run("rehearse run - --json < s.yaml").out == run("rehearse run s.yaml --json").out);
+  CHECK(run("cat s.yaml | rehearse compare - --vary training.lora_rank=8,16 --seeds 2").exit_code == 0);
+  CHECK(run("rehearse sweep - --vary seed=1,2 --slurm --out r.h5 < s.yaml").err ==
+        Containing{"save the scenario"});
+}
+
+TEST_CASE("a name is offered only if it is close") {
+  CHECK(suggest("trl", {"verl", "slime"}) == "choose from verl, slime");
+  CHECK(suggest("mistral-7b", {"mixtral-8x7b"}) == "choose from mixtral-8x7b");
+  CHECK(suggest("vrel", {"verl", "slime"}) == "did you mean 'verl'?");
+  CHECK(suggest("micr_bach", {"micro_batch"}) == "did you mean 'micro_batch'?");
 }
 
 TEST_CASE("a policy cannot be registered once scenarios list them") {

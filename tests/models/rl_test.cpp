@@ -64,6 +64,12 @@ TEST_CASE("FLOPs are those of the tokens, by role") {
                  "flops.reward") == near(825.0 / 500, 0.01));
 }
 
+TEST_CASE("a reference with a model of its own is a teacher") {
+  const Result result = run_rl({"response_tokens=350", "reference={model: qwen2.5-1.5b}"});
+  CHECK(result["flops.update"] ==
+        near(((2 + 8) * 7.07e9 + 2 * 1.54e9) * result["rollouts_trained"] * 500, 0.02));
+}
+
 TEST_CASE("mixed groups follow from the pass rate") {
   CHECK(run_rl({"pass_rate=0.1", "prompts_per_step=1024", "response_tokens=10"})["mixed_group_share"] ==
         near(1 - std::pow(0.9, 8), 0.04));
