@@ -94,6 +94,7 @@ std::string to_json(const SearchOutcome& outcome, const SearchReport& report) {
     json["best"] = json_of(*report.best);
     json["best"]["set"] = json_of(outcome.ranked.front().change);
   }
+  if (report.edits) json["best"]["edits"] = *report.edits;
   json[report.runners_up.name] = rows_of(report.runners_up);
   if (report.odds) json[report.odds->name] = rows_of(*report.odds);
   for (const Table& curve : outcome.curves) json[curve.name] = rows_of(curve);

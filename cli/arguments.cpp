@@ -16,6 +16,9 @@
 namespace rehearse {
 namespace {
 
+constexpr const char* kAboutScenario =
+    "A YAML or JSON file, a job that import reads, - for standard input, or the name of an example";
+
 class CommandLine {
  public:
   CommandLine() {
@@ -41,6 +44,7 @@ class CommandLine {
 
   /// Without the program's name.
   ExitCode run(std::vector<std::string> words) {
+    take_job_arguments(words);
     const bool json = std::ranges::count(words, "--json") > 0;
     try {
       if (!words.empty() && !words.front().starts_with('-')) check_command(words.front());
@@ -82,12 +86,41 @@ class CommandLine {
         ->allow_extra_args(false);
   }
 
-  void takes_scenario(CLI::App& command) {
-    command
-        .add_option("SCENARIO", arguments_.input,
-                    "A YAML or JSON file, - for standard input, or the name of an example")
-        ->required();
+  /// A job's own arguments follow the first `--` after its file. One before the file only ends our options.
+  void take_job_arguments(std::vector<std::string>& words) {
+    if (words.empty() || !commands_.contains(words.front())) return;
+    const CLI::App& command = *app_.get_subcommand(words.front());
+    const auto names_file = [&command](const std::string& before, const std::string& word) {
+      const CLI::Option* option = before.starts_with('-') ? command.get_option_no_throw(before) : nullptr;
+      return (word == "-" || !word.starts_with('-')) &&
+             (option == nullptr || option->get_items_expected_min() == 0);
+    };
+    const auto before_file = std::ranges::adjacent_find(words, names_file);
+    if (before_file == words.end() || command.get_option_no_throw("--env") == nullptr) return;
+    const auto mark = std::find(before_file + 1, words.end(), "--");
+    if (mark == words.end()) return;
+    arguments_.job_arguments.assign(mark + 1, words.end());
+    words.erase(mark, words.end());
+  }
+
+  /// For another program's job, in place of a scenario.
+  void takes_job(CLI::App& command) {
     takes_settings(command);
+    command
+        .add_option("--env", arguments_.environment,
+                    "A variable that the job's script gets; its arguments follow --")
+        ->type_name("NAME=VALUE")
+        ->allow_extra_args(false);
+    command
+        .add_option("--with", arguments_.further_files,
+                    "A further file of the job, or a description of your nodes")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
+  }
+
+  void takes_scenario(CLI::App& command) {
+    command.add_option("SCENARIO", arguments_.input, kAboutScenario)->required();
+    takes_job(command);
     command.add_flag("--json", arguments_.json, "Print one JSON object");
   }
 
@@ -128,11 +161,8 @@ class CommandLine {
     CLI::App& command =
         declare("sweep", sweep_command, "Simulate a grid of settings; the same command resumes",
                 "llama-3-70b --vary training.tp=2,4,8 --vary training.pp=2..16:x2 --out grid.h5");
-    command
-        .add_option("SCENARIO", arguments_.input,
-                    "A YAML or JSON file, - for standard input, or the name of an example")
-        ->required();
-    takes_settings(command);
+    command.add_option("SCENARIO", arguments_.input, kAboutScenario)->required();
+    takes_job(command);
     takes_axes(command);
     writes_results(command, "The results").required();
     simulates_many(command);
@@ -176,7 +206,7 @@ class CommandLine {
     CLI::App& command = declare("compare", compare_command, "Judge alternatives on the same seeds",
                                 "async-reasoning --vary rl.staleness=1,2,4");
     command.add_option("SCENARIO", arguments_.inputs, "Files, or names of examples")->required();
-    takes_settings(command);
+    takes_job(command);
     takes_axes(command);
     command.add_option("--seeds", arguments_.seeds, "Default: 10")->check(CLI::Range(2, 10000));
     command.add_option("--metric", arguments_.metric,
@@ -322,12 +352,15 @@ class CommandLine {
   }
 
   void declare_import() {
-    CLI::App& command =
-        declare("import", import_command,
-                "Turn a Megatron-LM, torchtitan, verl, NeMo RL, vLLM or SGLang job into a scenario",
-                "train.sh --set cluster.pools.main.node=dgx-a100 > job.yaml");
-    command.add_option("FILE", arguments_.input, "A launch command, a log or a job config")->required();
-    takes_settings(command);
+    CLI::App& command = declare("import", import_command,
+                                "Turn your own job, or a description of your nodes, into a scenario",
+                                "train.sh --set cluster.pools.main.node=dgx-a100 > job.yaml");
+    command
+        .add_option(
+            "FILE", arguments_.inputs,
+            "A launch script, a config or a log; or the output of sinfo, scontrol, nvidia-smi or kubectl")
+        ->required();
+    takes_job(command);
     command.add_flag("--json", arguments_.json, "Print the scenario as JSON");
   }
 

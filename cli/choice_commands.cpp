@@ -1,3 +1,4 @@
+#include <boost/algorithm/string/erase.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -26,12 +27,46 @@ std::string text_of(const SearchReport& report, const SearchOutcome& outcome) {
   Result shown = *report.best;
   shown.findings = report.study.findings;
   shown.findings.front() += "\n  " + outcome.ranked.front().change.arguments();
+  if (report.edits) {
+    shown.findings.front() += report.edits->empty()
+                                  ? "\nYour job has that layout already."
+                                  : fmt::format("\nIn your job:\n  {}", fmt::join(*report.edits, "\n  "));
+  }
   shown.notes = report.study.notes;
   std::erase_if(shown.splits,
                 [&shown](const Split& split) { return split.info.name != shown.splits.front().info.name; });
   shown.tables = {report.runners_up};
   if (report.odds) shown.tables.push_back(*report.odds);
   return to_text(shown);
+}
+
+/// What `--set` gives is not searched.
+std::vector<std::string> searchable_keys(const Import& job, const std::vector<std::string>& settings) {
+  std::vector<std::string> keys = job.searchable;
+  for (std::string key : settings) {
+    boost::erase_first(key, "replicas.");
+    std::erase_if(keys, [&](const std::string& each) {
+      return each.substr(0, each.find('=')) == key.substr(0, key.find('='));
+    });
+  }
+  return keys;
+}
+
+std::vector<std::string> edits_for(const Import& job, const SearchRequest& request, const Change& winner) {
+  std::vector<std::string> lines;
+  for (const Edit& edit : job.edits_for(with_settings(request.document, winner.settings))) {
+    lines.push_back(edit.place.line == 0 ? edit.text
+                                         : fmt::format("{}  # {}, line {}", edit.text,
+                                                       name_of_file(edit.place.file), edit.place.line));
+  }
+  for (const std::string& key : request.free) {
+    const auto is_it = [&](const std::string& each) {
+      return ("." + each.substr(0, each.find('='))).ends_with("." + key);
+    };
+    if (std::ranges::none_of(job.searchable, is_it))
+      lines.push_back(fmt::format("# No setting of this job is known for {}.", key));
+  }
+  return lines;
 }
 
 std::vector<Alternative> alternatives_of(const Arguments& arguments) {
@@ -61,17 +96,21 @@ std::vector<Alternative> alternatives_of(const Arguments& arguments) {
 }  // namespace
 
 ExitCode search_command(const Arguments& arguments) {
-  const SearchRequest request{
-      document_of(arguments, arguments.input), arguments.free,
+  const Input input = input_of(arguments, arguments.input);
+  SearchRequest request{
+      input.document, arguments.free,
       codec::Choice<Objective>{}.read(Node::scalar(arguments.objective, {.file = "--objective"})),
       arguments.best};
+  if (input.imported) request.within = searchable_keys(*input.imported, arguments.settings);
   OutputRules rules = rules_of(arguments, {request.document});
   const std::optional<OutputFile> out = claim_results(arguments, "search", rules);
   SearchOutcome outcome;
-  const SearchReport report = with_simulator(arguments, [&](Simulator& simulator) {
+  SearchReport report = with_simulator(arguments, [&](Simulator& simulator) {
     outcome = search(request, simulator);
     return report_on(request, outcome, simulator);
   });
+  if (input.imported && report.best)
+    report.edits = edits_for(*input.imported, request, outcome.ranked.front().change);
   print_answer(
       arguments, [&] { return to_json(outcome, report); }, [&] { return text_of(report, outcome); });
   if (!report.best && arguments.json) std::cerr << outcome.failure << '\n';

@@ -37,13 +37,6 @@ void print_answer(const Arguments& arguments, const std::function<std::string()>
   if (has_client()) give_client_text(text());
 }
 
-Node document_of(const Arguments& arguments, const std::string& path) {
-  Node document = with_settings(load_document(path), arguments.settings);
-  for (const std::string& profile : arguments.profiles)
-    add_profile(document, Node::scalar(profile, {.file = "--profile"}));
-  return document;
-}
-
 ExitCode run_command(const Arguments& arguments) {
   const Scenario scenario(document_of(arguments, arguments.input));
   OutputRules rules = rules_of(arguments, {scenario.document()});

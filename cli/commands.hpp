@@ -11,6 +11,7 @@
 #include "cli/progress.hpp"
 #include "cli/terminal.hpp"
 #include "scenarios/document.hpp"
+#include "scenarios/importers/import.hpp"
 
 namespace rehearse {
 
@@ -20,6 +21,9 @@ struct Arguments {
   std::vector<std::string> inputs;
   std::vector<std::string> settings;
   std::vector<std::string> profiles;
+  std::vector<std::string> job_arguments;  ///< After `--`.
+  std::vector<std::string> environment;
+  std::vector<std::string> further_files;
   bool json = false;
   bool no_fold = false;
   bool allow_exec = false;
@@ -59,9 +63,16 @@ struct Arguments {
   std::optional<std::string> loss;
 };
 
-/// A scenario after `--set` and `--profile`.
-Node document_of(const Arguments& arguments, const std::string& path);
+/// A scenario after `--set` and `--profile`, and the job that it was imported from, if it is another
+/// program's.
+struct Input {
+  Node document;
+  std::optional<Import> imported;
+};
 
+Input input_of(const Arguments& arguments, const std::string& path);
+Node document_of(const Arguments& arguments, const std::string& path);
+ImportRequest import_request(const Arguments& arguments, std::vector<std::string> paths);
 Grid grid_of(const Arguments& arguments);
 
 /// Prints one of the two, as `--json` says. A client gets both.

@@ -18,8 +18,10 @@ OutputRules rules_of(const Arguments& arguments, const std::vector<Node>& docume
   NamedFiles files;
   for (const Node& document : documents) files.add(document);
   OutputRules rules{files.all(), arguments.overwrite};
-  for (const auto& paths :
-       {arguments.inputs, arguments.profiles, {arguments.input, arguments.axes.value_or("")}})
+  for (const auto& paths : {arguments.inputs,
+                            arguments.profiles,
+                            arguments.further_files,
+                            {arguments.input, arguments.axes.value_or("")}})
     rules.in_use.insert(rules.in_use.end(), paths.begin(), paths.end());
   for (const Shelf shelf : {Shelf::gpus, Shelf::nodes, Shelf::models, Shelf::frameworks}) {
     for (const Node& entry : standard_catalogue().shelf_of(shelf).children) {

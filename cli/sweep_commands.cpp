@@ -77,9 +77,9 @@ std::vector<std::string> command_of(const Arguments& arguments) {
 
 ExitCode submit(const Arguments& arguments, const SweepRequest& request, const OutputFile& out,
                 const OutputRules& rules) {
-  if (arguments.input == "-")
+  if (arguments.input == "-" || input_of(arguments, arguments.input).imported)
     throw InputError({.file = "--slurm"},
-                     "the shards cannot read standard input; save the scenario as a file");
+                     "the shards need a scenario's own file; save the scenario, or import the job, first");
   check_sweep(request);
   earlier_results(out, {.fingerprint = request.inputs.fingerprint});
   const SlurmJobs jobs = submit_to_slurm(

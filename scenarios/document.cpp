@@ -18,11 +18,6 @@
 namespace rehearse {
 namespace {
 
-void set_places(Node& node, const Place& place) {
-  node.place = place;
-  for (Node& child : node.children) set_places(child, place);
-}
-
 /// Makes a block of a value that abbreviates one, so that a setting can change another of its keys.
 void spell_out(Node& value) {
   static const std::multimap<std::string, std::string> meanings{

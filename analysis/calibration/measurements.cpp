@@ -11,25 +11,12 @@
 #include "scenarios/files/text_file.hpp"
 #include "scenarios/files/yaml.hpp"
 #include "scenarios/importers/import.hpp"
+#include "scenarios/importers/readers/readers.hpp"
 #include "scenarios/importers/run_table.hpp"
-#include "scenarios/importers/serving/serving.hpp"
 #include "sim/append.hpp"
 
 namespace rehearse {
 namespace {
-
-/// Other programs' YAML has none of these blocks beside a `cluster`.
-bool is_scenario(const std::string& text, const std::string& file) {
-  try {
-    const Node document = text.size() < kMegabyte ? parse_yaml(text, file) : Node();
-    const auto has = [&document](const char* key) {
-      return document.is_block() && document.find(key) != nullptr;
-    };
-    return has("cluster") && (has("training") || has("rl") || has("serving") || has("jobs"));
-  } catch (const InputError&) {
-    return false;
-  }
-}
 
 class MeasurementReader {
  public:
@@ -69,10 +56,10 @@ class MeasurementReader {
       return add(read_nccl_tests_log(text, file, files_.nic, catalogue_));
     }
     if (matches_any(file, "*.[ct]sv")) return read_table(file, text);
-    if (is_scenario(text, file)) return begin_job({file});
+    if (is_scenario(text)) return begin_job({file});
     if (std::optional<StepLog> log = read_step_log(text)) return read_log(file, text, std::move(*log));
-    if (serving::is_benchmark_output(text)) return read_benchmark_output(file, text);
-    if (is_importable(text)) return begin_job({file, text});
+    if (start_of_benchmark_output(text) != std::string::npos) return read_benchmark_output(file, text);
+    if (is_job({file, text})) return begin_job({file, text});
     if (matches_any(file, "*.log *.out *.err") && text.find("step_s") == std::string::npos)
       throw InputError({.file = file},
                        "this log has no timed steps of Megatron-LM, torchtitan, Transformers, verl, slime or "
@@ -99,7 +86,7 @@ class MeasurementReader {
   Node document_of(const Job& job) {
     has_scenario_ = true;
     if (!job.foreign) return with_settings(load_document(job.file), files_.settings);
-    const Import imported = import_text(*job.foreign, job.file, files_.settings);
+    const Import imported = import_job({{{job.file, *job.foreign}}, files_.settings});
     const std::string note =
         fmt::format("{}, read as by import:\n{}", job.file, boost::trim_right_copy(remarks(imported, "  ")));
     if (std::ranges::count(notes_, note) == 0) notes_.push_back(note);
@@ -122,9 +109,10 @@ class MeasurementReader {
 
   /// The output states the load, and the command before it the server.
   void read_benchmark_output(const std::string& file, const std::string& text) {
-    const bool of_job = job_ && serving::is_command(job_->foreign.value_or("")) && !serving::is_command(text);
+    const bool of_job =
+        job_ && job_->foreign && !is_job({file, text.substr(0, start_of_benchmark_output(text))});
     if (of_job) job_->has_log = true;
-    const Measurement measured{.serving = serving::measurements_in(as_typed(text), file)};
+    const Measurement measured{.serving = measurements_in({file, as_typed(text)})};
     measured_.runs.push_back({.document = document_of({file, of_job ? *job_->foreign + "\n" + text : text}),
                               .measured = measured});
   }

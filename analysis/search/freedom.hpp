@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,7 +20,13 @@ class Freedom {
 
   [[nodiscard]] bool written(const std::string& key) const { return find_path(written_, key) != nullptr; }
   [[nodiscard]] bool named(const std::string& key) const;
-  [[nodiscard]] bool is_free(const std::string& key) const { return named(key) || !written(key); }
+  [[nodiscard]] bool is_free(const std::string& key) const {
+    return named(key) || (!confined_ && !written(key));
+  }
+
+  /// The values that an imported job's settings allow for a key below `prefix`, where they do not allow all.
+  [[nodiscard]] std::map<std::string, std::vector<std::string>> choices(const std::string& prefix) const;
+  [[nodiscard]] bool confined() const { return confined_; }
 
   /// Settings that remove a written `dp` or `stage_layers` below `prefix`, if a key that decides it is named.
   [[nodiscard]] std::vector<std::string> removals(const std::string& prefix) const;
@@ -31,6 +38,8 @@ class Freedom {
   std::string block_;
   const Node& written_;
   std::vector<std::string> named_;
+  bool confined_;
+  std::map<std::string, std::vector<std::string>> choices_;
 };
 
 /// Why the layouts that were simulated were of no use.

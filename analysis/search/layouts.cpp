@@ -18,6 +18,13 @@ constexpr int kFewestTokensOfARank = 1024;
 constexpr int kLargestMicroBatch = 64;
 constexpr int kMostVirtualStages = 16;
 
+bool is_among_choices(const LayoutSpace& space, const Candidate& candidate, const std::string& key) {
+  if (!space.choices.contains(key)) return true;
+  const std::string value =
+      key == "zero" ? std::to_string(candidate.zero) : std::string(name_of(candidate.recompute));
+  return std::ranges::count(space.choices.at(key), value) > 0;
+}
+
 /// Each of `partial` with each value that `values_of` it gives, if the key is searched.
 template <class Value, class ValuesOf>
 std::vector<Candidate> branch(const LayoutSpace& space, std::vector<Candidate> partial, std::string_view key,
@@ -25,7 +32,11 @@ std::vector<Candidate> branch(const LayoutSpace& space, std::vector<Candidate> p
   if (!space.searches(key)) return partial;
   std::vector<Candidate> all;
   for (const Candidate& candidate : partial) {
-    for (const Value value : values_of(candidate)) all.emplace_back(candidate).*member = value;
+    const auto values = values_of(candidate);
+    for (const Value value : values) {
+      all.emplace_back(candidate).*member = value;
+      if (values.size() > 1 && !is_among_choices(space, all.back(), std::string(key))) all.pop_back();
+    }
   }
   return all;
 }
@@ -67,7 +78,8 @@ std::vector<Candidate> members_of(const LayoutSpace& space, const Candidate& fam
   std::erase_if(all, [&](const C& c) {
     const bool splits_pairs =
         recipe.method == Method::dpo && space.searches("micro_batch") && c.micro_batch % 2 != 0;
-    return splits_pairs || (!recipe.lengths && recipe.global_batch % (1L * replicas * c.micro_batch) != 0);
+    return splits_pairs || ((!recipe.lengths || space.whole_passes) &&
+                            recipe.global_batch % (1L * replicas * c.micro_batch) != 0);
   });
   all = branch(space, all, "recompute", &C::recompute, [](const C& /*unused*/) {
     return std::array{Recompute::none, Recompute::selective, Recompute::full};

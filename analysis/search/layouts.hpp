@@ -42,6 +42,8 @@ struct LayoutSpace {
   TrainingJob job;
   std::vector<std::string> keys;  ///< That are searched. The job gives the others.
   Objective objective = Objective::time;
+  std::map<std::string, std::vector<std::string>> choices;  ///< Of the keys that may not have every value.
+  bool whole_passes = false;  ///< The batch is a whole number of micro-batches, even where lengths vary.
 
   [[nodiscard]] bool searches(std::string_view key) const { return std::ranges::count(keys, key) > 0; }
   [[nodiscard]] double objective_of(const Candidate& candidate, Seconds step) const;

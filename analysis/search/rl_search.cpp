@@ -109,8 +109,10 @@ class RlSearch {
   }
 
   [[nodiscard]] Settings frugal_trainer() const {
-    return Candidate{.recompute = Recompute::full, .schedule = "1f1b", .zero = 3}.settings("rl.train.",
-                                                                                           trainer_keys_);
+    const auto choices = freedom_.choices("train.");
+    const int zero = choices.contains("zero") ? std::stoi(choices.at("zero").back()) : 3;
+    return Candidate{.recompute = Recompute::full, .schedule = "1f1b", .zero = zero}.settings("rl.train.",
+                                                                                              trainer_keys_);
   }
 
   /// Its stages fix its degrees, which leaves few enough settings to try them all.
@@ -130,7 +132,7 @@ class RlSearch {
   [[nodiscard]] std::vector<Settings> fast_trainers(const RlWorkload& rl) const {
     if (!recipe_.train.stages.empty()) return staged_trainers();
     const RolePlan& role = rl.plan.trainer();
-    LayoutSpace space{role.job, trainer_keys_};
+    LayoutSpace space{.job = role.job, .keys = trainer_keys_, .choices = freedom_.choices("train.")};
     Recipe& passes = space.job.recipe;
     const double length = rl.plan.served.typical_context;
     if (role.recipe.micro_batch_sequences) passes.seq_len = static_cast<int>(length);

@@ -1,3 +1,4 @@
+#include <boost/algorithm/string/split.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -43,7 +44,9 @@ void rank(SearchOutcome& outcome) {
 bool Found::tight() const { return point.value("fit_chance") < kSafeChance; }
 
 Freedom::Freedom(const SearchRequest& request, std::string block, const std::vector<std::string>& searchable)
-    : block_(std::move(block)), written_(*request.document.find(block_)) {
+    : block_(std::move(block)),
+      written_(*request.document.find(block_)),
+      confined_(request.within.has_value()) {
   for (const std::string& given : request.free) {
     const std::string key = given.starts_with(block_ + ".") ? given.substr(block_.size() + 1) : given;
     if (std::ranges::count(searchable, key) == 0) {
@@ -53,6 +56,22 @@ Freedom::Freedom(const SearchRequest& request, std::string block, const std::vec
     }
     named_.push_back(key);
   }
+  for (const std::string& entry : request.within.value_or(std::vector<std::string>())) {
+    std::vector<std::string> words;
+    boost::split(words, entry.substr(block_.size() + 1),
+                 [](char letter) { return letter == '=' || letter == ','; });
+    if (named(words.front()) || std::ranges::count(searchable, words.front()) == 0) continue;
+    named_.push_back(words.front());
+    if (words.size() > 1) choices_[words.front()].assign(words.begin() + 1, words.end());
+  }
+}
+
+std::map<std::string, std::vector<std::string>> Freedom::choices(const std::string& prefix) const {
+  std::map<std::string, std::vector<std::string>> below;
+  for (const auto& [key, values] : choices_) {
+    if (key.starts_with(prefix)) below[key.substr(prefix.size())] = values;
+  }
+  return below;
 }
 
 bool Freedom::named(const std::string& key) const { return std::ranges::count(named_, key) > 0; }

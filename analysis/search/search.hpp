@@ -24,6 +24,9 @@ struct SearchRequest {
   Objective objective = Objective::time;
   int best = 5;             ///< Layouts to list, each with other degrees.
   bool exhaustive = false;  ///< Simulates every candidate of training, to check the pruning.
+  /// For an imported job: the keys that its own settings can change, as `tp` or `zero=0,1`. No others are
+  /// free.
+  std::optional<std::vector<std::string>> within;
 };
 
 /// A layout that was simulated, and fits.
@@ -59,6 +62,8 @@ struct SearchReport {
   Table runners_up;
   std::optional<Result> best;
   std::optional<Table> odds;
+  /// For an imported job: what to change in its own files, a line each.
+  std::optional<std::vector<std::string>> edits;
 };
 
 /// Simulates the winner again, in full, and says how the next best differ from it.

@@ -50,6 +50,8 @@ LayoutSpace space_of(const SearchRequest& request, const Unplanned& scenario, co
     if (freedom.is_free(key) && (key != "ep" || blocks.model.experts > 0)) space.keys.push_back(key);
   }
   forget_freed_keys(recipe, freedom);
+  space.choices = freedom.choices("");
+  space.whole_passes = freedom.confined();
   if (!recipe.stages.empty() &&
       (freedom.named("tp") || freedom.named("pp") || freedom.named("dp") || freedom.named("gpus")))
     refuse("training.stages", "decides the degrees and the GPUs; use --free stages");
@@ -89,6 +91,11 @@ class TrainingSearch {
     const double before = best_safe();
     const bool needed = std::isinf(before) || (named && !saving.last_resort);
     if (!named && !(saving.harmless && freedom.is_free(saving.key))) return;
+    const auto is_it = [&](const std::string& choice) {
+      return std::string(saving.setting).find(choice) != std::string::npos;
+    };
+    if (space.choices.contains(saving.key) && std::ranges::none_of(space.choices.at(saving.key), is_it))
+      return;
     LayoutSpace saved = space;
     if ((!needed && !promises(saving, kWorthIt * before)) || !saving.apply(saved)) return;
 

@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from rehearse import _files
@@ -77,9 +77,19 @@ def fit_law(points: Table, *, drop_highest: int | None = None, loss: str | None 
     return Result(outcome.out, outcome.text)
 
 
-def import_job(file: FilePath, *, set: Settings | None = None) -> dict[str, Any]:
-    """The scenario of a launch script, a config or a log."""
-    request = Request("import", operands=[os.fspath(file)]).settings(set).option(json=True)
+def import_job(
+    file: FilePath,
+    *further: FilePath,
+    set: Settings | None = None,
+    env: Mapping[str, object] | None = None,
+    arguments: Sequence[object] = (),
+) -> dict[str, Any]:
+    """The scenario of a launch script, a config or a log, with any `further` files of the job or of your nodes.
+
+    A script gets the variables `env` and the `arguments`. For a config, these are overrides.
+    """
+    request = Request("import", operands=[*map(os.fspath, (file, *further)), "--", *map(str, arguments)])
+    request.settings(set).option(json=True, env=[f"{name}={value}" for name, value in (env or {}).items()])
     scenario: dict[str, Any] = json.loads(_with_remarks(request).out)
     return scenario
 

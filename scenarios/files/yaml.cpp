@@ -29,7 +29,9 @@ std::size_t weight_of(const Node& node) {
 
 class TreeBuilder : public YAML::EventHandler {
  public:
-  explicit TreeBuilder(const std::string& file) : file_(file) { root.place.file = file; }
+  TreeBuilder(const std::string& file, RepeatedKeys repeated) : file_(file), repeated_(repeated) {
+    root.place.file = file;
+  }
 
   Node root;
 
@@ -114,16 +116,19 @@ class TreeBuilder : public YAML::EventHandler {
     root = std::move(node);
   }
 
-  static void set_key(Open& parent, Node key) {
+  void set_key(Open& parent, Node key) const {
     if (!key.is_scalar()) key.refuse(fmt::format("got {} as a key; a key is a plain word", key.quoted()));
     if (const auto [first, is_new] = parent.key_lines.try_emplace(key.text, key.place.line); !is_new) {
-      key.refuse(
-          fmt::format("duplicate key {}, first given on line {}; keep one", key.quoted(), first->second));
+      if (repeated_ == RepeatedKeys::refuse)
+        key.refuse(
+            fmt::format("duplicate key {}, first given on line {}; keep one", key.quoted(), first->second));
+      parent.node.erase(key.text);
     }
     parent.key = std::move(key);
   }
 
   const std::string& file_;
+  RepeatedKeys repeated_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Node> anchors_;
   std::size_t values_ = 0;
@@ -157,10 +162,10 @@ void emit(const Node& node, YAML::Emitter& out) {
 
 }  // namespace
 
-Node parse_yaml(const std::string& text, const std::string& file) {
+Node parse_yaml(const std::string& text, const std::string& file, RepeatedKeys repeated) {
   constexpr int kMostDocuments = 4;  // yaml-cpp can report empty documents without end on a stray comma.
   std::istringstream input(text);
-  TreeBuilder builder(file);
+  TreeBuilder builder(file, repeated);
   try {
     YAML::Parser parser(input);
     for (int documents = 0; parser.HandleNextDocument(builder); ++documents) {

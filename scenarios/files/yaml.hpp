@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 
@@ -7,8 +8,12 @@
 
 namespace rehearse {
 
-/// Parses YAML or JSON. Refuses duplicate keys, and nesting or aliases beyond the limits.
-Node parse_yaml(const std::string& text, const std::string& file);
+/// What becomes of a key that a block has twice. PyYAML keeps the last.
+enum class RepeatedKeys : std::uint8_t { refuse, keep_last };
+
+/// Parses YAML or JSON. Refuses nesting or aliases beyond the limits.
+Node parse_yaml(const std::string& text, const std::string& file,
+                RepeatedKeys repeated = RepeatedKeys::refuse);
 
 Node read_yaml(const std::filesystem::path& path, const Place& named_at = {});
 

@@ -18,8 +18,9 @@ namespace {
 /// Words of a release's name that say how it was tuned or stored.
 constexpr std::string_view kSameShape =
     "meta instruct chat base it thinking preview hf mcore bf16 1m v0.1 2507 0324 0528 "
-    "pt think exp terminus 0905 2501 2503 2506 2512 8k unsloth nvidia";
-constexpr std::string_view kQuantised = "fp8 nvfp4 mxfp4 awq gptq int4 int8 bnb 4bit";
+    "pt think exp terminus 0905 2501 2503 2506 2512 8k unsloth nvidia "
+    "sft rl dpo reasoning fp16 dequantized linearized";
+constexpr std::string_view kQuantised = "fp8 nvfp4 mxfp4 awq gptq int4 int8 bnb 4bit nf4";
 
 constexpr auto kSpellings = std::to_array<std::pair<const char*, const char*>>({
     {"_", "-"},
@@ -52,6 +53,9 @@ const std::map<std::string, std::string>& releases() {
       {"glm-4.7", "glm-4.5"},
       {"glm-5.1", "glm-5"},
       {"kimi-k2.6", "kimi-k2.5"},
+      {"llama-3-8b-mixture", "llama-3-8b"},
+      {"llama-3-8b-rm-700k", "llama-3-8b"},
+      {"llama-3-8b-rm-mixture", "llama-3-8b"},
       {"llama-3.3-70b", "llama-3.1-70b"},
       {"llama-4-maverick-17b-128e", "llama-4-maverick"},
       {"llama-4-scout-17b-16e", "llama-4-scout"},

@@ -1,6 +1,6 @@
 #include "scenarios/importers/draft.hpp"
 
-#include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <fmt/format.h>
 
@@ -30,94 +30,56 @@ Node skeleton(const std::string& work, const Place& place) {
 
 }  // namespace
 
-Draft::Draft(std::string file, std::string work, SourceSettings settings, std::vector<std::string> changes)
-    : source(std::move(settings)),
-      file_(std::move(file)),
+Draft::Draft(const JobFiles& job_files, std::string work, SourceSettings settings,
+             std::vector<std::string> changes)
+    : files(&job_files),
+      source(std::move(settings)),
       work_(std::move(work)),
       changes_(std::move(changes)),
       document_(skeleton(work_, {})) {
   given_ = document();
-  document_ = skeleton(work_, {.file = file_});
+  document_ = skeleton(work_, {.file = files->main});
 }
 
-void Draft::put(const std::string& key, Node value, const std::string& from) {
-  const Place origin = source.place_of(from);
-  const Place place{.file = origin.file.empty() ? file_ : origin.file, .line = origin.line};
+void Draft::put(const std::string& key, Node value) {
+  const Place place{value.place.file.empty() ? files->main : value.place.file, value.place.line};
+  if (key.starts_with("model")) model_.reset();
   const std::vector<std::string> steps = steps_of(key);
   Node* parent = &document_;
   for (std::size_t at = 0; at + 1 < steps.size(); ++at) {
     Node* child = parent->find(steps[at]);
     parent = child != nullptr ? child : &parent->put(steps[at], Node::block(place));
   }
-  value.place = place;
-  for (Node& child : value.children) child.place = place;
+  set_places(value, place);
+  if (matches_any(value.text, "True False TRUE FALSE")) boost::to_lower(value.text);
   parent->put(steps.back(), std::move(value));
   assign_paths(document_, "");
 }
 
-void Draft::put_text(const std::string& key, const std::string& value, const std::string& from) {
-  put(key, Node::scalar(value), from);
-}
-
-void Draft::put_count(const std::string& key, int value, const std::string& from) {
-  put(key, codec::Count::write(value), from);
-}
-
-void Draft::put_number(const std::string& key, double value, const std::string& from) {
-  put_text(key, fmt::format("{:.7g}", value), from);
-}
-
-void Draft::put_flag(const std::string& key, bool value, const std::string& from) {
-  put(key, codec::Flag::write(value), from);
-}
-
-void Draft::put_counts(const std::string& key, const std::vector<int>& values, const std::string& from) {
-  put(key, codec::ListOf{codec::Count{}}.write(values), from);
-}
-
-std::optional<int> Draft::copy(const std::string& key, const std::string& name, int least) {
-  std::optional<int> value;
-  if (const Node* own = given(key)) {
-    source.skip(name);
-    value = codec::Count{least, 1 << 26}.read(*own);
-  } else if (source.find(name, key) != nullptr) {
-    value = source.count(name, least);
-  }
-  if (value) put_count(key, *value, name);
-  return value;
-}
-
-int Draft::copy_or(const std::string& key, const std::string& name, int fallback) {
-  const int value = copy(key, name).value_or(fallback);
-  put_count(key, value, name);
-  return value;
-}
-
-int Draft::copy_required(const std::string& key, const std::string& name) {
-  const std::optional<int> value = copy(key, name);
-  if (!value)
-    refuse_missing(source.has_defaults ? name : "--" + boost::replace_all_copy(name, "_", "-"), key);
-  return *value;
-}
+void Draft::put_count(const std::string& key, int value) { put(key, codec::Count::write(value)); }
 
 const Node* Draft::given(const std::string& key) const {
   const Node* node = find_path(given_, key);
+  if (node == nullptr && key.ends_with(".mean")) {
+    node = given(key.substr(0, key.rfind('.')));
+    if (node != nullptr && !node->is_scalar()) return nullptr;
+  }
   return node != nullptr && !node->place.file.empty() && node->kind != Node::Kind::empty ? node : nullptr;
 }
 
-const Node* Draft::held(const std::string& key) const {
-  return given(key) != nullptr ? given(key) : find_path(document_, key);
+Node Draft::held(const std::string& key) const {
+  const bool of_model = key.starts_with("model.");
+  if (of_model && !model_) model_ = expanded("model");
+  const Node* node = of_model                ? find_path(*model_, key.substr(key.find('.') + 1))
+                     : given(key) != nullptr ? given(key)
+                                             : find_path(document_, key);
+  return node != nullptr ? *node : Node();
 }
 
 int Draft::count(const std::string& key, int fallback) const {
-  return held(key) != nullptr ? codec::Count{}.read(*held(key)) : fallback;
+  const Node value = held(key);
+  return value.is_scalar() ? codec::Count{1, 1 << 26}.read(value) : fallback;
 }
-
-double Draft::number(const std::string& key, double fallback) const {
-  return held(key) != nullptr ? codec::Number{0, 1 << 30}.read(*held(key)) : fallback;
-}
-
-std::string Draft::text(const std::string& key) const { return held(key) != nullptr ? held(key)->text : ""; }
 
 Node Draft::document(bool finished) const {
   Node changed = document_;
@@ -135,32 +97,13 @@ Node Draft::document(bool finished) const {
 
 Node Draft::expanded(const std::string& block) const {
   Node partial = document();
-  for (const std::string other : {"model", "cluster", "training", "rl"}) {
+  for (const std::string other : {"model", "cluster", "training", "rl", "serving"}) {
     if (other != block) partial.erase(other);
   }
   const Node whole = expand(std::move(partial), standard_catalogue()).document;
   const Node* found = whole.find(block);
-  if (found == nullptr) refuse_missing("the " + block, block);
+  if (found == nullptr) refuse(block, fmt::format("the file does not give it; add --set {}=VALUE", block));
   return *found;
-}
-
-Transformer Draft::model() const { return model_keys().read(expanded("model")); }
-
-void Draft::refuse_missing(const std::string& what, const std::string& key) const {
-  throw InputError({.file = file_, .key = key},
-                   fmt::format("the file does not give {}; add it there, or add --set {}=VALUE", what, key));
-}
-
-void Draft::assume(std::string sentence, std::optional<std::string> key) {
-  source.assume(std::move(sentence), std::move(key));
-}
-
-void Draft::offer_keys(std::span<const std::pair<const char*, const char*>> keys) {
-  for (const auto& [name, key] : keys) {
-    if (!source.in_doubt(name)) continue;
-    source.offer_key(name, key);
-    if (given(key) != nullptr) source.drop(name);
-  }
 }
 
 }  // namespace rehearse

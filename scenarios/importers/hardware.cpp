@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "platforms/cluster_checks.hpp"
@@ -26,8 +27,8 @@ std::string usual_node(const Node* gpu) {
 
 void choose_node(Draft& draft, std::optional<std::string> inferred_gpu) {
   if (draft.given(pool_key("node")) != nullptr) return;
-  const bool named = draft.given(pool_key("gpu")) == nullptr && draft.source.has(kGpuOfScheduler);
-  if (named) inferred_gpu = draft.source.text(kGpuOfScheduler);
+  const bool named = draft.given(pool_key("gpu")) == nullptr && draft.source.has("queue.gpu");
+  if (named) inferred_gpu = draft.source.peek("queue.gpu");
   const Node inferred = Node::scalar(inferred_gpu.value_or(""));
   const Node* gpu = draft.given(pool_key("gpu"));
   if (gpu == nullptr && inferred_gpu) {
@@ -35,7 +36,7 @@ void choose_node(Draft& draft, std::optional<std::string> inferred_gpu) {
     draft.put(pool_key("gpu"), inferred);
   }
   const std::string node = usual_node(gpu);
-  draft.put_text(pool_key("node"), node);
+  draft.put(pool_key("node"), Node::scalar(node));
   draft.assume(fmt::format("The file {}, so {}{} nodes are assumed. Change that with --set "
                            "cluster.pools.main.node=NAME.",
                            named ? fmt::format("names only the GPU, which is taken for {}", *inferred_gpu)
@@ -131,18 +132,19 @@ void note_allotment(Draft& draft, std::optional<int> stated, Allotment allotment
     draft.assume(fmt::format("The job asks for {} GPUs; it gets the {} that --set gives.", *stated, gpus));
 }
 
+/// Generation's share of the GPUs, in whole replicas.
+int rollout_gpus(const Draft& draft, const RoleSizes& sizes, int gpus) {
+  if (draft.given("rl.train.gpus") != nullptr) return std::max(1, gpus - draft.count("rl.train.gpus"));
+  const int asked = sizes.train.value_or(0) + sizes.rollout;
+  if (sizes.rollout > 0 && (!sizes.train || asked == gpus)) return sizes.rollout;
+  const double share = sizes.rollout > 0 ? 1.0 * sizes.rollout / asked : 0.5;
+  const int replica = std::max(draft.count("rl.rollout.tp"), draft.count("rl.rollout.ep"));
+  return replica * std::max(1, static_cast<int>(std::lround(share * gpus / replica)));
+}
+
 }  // namespace
 
 bool has_own_cluster(const Draft& draft) { return draft.given("cluster.pools.0") != nullptr; }
-
-bool has_own_gpu(const Draft& draft) {
-  return has_own_cluster(draft) || draft.given(pool_key("node")) != nullptr ||
-         draft.given(pool_key("gpu")) != nullptr;
-}
-
-bool has_own_size(const Draft& draft) {
-  return has_own_cluster(draft) || draft.given(pool_key("nodes")) != nullptr;
-}
 
 Allotment allot_gpus(Draft& draft, const JobSize& size) {
   const bool own = has_own_cluster(draft);
@@ -168,6 +170,33 @@ int place_job(Draft& draft, const JobSize& size) {
   if (gpus != available) draft.put_count("training.gpus", gpus);
   note_allotment(draft, stated, {gpus, available});
   return std::max(1, gpus / model_ranks(draft));
+}
+
+int place_roles(Draft& draft, const RoleSizes& sizes) {
+  JobSize size{.gpus_per_node = sizes.per_node, .gpu = sizes.gpu};
+  const int usual = sizes.train || has_own_cluster(draft) || draft.given(pool_key("nodes")) != nullptr
+                        ? 0
+                        : sizes.per_node.value_or(Pool().gpus_per_node);
+  if (usual > 0)
+    draft.assume(fmt::format("The file does not say how many GPUs train, so {} are assumed. Change that with "
+                             "--set cluster.pools.main.nodes=N.",
+                             usual),
+                 "cluster.pools.main.nodes");
+  if (sizes.train || usual > 0) size.gpus = sizes.train.value_or(usual) + sizes.rollout + sizes.others;
+  const Allotment allotment = allot_gpus(draft, size);
+  const int gpus = std::max(1, allotment.gpus - sizes.others);
+  const std::string placement = draft.held("rl.placement").text;
+  const bool split = placement != "colocated" &&
+                     (sizes.rollout > 0 || placement == "disaggregated" ||
+                      draft.given("rl.train.gpus") != nullptr || draft.given("rl.rollout.gpus") != nullptr);
+  draft.put("rl.placement", Node::scalar(split ? "disaggregated" : "colocated"));
+  if (!split) {
+    if (allotment.gpus != allotment.available) draft.put_count("rl.gpus", gpus);
+    return draft.count("rl.gpus", gpus);
+  }
+  draft.put_count("rl.rollout.gpus", rollout_gpus(draft, sizes, gpus));
+  draft.put_count("rl.train.gpus", std::max(1, gpus - draft.count("rl.rollout.gpus")));
+  return draft.count("rl.train.gpus");
 }
 
 int checked_product(const std::string& key, std::initializer_list<int> factors) {

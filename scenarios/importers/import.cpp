@@ -3,65 +3,25 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "models/training/memory.hpp"
+#include "platforms/cluster_checks.hpp"
+#include "scenarios/document.hpp"
 #include "scenarios/files/text_file.hpp"
 #include "scenarios/files/yaml.hpp"
-#include "scenarios/importers/megatron/megatron.hpp"
-#include "scenarios/importers/nemo_rl/nemo_rl.hpp"
-#include "scenarios/importers/serving/serving.hpp"
-#include "scenarios/importers/shell/launch.hpp"
-#include "scenarios/importers/torchtitan/torchtitan.hpp"
-#include "scenarios/importers/verl/verl.hpp"
+#include "scenarios/importers/cluster/nodes.hpp"
+#include "scenarios/importers/recognition.hpp"
+#include "scenarios/importers/shorten.hpp"
+#include "scenarios/keys/keys.hpp"
+#include "scenarios/references.hpp"
+#include "scenarios/rl/workload.hpp"
 #include "scenarios/training/workload.hpp"
 #include "scenarios/workload.hpp"
 
 namespace rehearse {
 namespace {
 
-struct Importer {
-  std::string_view kind;
-  bool (*recognises)(const std::string& text);
-  SourceSettings (*read)(const std::string& text, const std::string& file);
-  void (*translate)(Draft& draft);
-  std::string_view work = "training";
-};
-
-// The first that recognises a file reads it. A log may repeat its command, so it comes first.
-constexpr auto kImporters = std::to_array<Importer>({
-    {"a verl console log", verl::is_log, verl::read_log, verl::translate, "rl"},
-    {"a Megatron-LM log with its arguments", megatron::is_log, megatron::read_log, megatron::translate},
-    {"a serving benchmark's output", serving::is_benchmark_output, serving::read, serving::translate,
-     "serving"},
-    {"a torchtitan job config", torchtitan::is_config, torchtitan::read_config, torchtitan::translate},
-    {"a NeMo RL config", nemo_rl::is_config, nemo_rl::read_config, nemo_rl::translate, "rl"},
-    {"a verl launch command", verl::is_command, verl::read_command, verl::translate, "rl"},
-    {"a Megatron-LM launch command", megatron::is_command, megatron::read_command, megatron::translate},
-    {"a launch command of vLLM or SGLang", serving::is_command, serving::read, serving::translate, "serving"},
-});
-constexpr std::size_t kLaunchCommands = 3;
-
-const Importer& importer_for(const std::string& text, const std::string& file) {
-  std::vector<std::string_view> kinds;
-  for (const Importer& importer : kImporters) {
-    if (importer.recognises(text)) return importer;
-    kinds.push_back(importer.kind);
-  }
-  torchtitan::refuse_other_forms(text, file);
-  const std::string commands = shell::commands_from_sourced_files(text, file);
-  for (const Importer& importer : std::span(kImporters).last(kLaunchCommands)) {
-    if (importer.recognises(commands)) return importer;
-  }
-  throw InputError({.file = file},
-                   fmt::format("cannot tell what this file is; expected {}", fmt::join(kinds, ", or ")));
-}
-
-Draft translated(Draft draft, const Importer& importer, std::optional<int> doublings) {
-  draft.doublings = doublings;
-  importer.translate(draft);
-  return draft;
-}
+constexpr std::string_view kUnusedHeading = "Not used, but may affect speed or memory";
 
 /// Empty if the scenario is not valid.
 std::optional<bool> fits(const Draft& draft) {
@@ -76,15 +36,19 @@ std::optional<bool> fits(const Draft& draft) {
 }
 
 /// A size that has to be guessed is the smallest that fits in memory, or else the smallest that is valid.
-Draft sized(const Draft& blank, const Importer& importer) {
+std::shared_ptr<Translation> sized(const FormatTable& table, Draft blank) {
   constexpr int kMostDoublings = 8;
-  Draft smallest = translated(blank, importer, 0);
-  if (!smallest.guessed_size) return smallest;
+  const auto translated = [&](std::optional<int> doublings) {
+    blank.doublings = doublings;
+    return std::make_shared<Translation>(table, blank);
+  };
+  std::shared_ptr<Translation> smallest = translated(0);
+  if (!smallest->draft.guessed_size) return smallest;
   for (int doublings = 0; doublings <= kMostDoublings; ++doublings) {
-    Draft draft = translated(blank, importer, doublings);
-    if (fits(draft).value_or(false)) return draft;
+    std::shared_ptr<Translation> larger = translated(doublings);
+    if (fits(larger->draft).value_or(false)) return larger;
   }
-  return fits(smallest).has_value() ? std::move(smallest) : translated(blank, importer, std::nullopt);
+  return fits(smallest->draft).has_value() ? smallest : translated(std::nullopt);
 }
 
 /// Text from a file must not end a comment, or steer a terminal.
@@ -129,37 +93,126 @@ void add_assumptions(std::vector<Assumption> guesses, const std::vector<std::str
   assign_paths(document, "");
 }
 
-Import finished(const Draft& draft, std::string origin) {
-  Import imported{.origin = printable(std::move(origin)),
-                  .document = Scenario(draft.document(true)).document(),
+/// With every default, and the layers of each part of the trainer's pipeline.
+Node spelled_out(const Scenario& scenario) {
+  Node resolved = scenario.resolved();
+  if (resolved.find("serving") != nullptr) return resolved;
+  const bool is_rl = resolved.find("rl") != nullptr;
+  std::vector<int> layers;
+  for (const Part& part :
+       (is_rl ? scenario.as<RlWorkload>().plan.trainer().plan : scenario.as<TrainingWorkload>().plan)
+           .layout.parts)
+    layers.push_back(part.layers());
+  return with_settings(
+      std::move(resolved),
+      {fmt::format("{}.stage_layers=[{}]", is_rl ? "rl.train" : "training", fmt::join(layers, ","))});
+}
+
+Import translated(RecognisedJob job, const JobFiles& files, const std::vector<std::string>& settings) {
+  const std::shared_ptr<Translation> translation =
+      sized(*job.table, Draft(files, job.table->header.find("work")->text, std::move(job.source), settings));
+  const Draft& draft = translation->draft;
+  const Scenario scenario(draft.document(true));
+  Import imported{.origin = printable(fmt::format("{}, {}", name_of_file(files.main), job.kind)),
+                  .document = without_defaults(scenario.document()),
                   .unused = printable(draft.source.unused),
-                  .others = draft.source.others()};
+                  .others = draft.source.others(),
+                  .searchable = translation->searchable};
+  imported.edits_for = [translation, table = job.table, scenario](const Node& changed) {
+    return translation->edits(spelled_out(scenario), spelled_out(Scenario(changed)));
+  };
   const std::vector<Assumption> guesses = guesses_of(draft);
   for (const Assumption& guess : guesses) imported.assumed.push_back(guess.note);
   add_assumptions(guesses, draft.source.unused_names, imported.document);
   return imported;
 }
 
+/// Takes the files that describe nodes out of the request. Their cluster becomes its first setting.
+Import take_cluster(ImportRequest& request) {
+  const auto [first, end] =
+      std::ranges::stable_partition(request.files, std::not_fn(describes_nodes), &JobFile::text);
+  if (first == end) return {};
+  Import imported{.origin = printable(name_of_file(first->name)) + ", a description of nodes",
+                  .document = Node::block()};
+  const Node cluster = read_cluster({first, end}, imported.assumed);
+  for (const Node& pool : cluster.find("pools")->children) {
+    const std::string key = "cluster.pools." + pool.find("name")->text;
+    const auto names_gpu = [&](const std::string& setting) {
+      return setting.starts_with(key + ".gpu=") || setting.starts_with(key + ".node=");
+    };
+    if (pool.find("gpu") == nullptr && pool.find("node") == nullptr &&
+        std::ranges::none_of(request.settings, names_gpu))
+      throw InputError({first->name},
+                       fmt::format("the files name no GPU of the catalogue; add the output of `nvidia-smi "
+                                   "-q`, or --set {}.node=NAME with a name from `rehearse list nodes`",
+                                   key));
+  }
+  request.settings.insert(request.settings.begin(), "cluster=" + to_yaml_line(cluster));
+  imported.assumed = printable(imported.assumed);
+  request.files.erase(first, end);
+  return imported;
+}
+
+Import only_cluster(Import imported, const std::vector<std::string>& settings) {
+  imported.document = with_settings(std::move(imported.document), settings);
+  Notes ignored;
+  Cluster cluster =
+      cluster_keys().read(*expand(imported.document, standard_catalogue()).document.find("cluster"));
+  settle(cluster, ignored);
+  return imported;
+}
+
+std::optional<Import> import_files(ImportRequest request) {
+  for (JobFile& file : request.files) file.text = as_typed(file.text);
+  const Import cluster = take_cluster(request);
+  std::vector<JobFile>& all = request.files;
+  if (all.empty()) return only_cluster(cluster, request.settings);
+  if (all.size() > 1) std::ranges::stable_partition(all, &std::string::empty, companion_name);
+  JobFiles files(all.front().name);
+  for (const JobFile& file : std::span(all).subspan(1)) {
+    if (companion_name(file) != "model") files.given.push_back(file);
+    if (companion_name(file) == "model")
+      request.settings.insert(request.settings.begin(),
+                              "model=" + to_yaml_line(Node::scalar(std::filesystem::absolute(file.name))));
+  }
+  std::optional<RecognisedJob> job = recognise(all.front().text, request.invocation, files);
+  if (!job) return std::nullopt;
+  for (const std::string& note : cluster.assumed) job->source.assume(note);
+  return translated(std::move(*job), files, request.settings);
+}
+
 }  // namespace
 
-bool is_importable(const std::string& pasted) {
-  const std::string text = as_typed(pasted);
-  return std::ranges::any_of(kImporters, [&text](const Importer& each) { return each.recognises(text); });
+// No other program's config has a `cluster` beside a workload's block, or only keys that are ours.
+bool is_scenario(const std::string& text) try {
+  const auto seems_to_have = [lines = "\n" + text.substr(0, kMegabyte)](const std::string& key) {
+    return lines.find("\n" + key + ":") != std::string::npos ||
+           lines.find('"' + key + "\":") != std::string::npos;
+  };
+  if (seems_to_have("cluster") && std::ranges::any_of(workload_kinds(), seems_to_have, &WorkloadKind::block))
+    return true;
+  const Node document = text.size() < kMegabyte ? parse_yaml(text, "") : Node();
+  const auto is_ours = [](const Node& key) {
+    return std::ranges::count(scenario_keys().keys(), key.name, &KeyInfo::name) > 0;
+  };
+  const auto has = [&document](const WorkloadKind& kind) { return document.find(kind.block) != nullptr; };
+  return document.is_block() && std::ranges::any_of(workload_kinds(), has) &&
+         (document.find("cluster") != nullptr || std::ranges::all_of(document.children, is_ours));
+} catch (const InputError&) {
+  return false;
 }
 
-Import import_scenario(const std::filesystem::path& path, const std::vector<std::string>& settings) {
-  return import_text(read_log_text(path), path, settings);
+bool is_job(const JobFile& file) try {
+  JobFiles files(file.name);
+  return recognise(as_typed(file.text), {}, files).has_value();
+} catch (const InputError&) {
+  return false;
 }
 
-Import import_text(const std::string& pasted, const std::filesystem::path& path,
-                   const std::vector<std::string>& settings) {
-  const std::string file = path.string();
-  const std::string text = as_typed(pasted);
-  const Importer& importer = importer_for(text, file);
+std::optional<Import> try_import(ImportRequest request) {
+  const std::string file = request.files.at(0).name;
   try {
-    const Draft draft =
-        sized(Draft(file, std::string(importer.work), importer.read(text, file), settings), importer);
-    return finished(draft, fmt::format("{}, {}", path.filename().string(), importer.kind));
+    return import_files(std::move(request));
   } catch (const InputError& error) {
     Place place = error.place();
     if (place.file.empty()) place.file = file;
@@ -168,9 +221,20 @@ Import import_text(const std::string& pasted, const std::filesystem::path& path,
   }
 }
 
+Import import_job(const ImportRequest& request) {
+  if (is_scenario(request.files.at(0).text))
+    throw InputError({request.files[0].name}, "this is a scenario already; give it to `rehearse run`");
+  std::optional<Import> imported = try_import(request);
+  if (imported) return std::move(*imported);
+  throw InputError(
+      {request.files[0].name},
+      fmt::format(
+          "cannot tell what this file is; expected a description of nodes, or a command, config or log of {}",
+          fmt::join(imported_stacks(), ", ")));
+}
+
 std::string remarks(const Import& imported, const std::string& prefix) {
-  return section("Assumed", imported.assumed, prefix) +
-         section("Not used, but may affect speed or memory", imported.unused, prefix);
+  return section("Assumed", imported.assumed, prefix) + section(kUnusedHeading, imported.unused, prefix);
 }
 
 std::string list_of_others(const Import& imported, const std::string& prefix) {
@@ -187,8 +251,11 @@ std::string list_of_others(const Import& imported, const std::string& prefix) {
 }
 
 std::string to_yaml(const Import& imported) {
-  return fmt::format("# Imported from {}.\n{}{}{}", imported.origin, remarks(imported, "# "),
-                     to_yaml(imported.document), list_of_others(imported, "# "));
+  const bool has_guesses = imported.document.find("assumptions") != nullptr;
+  return fmt::format("# Imported from {}.\n{}{}{}{}", imported.origin,
+                     section("Assumed", has_guesses ? Notes() : imported.assumed, "# "),
+                     to_yaml(imported.document), section(kUnusedHeading, imported.unused, "# "),
+                     list_of_others(imported, "# "));
 }
 
 }  // namespace rehearse

@@ -10,18 +10,16 @@
 #include <filesystem>
 #include <utility>
 
-#include "sim/values/codecs.hpp"
+#include "scenarios/importers/formula/evaluate.hpp"
+#include "scenarios/importers/shell/unknown.hpp"
 
 namespace rehearse {
 namespace {
 
-bool is_unset(const std::string& value) { return value == "None" || value == "[]" || value.empty(); }
-
-bool is_default(const std::string& value, const std::string& usual) {
-  const std::optional<double> number = parse_number(value);
-  if (is_unset(value)) return true;
-  if (usual.empty()) return boost::iequals(value, "false") || number == 0.0;
-  return boost::iequals(value, usual) || (number && number == parse_number(usual));
+bool is_default(const Node& value, const std::string& usual) {
+  if (value.text.empty() || value.text == "[]") return true;
+  return usual.empty() ? matches_any(value.text, "[Ff]alse 0 0.0 [Nn]o none")
+                       : are_equal(value, Node::scalar(usual));
 }
 
 /// A value may be glued to a name by any other letter, as in `--token:abc`.
@@ -62,115 +60,94 @@ std::string last_name_in(std::string_view path) {
   return bare_name(std::string(path.substr(path.find_last_of("/@") + 1)));
 }
 
-void SourceSettings::alias(const std::string& from, const std::string& to) {
-  if (!has(from)) return;
-  if (has(to) && peek(to) != "None") return drop(from);
-  drop(to);
-  settings_[to] = settings_.at(from);
-  settings_.erase(from);
+Setting setting_of(std::string text, Place place) {
+  // The last folders name a model or a file, wherever `$HOME` is.
+  if (const std::string end = shell::known_end(text); end != text && matches_any(end, "*/?*"))
+    text = "..." + end;
+  const bool none = text.empty() || text == "None" || text == "???" || boost::iequals(text, "null");
+  const std::string doubt = shell::unknown_in(text);
+  return {none ? Node{.place = std::move(place)} : Node::scalar(std::move(text), std::move(place)), doubt};
 }
 
-void SourceSettings::drop(const std::string& name) {
-  const auto dropped = settings_.extract(name);
-  if (dropped && !dropped.mapped().read) skip_part(dropped.mapped().value.place.key);
-}
-
-bool SourceSettings::has_block(const std::string& name) const {
-  const auto first = settings_.lower_bound(name + ".");
-  return first != settings_.end() && first->first.starts_with(name + ".");
-}
-
-Place SourceSettings::place_of(const std::string& name) const {
-  return has(name) ? settings_.at(name).value.place : Place();
-}
-
-const Node* SourceSettings::find(const std::string& name, std::string_view key) {
-  if (!has(name)) return nullptr;
-  Setting& setting = settings_.at(name);
-  setting.read = true;
-  if (!setting.doubt.empty()) {
-    if (key.empty()) key = setting.key;
-    setting.value.refuse(
-        fmt::format("depends on {}, which the file does not settle; write the value in the file{}",
-                    setting.doubt, key.empty() ? "" : fmt::format(", or add --set {}=VALUE", key)));
-  }
-  if (setting.stray_words) setting.value.refuse("is followed by more words than it takes; remove the others");
-  return setting.value.text == "None" ? nullptr : &setting.value;
-}
-
-std::optional<int> SourceSettings::count(const std::string& name, int least) {
-  constexpr int kMost = 1 << 26;
-  const Node* value = find(name);
-  if (value == nullptr) return std::nullopt;
-  if (settings_.at(name).bare) value->refuse("has no value; add a whole number");
-  return codec::Count{least, kMost}.read(*value);
-}
-
-std::optional<double> SourceSettings::number(const std::string& name) {
-  constexpr double kMost = 1e15;
-  const Node* value = find(name);
-  return value != nullptr ? std::optional(codec::Number{-kMost, kMost}.read(*value)) : std::nullopt;
-}
-
-bool SourceSettings::flag(const std::string& name, bool fallback) {
-  const Node* value = find(name);
-  if (value == nullptr) return fallback;
-  try {
-    return codec::Flag::read(*value);
-  } catch (const InputError&) {
-    if (!value->place.key.starts_with("--")) throw;
-    value->refuse("takes no value; remove the word after it");  // That word is not the flag's to show.
-  }
-}
-
-std::string SourceSettings::text(const std::string& name, const std::string& fallback) {
-  const Node* value = find(name);
-  return value != nullptr ? value->text : fallback;
+// `/` is the letter after `.`.
+void erase_branch(const std::string& name, Leaves& leaves) {
+  leaves.erase(name);
+  leaves.erase(leaves.lower_bound(name + "."), leaves.lower_bound(name + "/"));
 }
 
 std::string SourceSettings::peek(const std::string& name) const {
-  return has(name) && settings_.at(name).doubt.empty() ? settings_.at(name).value.text : "";
+  const auto found = leaves.find(name);
+  return found != leaves.end() && found->second.doubt.empty() ? found->second.value.text : "";
+}
+
+bool SourceSettings::has(std::string_view patterns, bool or_none) const {
+  for (const std::string& pattern : blank_separated(patterns)) {
+    const std::string start = pattern.substr(0, pattern.find_first_of("*?["));
+    for (auto leaf = leaves.lower_bound(start); leaf != leaves.end() && leaf->first.starts_with(start);
+         ++leaf) {
+      if ((or_none || !is_none(leaf->second.value)) && matches_any(leaf->first, std::vector{pattern}))
+        return true;
+    }
+  }
+  return false;
+}
+
+void SourceSettings::rename(const std::string& from, const std::string& to) {
+  const std::string start = from.substr(0, from.find('*'));
+  std::vector<Leaves::node_type> moved;
+  for (auto leaf = leaves.lower_bound(start);
+       leaf != leaves.end() && (start == from ? leaf->first == from : leaf->first.starts_with(start));)
+    moved.push_back(leaves.extract(leaf++));
+  for (Leaves::node_type& leaf : moved) {
+    const auto [kept, added] =
+        leaves.try_emplace(to.substr(0, to.find('*')) + leaf.key().substr(start.size()), leaf.mapped());
+    if (added) continue;
+    if (is_none(kept->second.value)) std::swap(kept->second, leaf.mapped());
+    skip_part(leaf.mapped().value.place.key);
+  }
+}
+
+void SourceSettings::observe(const std::string& name, std::string text, Place place) {
+  (leaves[name] = setting_of(std::move(text), std::move(place))).read = true;
 }
 
 void SourceSettings::skip(std::string_view patterns) {
   const std::vector<std::string> words = blank_separated(patterns);
-  for (auto& [name, setting] : settings_) setting.skipped = setting.skipped || matches_any(name, words);
-}
-
-void SourceSettings::skip_unset() {
-  for (auto& [name, setting] : settings_) setting.skipped = setting.skipped || is_unset(setting.value.text);
+  for (auto& [name, setting] : leaves) setting.skipped = setting.skipped || matches_any(name, words);
 }
 
 void SourceSettings::leave_out(const std::string& name, std::string_view reason) {
-  if (!has(name)) return;
-  Setting& setting = settings_.at(name);
-  setting.read = true;
-  leave_out_part(shown_name(setting.value.place.key), setting.value.place, reason);
+  const auto found = leaves.find(name);
+  if (found == leaves.end()) return;
+  found->second.read = true;
+  leave_out_part(shown_name(found->second.value.place.key), found->second.value.place, reason);
 }
 
 void SourceSettings::leave_out_part(const std::string& name, const Place& place, std::string_view reason) {
-  const bool elsewhere = !main_file.empty() && place.file != main_file;
-  const std::string file = elsewhere ? std::filesystem::path(place.file).filename().string() + ", " : "";
+  if (std::ranges::count(unused_names, name) > 0) return;
+  const std::string file =
+      place.file != main_file ? std::filesystem::path(place.file).filename().string() + ", " : "";
   unused.push_back(fmt::format("{} ({}line {}): {}.", name, file, place.line, reason));
   unused_names.push_back(name);
 }
 
-void SourceSettings::leave_out(std::span<const Unmodelled> table) {
-  for (const Unmodelled& row : table) {
-    for (const std::string& entry : blank_separated(row.settings)) {
-      const std::string name = entry.substr(0, entry.find('='));
-      if (!has(name)) continue;
-      Setting& setting = settings_.at(name);
-      if (setting.read || std::exchange(setting.skipped, true)) continue;
-      const std::string usual = entry.substr(std::min(name.size() + 1, entry.size()));
-      if (!setting.doubt.empty() || !is_default(setting.value.text, usual)) leave_out(name, row.reason);
+void SourceSettings::leave_out_changed(std::string_view entries, std::string_view reason) {
+  for (const std::string& entry : blank_separated(entries)) {
+    const std::vector pattern{entry.substr(0, entry.find('='))};
+    const std::string usual = entry.substr(std::min(pattern[0].size() + 1, entry.size()));
+    for (auto& [name, setting] : leaves) {
+      if (setting.read || setting.skipped || !matches_any(name, pattern)) continue;
+      setting.skipped = true;
+      if (!setting.doubt.empty() || !is_default(setting.value, usual)) leave_out(name, reason);
     }
   }
 }
 
-void SourceSettings::leave_out_unread(std::string_view reason, std::string_view patterns) {
-  for (const auto& [name, setting] : settings_) {
-    if (!setting.read && !setting.skipped && matches_any(name, patterns)) leave_out(name, reason);
+void SourceSettings::leave_out_unread(std::string_view reason) {
+  constexpr std::size_t kMostListed = 500;
+  for (const auto& [name, setting] : leaves) {
+    if (!setting.read && !setting.skipped && !is_none(setting.value) && unused.size() < kMostListed)
+      leave_out(name, reason);
   }
 }
 
@@ -178,11 +155,22 @@ void SourceSettings::skip_part(const std::string& name) { skipped_parts_.insert(
 
 std::vector<std::string> SourceSettings::others() const {
   std::set<std::string> names = skipped_parts_;
-  for (const auto& [name, setting] : settings_) {
-    if (!setting.read) names.insert(shown_name(setting.value.place.key));
+  for (const auto& [name, setting] : leaves) {
+    const Place& place = setting.value.place;
+    if (!setting.read)
+      names.insert(shown_name(place.file != main_file && name.ends_with("." + place.key) &&
+                                      !name.starts_with("environ.")
+                                  ? name
+                                  : place.key));
   }
   names.erase("");
   return {names.begin(), names.end()};
+}
+
+void SourceSettings::assume(std::string note, std::optional<std::string> key) {
+  if (key == "") key.reset();
+  if (std::ranges::count(assumed, note, &Assumption::note) == 0)
+    assumed.push_back({std::move(note), std::move(key)});
 }
 
 }  // namespace rehearse

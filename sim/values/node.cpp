@@ -81,6 +81,11 @@ Node overlay(Node base, const Node& changes) {
   return base;
 }
 
+void set_places(Node& node, const Place& place) {
+  node.place = place;
+  for (Node& child : node.children) set_places(child, place);
+}
+
 void assign_paths(Node& node, const std::string& path) {
   node.place.key = path;
   for (std::size_t index = 0; index < node.children.size(); ++index) {

@@ -51,6 +51,9 @@ const Node* find_path(const Node& root, std::string_view path);
 /// `base` with the keys of `changes` on top. Blocks merge; any other value replaces.
 Node overlay(Node base, const Node& changes);
 
+/// Gives a value and all inside it this place.
+void set_places(Node& node, const Place& place);
+
 /// Sets every `place.key` to the path from the root, given that of `node` itself.
 void assign_paths(Node& node, const std::string& path);
 

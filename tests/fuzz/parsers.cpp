@@ -57,7 +57,9 @@ constexpr auto kParsers = std::to_array<Parser>({
     [](const std::string& text) { read_step_log(text); },
     [](const std::string& text) { read_nccl_tests_log(text, "log", {}, standard_catalogue()); },
     [](const std::string& text) { parse_reply(text); },
-    [](const std::string& text) { import_scenario(file_with(text), {}); },
+    [](const std::string& text) {
+      import_job({{{"/nowhere/job", text}}});
+    },
     [](const std::string& text) { read_responses(file_with(text), std::nullopt, {}); },
     [](const std::string& text) { read_episodes(file_with(text), true, {}); },
     read_run_rows,

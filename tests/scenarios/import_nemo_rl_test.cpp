@@ -31,7 +31,7 @@ struct Child {
     std::filesystem::create_directory(scratch.path("recipes"));
     const std::string path =
         scratch.write("recipes/job.yaml", "defaults: ../base.yaml\ngrpo: {seed: 1" + text);
-    const Import imported = import_scenario(path, settings);
+    const Import imported = import_file(path, settings);
     yaml = to_yaml(imported);
     resolved = Scenario(imported.document).resolved();
   }
@@ -134,7 +134,6 @@ TEST_CASE("NeMo RL's usual values stand for a missing parent") {
 TEST_CASE("a NeMo RL config that cannot be used says where, and what to do") {
   const std::string model = "policy:\n  model_name: qwen3-8b\n";
   CHECK(import_refusal("defaults: job\n" + model) == Containing{"in a circle"});
-  CHECK(import_refusal("sft: {seed: 1}\n" + model) == Containing{"a config for sft"});
   CHECK(import_refusal("defaults: grpo_math_1B.yaml\ndata: {shuffle: false}\n") ==
         Containing{"--set model="});
   CHECK(import_refusal("grpo: {seed: 1}\n") == Containing{"--set model="});

@@ -25,8 +25,8 @@ std::string megatron_with_secrets(const std::string& more = "") {
   return kSecretPreamble +
          megatron_command(
              "--hf-token $HF_TOKEN --a=canary --b -canary --c=--canary --d:canary --e 'x --canary' $MORE "
-             "--f $WANDB_API_KEY canary --hook https://user:canary@example.org/?k=canary --lr canary "
-             "--spec canary --cuda-graph-impl local --optimizer canary $(cat canary) "
+             "--f $WANDB_API_KEY canary --hook https://user:canary@example.org/?k=canary "
+             "--spec canary --cuda-graph-impl local --optimizer canary --lr canary $(cat canary) "
              "${KEY/canary/canary} $((canary ? 1 : 2)) `echo canary` " +
                  more,
              "TOKEN=canary docker run -ecanary --env X=canary torchrun --nproc_per_node 8 --id canary");

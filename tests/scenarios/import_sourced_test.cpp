@@ -60,9 +60,10 @@ TEST_CASE("variables are set, and stay set, as a shell does it") {
                                           {"source env.sh | tee log", "1"},
                                           {"TP=2; TP=8 echo hi; TP=4 ls", "2"},
                                           {"TP=2; let TP=TP*4", "8"},
+                                          {"printf -v TP %d 8", "8"},
                                           {"TP=1; (( TP *= 3 )); ((TP++))", "4"}})
     CHECK_MESSAGE(Imported(script(line), {}, files).training("tp") == tp, line);
-  for (const char* line : {"TP=2; read -r TP < tp.txt", "printf -v TP %d 8", "eval $(python sizes.py)"})
+  for (const char* line : {"TP=2; read -r TP < tp.txt", "printf -v TP %x 8", "eval $(python sizes.py)"})
     CHECK_MESSAGE(import_refusal(script(line)) == Containing{"--set training.tp="}, std::string(line));
 }
 

@@ -221,7 +221,7 @@ TEST_CASE("Slurm's ways to ask for GPUs") {
 TEST_CASE("Slurm reads no directive after the first command") {
   const Imported job("#!/bin/sh\n\n#SBATCH -N2\nset -e\n#SBATCH -N4\n" + megatron_command("", "srun"));
   CHECK(job.pool("nodes") == "2");
-  CHECK(job.unused == Notes{"#SBATCH (line 5): Slurm reads none after the first command."});
+  CHECK(job.unused == Notes{"#SBATCH (line 5): the batch system reads none after the first command."});
 }
 
 TEST_CASE("what a script does not settle is refused where it matters, unless --set gives it") {
@@ -257,7 +257,7 @@ TEST_CASE("settings that were not used are listed, as inert comments") {
   const Imported job(megatron_command("--use-sharp --frobnicate 'a\nseed: 7' --log-interval 1 $EXTRA_ARGS"));
   CHECK(job.unused == Notes{"$EXTRA_ARGS (line 1): the file does not settle it, so flags in it are missed.",
                             "--use-sharp (line 3): this tuning of communication is not modelled.",
-                            "--frobnicate (line 3): not recognised."});
+                            "--frobnicate (line 3): it is not recognised, or not simulated."});
   CHECK(job.resolved.find("seed")->text == "1");
 }
 

@@ -46,7 +46,7 @@ enable = true
   CHECK(job.training("dp shard_size micro_batch global_batch") == "8 4 2 64");
   CHECK(job.training("schedule virtual_stages stage_layers") == "1f1b 2 8,9,8,7");
   CHECK(job.training("tp_overlap compile recompute selective") == "true true selective per-op");
-  CHECK(job.unused == Notes{"parallelism.novelty (line 16): not recognised."});
+  CHECK(job.unused == Notes{"parallelism.novelty (line 16): it is not recognised, or not simulated."});
 }
 
 TEST_CASE("torchtitan's older layout") {
@@ -74,11 +74,60 @@ TEST_CASE("torchtitan's experts may be reached by DeepEP") {
   CHECK(job.unused.empty());
 }
 
-TEST_CASE("torchtitan's Python configs and commands are refused with what to import") {
-  CHECK(import_refusal("from torchtitan.trainer import Trainer\n") == Containing{"as a TOML config"});
-  CHECK(import_refusal("MODULE=llama3 CONFIG=llama3_8b ./run_train.sh\n") == Containing{"as a TOML config"});
-  CHECK(import_refusal("CONFIG_FILE=job.toml ./run_train.sh --training.steps 5\n") ==
-        Containing{"import that TOML file"});
+constexpr const char* kConfigRegistry = R"py(from torchtitan.trainer import Trainer
+import os; os.system("touch ran")
+
+def _base(flavor, length=4096) -> Trainer.Config:
+    return Trainer.Config(
+        model_spec=model_registry(flavor),
+        training=TrainingConfig(local_batch_size=2, seq_len=length, steps=100),  # A comment.
+        activation_checkpoint=FullAC.Config(),
+    )
+
+def small() -> Trainer.Config:
+    return _base("1B")
+
+def large() -> Trainer.Config:
+    """Two kinds of parallelism."""
+    config = _base("8B", length=2 * 4096)
+    config.parallelism.tensor_parallel_degree = 2
+    config.parallelism.data_parallel_shard_degree = 8
+    return config
+
+def guessed() -> Trainer.Config:
+    config = small()
+    if os.environ.get("BIG"):
+        config.parallelism.tensor_parallel_degree = 4
+    return config
+)py";
+
+TEST_CASE("a function of torchtitan's Python configs is read, and not run") {
+  const Files registry{{"torchtitan/models/llama3/config_registry.py", kConfigRegistry}};
+  const Imported job("MODULE=llama3 CONFIG=large ./run_train.sh --training.steps 5\n", {}, registry);
+  CHECK(job.model("layers") == "32");
+  CHECK(job.training("seq_len tp dp micro_batch global_batch recompute") == "8192 2 8 2 16 full");
+  CHECK(std::stod(job.training("tokens")) == 5 * 16 * 8192);
+  CHECK(Imported("NGPU=4 MODULE=llama3 CONFIG=small ./run_train.sh\n", {}, registry).training("seq_len dp") ==
+        "4096 4");
+  CHECK(import_refusal("MODULE=llama3 CONFIG=guessed ./run_train.sh\n", {}, registry) ==
+        Containing{"--set training.tp="});
+  CHECK(import_refusal(kConfigRegistry) ==
+        Containing{"`-- --config NAME`; choose from guessed, large, small"});
+  CHECK(import_refusal("CONFIG_FILE=job.toml ./run_train.sh\n") ==
+        Containing{"job.toml, which is not there"});
+}
+
+TEST_CASE("the config that torchtitan logs") {
+  const Imported job(R"([rank0]:[titan] 2026-08-01 10:00:00 - root - INFO - Running with configs: {
+[rank0]:  "model_spec": {"name": "qwen3", "flavor": "8B"},
+[rank0]:  "parallelism": {"data_parallel_shard_degree": 8, "tensor_parallel_degree": 2},
+[rank1]:a line of another process
+[rank0]:  "training": {"max_context_length": 4096, "num_tokens_per_microbatch_per_dp_rank": 8192, "steps": 10}
+[rank0]:}
+[rank0]:step: 1
+)");
+  CHECK(job.model("layers") == "36");
+  CHECK(job.training("seq_len tp dp micro_batch global_batch") == "4096 2 8 2 16");
 }
 
 TEST_CASE("mistakes in a torchtitan config") {
@@ -86,7 +135,7 @@ TEST_CASE("mistakes in a torchtitan config") {
         Containing{"job:3: model.flavor: the shape of 'llama3 9B' is not known"});
   CHECK(Imported(config("", "9B"), {"model=gpt2"}).model("layers") == "12");
   CHECK(import_refusal(config("local_batch_size = 0\n")) ==
-        Containing{"job:7: training.local_batch_size: got '0'"});
+        Containing{"job:7: training.global_batch: got '0'"});
   CHECK(import_refusal(config("steps 3\n")) == Containing{"job:7: this is not TOML"});
 }
 

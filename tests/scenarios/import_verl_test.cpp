@@ -84,7 +84,7 @@ TEST_CASE("a verl script, with variables, quotes, Slurm and Ray") {
   CHECK(in(job, "rl.train", "cp shard_size micro_batch_tokens forward_batch_factor") == "2 8 8192 3");
   CHECK(in(job, "rl.reference", "cp micro_batch_tokens forward_batch_factor") == "2 8192 1");
   CHECK(in(job, "rl.rollout", "max_batched_tokens") == "2048");
-  CHECK(job.unused.size() == 3);
+  CHECK(job.unused.size() == 2);
   CHECK(job.yaml == Containing{"new.thing.a (line 5)"});
   CHECK(job.yaml == Containing{"rl.agent.tool_time"});
 }
@@ -159,7 +159,7 @@ TEST_CASE("the asynchronous modes of verl's V1 trainer") {
   CHECK(in(apart, "rl", "mode lookahead staleness on_stale partial_rollout prompts_per_step old_log_probs") ==
         "async 1 7 drop true 64 true");
   CHECK(in(apart, "rl.rollout", "gpus") == "4");
-  CHECK(apart.yaml == Containing{"the trainer's GPUs do not generate here"});
+  CHECK(in(apart, "rl", "trainers_generate") == "true");
   CHECK(import_refusal(verl_command(separate)) == Containing{"add actor_rollout_ref.rollout.nnodes=N"});
 
   const std::string colocate =
@@ -234,9 +234,9 @@ TEST_CASE("verl input that cannot be used says where, and what to do") {
 TEST_CASE("a verl log of an agent gives its turns, and its time in tools") {
   const auto log = shared_path("public/verl-more/puzzrl-search_r1_llama3.1-8b_faiss128.log");
   if (!log) return;
-  const Node agent = *find_path(import_scenario(log->string(), {}).document, "rl.agent");
-  CHECK(std::stod(agent.find("turns")->text) == near(1.97, 0.02));
-  CHECK(std::stod(agent.find("tool_time")->text) == near(290, 0.3));
+  const Node agent = *find_path(import_file(log->string(), {}).document, "rl.agent");
+  CHECK(std::stod(find_path(agent, "turns.mean")->text) == near(1.97, 0.02));
+  CHECK(std::stod(find_path(agent, "tool_time.mean")->text) == near(290, 0.3));
 }
 
 TEST_CASE("the public verl logs") {

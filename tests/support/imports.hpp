@@ -3,6 +3,7 @@
 #include <map>
 #include <sstream>
 
+#include "scenarios/files/text_file.hpp"
 #include "scenarios/importers/import.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/scenarios.hpp"
@@ -13,12 +14,18 @@ namespace rehearse::test {
 /// Contents by path.
 using Files = std::map<std::string, std::string>;
 
+inline Import import_file(const std::filesystem::path& path, const Settings& settings = {},
+                          const shell::Invocation& invocation = {}) {
+  return import_job({{{path.string(), read_log_text(path)}}, settings, invocation});
+}
+
 /// A file's scenario, read back from the YAML that `import` prints.
 struct Imported {
-  explicit Imported(const std::string& text, const Settings& settings = {}, const Files& beside = {}) {
+  explicit Imported(const std::string& text, const Settings& settings = {}, const Files& beside = {},
+                    const shell::Invocation& invocation = {}) {
     Scratch scratch;
     for (const auto& [name, content] : beside) scratch.write(name, content);
-    const Import imported = import_scenario(scratch.write("job", text), settings);
+    const Import imported = import_file(scratch.write("job", text), settings, invocation);
     yaml = to_yaml(imported);
     unused = imported.unused;
     others = imported.others;

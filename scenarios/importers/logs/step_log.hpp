@@ -19,6 +19,8 @@ struct LoggedStep {
   std::optional<double> clip_ratio;
   std::optional<double> tool_calls;  ///< In the mean episode, as is the next.
   std::optional<double> tool_seconds;
+  std::optional<double> most_tool_calls;  ///< In any episode, as is the next.
+  std::optional<double> most_tool_seconds;
   Seconds total;  ///< Without validation and checkpointing.
   std::optional<Seconds> generation;
   std::optional<Seconds> old_log_probs;

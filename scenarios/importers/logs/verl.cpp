@@ -105,15 +105,20 @@ std::optional<LoggedStep> step_of(const Metrics& metrics, int line) {
   const bool timed = metrics.timers.contains(metrics.times_whole_step ? "step" : "gen");
   if (!prompt || !response || !timed) return std::nullopt;
   // The prompt, each generation and each tool's answer count as a turn.
-  const std::optional<double> turns = value_of(metrics.values, "num_turns/mean");
+  const auto calls = [&](std::string_view name) {
+    const std::optional<double> turns = value_of(metrics.values, name);
+    return turns ? std::optional(std::max(0.0, *turns / 2 - 1)) : turns;
+  };
   return LoggedStep{.step = metrics.step,
                     .line = line,
                     .prompt_mean = *prompt,
                     .response_mean = *response,
                     .response_max = value_of(metrics.values, "response_length/max"),
                     .clip_ratio = value_of(metrics.values, "response_length/clip_ratio"),
-                    .tool_calls = turns ? std::optional(std::max(0.0, *turns / 2 - 1)) : turns,
+                    .tool_calls = calls("num_turns/mean"),
                     .tool_seconds = value_of(metrics.timers, "agent_loop/tool_calls/mean"),
+                    .most_tool_calls = calls("num_turns/max"),
+                    .most_tool_seconds = value_of(metrics.timers, "agent_loop/tool_calls/max"),
                     .total = total_of(metrics),
                     .generation = sum_of(metrics, {"gen"}),
                     .old_log_probs = sum_of(metrics, {"old_log_prob"}),

@@ -1,90 +1,33 @@
 #include "scenarios/importers/shell/arithmetic.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <cmath>
 
+#include "scenarios/importers/formula/evaluate.hpp"
+#include "sim/values/quantity_text.hpp"
+
 namespace rehearse::shell {
-namespace {
 
-/// Works in long doubles, which hold every 64-bit integer, so that NaN can carry a failure to the end.
-class Calculator {
- public:
-  Calculator(std::string_view text, const ValueOf& value_of) : rest_(text), value_of_(value_of) {}
-
-  std::optional<std::int64_t> result() {
-    const long double value = sum();
-    skip_blanks();
-    if (!rest_.empty() || !std::isless(std::abs(value), 9e18L)) return std::nullopt;
-    return static_cast<std::int64_t>(value);
-  }
-
- private:
-  void skip_blanks() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\n"), rest_.size())); }
-
-  bool eat(std::string_view symbol) {
-    skip_blanks();
-    if (!rest_.starts_with(symbol)) return false;
-    rest_.remove_prefix(symbol.size());
-    return true;
-  }
-
-  long double sum() {
-    for (long double value = product();;) {
-      if (eat("+")) {
-        value += product();
-      } else if (eat("-")) {
-        value -= product();
-      } else {
-        return value;
-      }
-    }
-  }
-
-  long double product() {
-    for (long double value = power();;) {
-      if (eat("*")) {
-        value *= power();
-      } else if (eat("/")) {
-        value = std::trunc(value / power());
-      } else if (eat("%")) {
-        value = std::fmod(value, power());
-      } else {
-        return value;
-      }
-    }
-  }
-
-  long double power() {
-    const long double base = operand();
-    return eat("**") ? std::round(std::pow(base, operand())) : base;
-  }
-
-  long double operand() {
-    constexpr int kMostOperands = 200;
-    if (++operands_ > kMostOperands) return NAN;
-    if (eat("-")) return -operand();
-    if (eat("(")) {
-      const long double value = sum();
-      return eat(")") ? value : NAN;
-    }
-    const std::string word(rest_.substr(0, name_length(rest_)));
-    rest_.remove_prefix(word.size());
-    std::optional<std::int64_t> number = whole_number(word);
-    if (!number) number = whole_number(value_of_(word));
-    return number ? static_cast<long double>(*number) : NAN;
-  }
-
-  std::string_view rest_;
-  const ValueOf& value_of_;
-  int operands_ = 0;
-};
-
-}  // namespace
-
-std::optional<std::int64_t> calculate(std::string_view text, const ValueOf& value_of) {
-  return Calculator(text, value_of).result();
+std::optional<std::int64_t> calculate(std::string_view text, const ValueOf& value_of) try {
+  constexpr double kMostExact = 9e15;
+  std::string formula(text);
+  for (const auto& [from, to] : {std::pair("/", "//"), {"&&", " and "}, {"||", " or "}})
+    boost::replace_all(formula, from, to);
+  if (formula.find_first_of(".,#'\"[") != std::string::npos) return std::nullopt;
+  const Node value = evaluate(parse_expression(formula, {}), [&](const Expression& name) {
+    const std::string number = name.kind == Expression::Kind::name ? value_of(name.text) : "";
+    if (!whole_number(number)) refuse(name.text, "is no number");
+    return Node::scalar(number);
+  });
+  const double number = parse_number(value.text).value_or(holds(value) ? 1 : 0);
+  return value.is_scalar() && std::abs(number) < kMostExact ? std::optional(static_cast<std::int64_t>(number))
+                                                            : std::nullopt;
+} catch (const std::exception&) {
+  return std::nullopt;
 }
 
 std::optional<std::int64_t> whole_number(std::string_view text) {

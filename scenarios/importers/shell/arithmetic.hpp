@@ -10,7 +10,8 @@ namespace rehearse::shell {
 
 using ValueOf = std::function<std::string(const std::string& name)>;
 
-/// Whole numbers and names with `+ - * / % **` and brackets. Empty for anything else, and on overflow.
+/// Whole numbers and names with `+ - * / % **`, comparisons, `&& ||` and brackets. Empty for anything else,
+/// and on overflow.
 std::optional<std::int64_t> calculate(std::string_view text, const ValueOf& value_of);
 
 std::optional<std::int64_t> whole_number(std::string_view text);

@@ -7,7 +7,6 @@
 #include <sstream>
 
 #include "scenarios/importers/shell/arithmetic.hpp"
-#include "scenarios/importers/shell/sourced_files.hpp"
 #include "scenarios/importers/source_settings.hpp"
 
 namespace rehearse::shell {
@@ -52,19 +51,11 @@ bool assign(const Token& token, const std::string& doubt, Expander& expander) {
   return true;
 }
 
-/// Those that `read`, `printf -v` and their like fill.
-std::span<const Token> filled_variables(std::span<const Token> command) {
-  const std::string& name = command.front().text;
-  if (name == "read" || name == "mapfile" || name == "readarray") return command.subspan(1);
-  const bool third = name == "getopts" || (name == "printf" && command.size() > 1 && command[1].text == "-v");
-  return third && command.size() > 2 ? command.subspan(2, 1) : command.first(0);
-}
-
 /// The formula for the new value of `name`, from what follows it: `=2`, `*=2` or `++`. Empty if it stays.
 std::string new_value(const std::string& name, const std::string& rest) {
   if (rest == "++" || rest == "--") return name + rest[0] + "1";
   const std::size_t equals = rest.find('=');
-  if (equals > 1 || rest.starts_with("==") || rest.starts_with("!=")) return "";
+  if (equals > 1 || matches_any(rest, "[=!<>]=*")) return "";
   return fmt::format("{}({})", equals == 0 ? "" : name + rest[0], rest.substr(equals + 1));
 }
 
@@ -77,14 +68,11 @@ bool assign_variables(std::span<const Token> command, const std::string& doubt, 
   if (declarations.contains(name) || leading_assignments(command).size() == command.size()) {
     for (const Token& token : command) assign(token, doubt, expander);
   } else if (name == "unset") {
-    for (const Token& token : command) expander.variables[token.text] = {doubt};
+    for (const Token& token : command.subspan(1)) expander.variables[token.text] = {doubt};
   } else if (name == "let") {
     for (const Token& token : command.subspan(1)) assign_by_arithmetic(token.text, doubt, expander);
   } else {
-    const std::span<const Token> filled = filled_variables(command);
-    for (const Token& token : filled)
-      expander.variables[token.text] = {unknown(fmt::format("`{}` on line {}", name, token.line))};
-    return !filled.empty();
+    return false;
   }
   return true;
 }
@@ -105,7 +93,8 @@ std::span<const Token> without_prefix(std::span<const Token> command) {
   return command;
 }
 
-void assign_by_arithmetic(const std::string& formulas, const std::string& doubt, Expander& expander) {
+Truth assign_by_arithmetic(const std::string& formulas, const std::string& doubt, Expander& expander) {
+  std::string last;
   std::istringstream stream(formulas);
   for (std::string formula; std::getline(stream, formula, ',');) {
     std::erase_if(formula, [](char letter) { return letter == ' ' || letter == '"' || letter == '\''; });
@@ -113,8 +102,10 @@ void assign_by_arithmetic(const std::string& formulas, const std::string& doubt,
       std::ranges::rotate(formula, formula.begin() + 2);
     const std::string name = formula.substr(0, name_length(formula));
     const std::string value = new_value(name, formula.substr(name.size()));
-    if (!value.empty()) expander.variables[name] = {doubted(expander.text("$((" + value + "))"), doubt)};
+    last = expander.arithmetic(value.empty() ? formula : value);
+    if (!value.empty()) expander.variables[name] = {doubted(last, doubt)};
   }
+  return opposite(matches(last, "0"));
 }
 
 std::optional<std::string> evaluated_commands(std::span<const Token> command) {
@@ -133,21 +124,24 @@ void note_exports(std::span<const Token> command, std::map<std::string, int>& li
   };
   const bool exports = command.front().text == "export" || command.front().text == "env";
   if (exports) command = command.subspan(1);
+  for (const Token& token : exports ? command : command.first(0)) {
+    if (name_length(token.text) == token.text.size()) lines[token.text] = token.line;
+  }
   const auto end = std::ranges::find(command, "", name_in);
   if (!exports && end == command.end()) return;
   for (const Token& token : std::span(command.begin(), end)) lines[name_in(token)] = token.line;
 }
 
-void note_flag_lines(std::span<const Token> command, std::map<std::string, int>& lines) {
+void note_lines(std::span<const Token> command, std::map<std::string, int>& lines) {
   for (const Token& token : command) {
-    note_flag_lines(token.items, lines);
+    note_lines(token.items, lines);
     int line = token.line;
-    for (std::size_t at = 0; at < token.text.size(); ++at) {
-      if (token.text[at] == '\n') ++line;
-      if (token.text.compare(at, 2, "--") != 0) continue;
-      const std::string flag = token.text.substr(at, token.text.find_first_of(" \t\n=\"'\\", at) - at);
-      lines[flag] = line;
-      at += flag.size() - 1;
+    for (std::size_t at = 0, end = 0; at < token.text.size(); at = end + 1) {
+      end = std::min(token.text.find_first_of(" \t\n=\"'\\", at), token.text.size());
+      const std::string name = token.text.substr(at, end - at);
+      if (name.starts_with('-') || (token.text[end] == '=' && name.find('.') != std::string::npos))
+        lines[name] = line;
+      if (token.text[end] == '\n') ++line;
     }
   }
 }
@@ -160,14 +154,15 @@ Words expand_words(std::span<const Token> command, Expander& expander) {
   return all;
 }
 
-Truth run_test(std::span<const Token> command, Expander& expander) {
+Truth run_test(std::span<const Token> command, Expander& expander, const JobFiles& files) {
   Words words;
   for (const Token& token : command.subspan(1)) {
     if (token.text != "]" && token.text != "]]") words.push_back(expander.tested_text(token.text));
   }
   for (std::size_t at = 0; at + 1 < words.size(); ++at) {
     const bool of_file = words[at] == "-f" || words[at] == "-e" || words[at] == "-r";
-    if (of_file && file_beside(expander.place.file, words[at + 1])) words[at] = "-n";
+    if (of_file && (files.locate(words[at + 1]) || files.written.contains(name_of_file(words[at + 1]))))
+      words[at] = "-n";
   }
   return test(words);
 }

@@ -1,69 +1,42 @@
 #include "scenarios/importers/shell/expander.hpp"
 
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 #include "scenarios/importers/shell/arithmetic.hpp"
-#include "scenarios/importers/shell/sourced_files.hpp"
 #include "scenarios/importers/shell/tokens.hpp"
 
 namespace rehearse::shell {
 namespace {
 
-// An unknown part lies between two control characters.
-constexpr char kOpens = '\1';
-constexpr char kCloses = '\2';
-
 constexpr std::size_t kCostOfWord = 16;
 
 bool is_blank(char letter) { return letter == ' ' || letter == '\t' || letter == '\n'; }
-
-/// Moves a cause out of ASCII or back, so that `eval` neither splits it nor expands the variables that it
-/// names.
-std::string flipped(std::string cause) {
-  for (char& letter : cause) letter = static_cast<char>(static_cast<unsigned char>(letter) ^ 0x80U);
-  return cause;
-}
 
 /// Arguments, and what the shell or Slurm sets, are no settings of a job.
 bool is_users_variable(const std::string& name) {
   return !name.empty() &&
          (std::isalpha(static_cast<unsigned char>(name.front())) != 0 || name.front() == '_') &&
-         !name.starts_with("SLURM_") && name != "BASH_SOURCE" && name != "PWD";
+         !name.starts_with("SLURM_") && !name.starts_with("PBS_") && name != "BASH_SOURCE" && name != "PWD";
+}
+
+/// As `${value#pattern}` and `${value%pattern}`, or their doubled forms for the `longest` match.
+std::string trimmed(const std::string& value, const std::string& pattern, bool of_start, bool longest) {
+  for (std::size_t step = 0; step <= value.size(); ++step) {
+    const std::size_t length = longest ? value.size() - step : step;
+    if (fnmatch(pattern.c_str(), value.substr(of_start ? 0 : value.size() - length, length).c_str(), 0) == 0)
+      return value.substr(of_start ? length : 0, value.size() - length);
+  }
+  return value;
 }
 
 }  // namespace
-
-std::string unknown(std::string cause) {
-  constexpr std::size_t kLongestCause = 120;
-  cause.resize(std::min(cause.size(), kLongestCause));
-  return kOpens + flipped(std::move(cause)) + kCloses;
-}
-
-std::string unknown_in(std::string_view word) {
-  const std::size_t start = word.find(kOpens);
-  if (start == std::string_view::npos) return "";
-  return flipped(std::string(word.substr(start + 1, word.find(kCloses, start) - start - 1)));
-}
-
-std::string known_start(std::string_view word) { return std::string(word.substr(0, word.find(kOpens))); }
-
-std::string known_end(std::string_view word) { return std::string(word.substr(word.rfind(kCloses) + 1)); }
-
-std::string doubted(const std::string& value, const std::string& doubt) {
-  constexpr std::string_view kBlanks = " \t\n";
-  if (doubt.empty()) return value;
-  if (value.find_first_not_of(kBlanks) == std::string::npos) return value + doubt;
-  std::string marked;
-  for (std::size_t at = 0; at < value.size(); ++at) {
-    marked += value[at];
-    if (kBlanks.find(value[at]) != std::string_view::npos) continue;
-    if (at + 1 == value.size() || kBlanks.find(value[at + 1]) != std::string_view::npos) marked += doubt;
-  }
-  return marked;
-}
 
 struct Expander::Output {
   Words words;
@@ -86,6 +59,13 @@ struct Expander::Output {
       }
     }
   }
+
+  void add_items(const Words& items, bool quoted) {
+    for (const std::string& item : items) {
+      if (&item != items.data()) open = false;
+      add_value(item, quoted);
+    }
+  }
 };
 
 Words Expander::words(std::string_view written) {
@@ -101,10 +81,17 @@ std::string Expander::text(std::string_view written) {
   return fmt::format("{}", fmt::join(output.words, " "));
 }
 
+std::string Expander::document(std::string_view written) {
+  return text(
+      '"' +
+      boost::replace_all_copy(boost::replace_all_copy(std::string(written), "\\\"", "\""), "\"", "\\\"") +
+      '"');
+}
+
 std::string Expander::tested_text(std::string_view written) {
-  testing_ = true;
+  const bool was_testing = std::exchange(testing_, true);
   std::string result = text(written);
-  testing_ = false;
+  testing_ = was_testing;
   return result;
 }
 
@@ -160,13 +147,11 @@ std::size_t Expander::substitute(std::string_view written, bool quoted, Output& 
   const std::string_view whole = written.substr(0, end_of_part(written, 0));
   if (whole.starts_with("$((") && whole.ends_with("))")) {
     output.add(arithmetic(whole.substr(3, whole.size() - 5)));
-  } else if (whole.starts_with("$(expr ")) {
-    output.add(arithmetic(whole.substr(7, whole.size() - 8)));
   } else if (whole.starts_with("${")) {
     parameter(whole.substr(2, whole.size() - 3), quoted, output);
   } else if (whole != "$") {
     const std::size_t opener = whole.starts_with('`') ? 1 : 2;
-    output.add(output_of(whole.substr(opener, whole.size() - opener - 1)));
+    output.add_value(output_of(std::string(whole.substr(opener, whole.size() - opener - 1))), quoted);
   } else {
     const bool special = written.starts_with("$@") || written.starts_with("$*") || written.starts_with("$#");
     const std::size_t length = special ? 1 : name_length(written.substr(1));
@@ -183,7 +168,9 @@ Words Expander::look_up(const std::string& name, std::string_view index) {
   if (found == variables.end()) return {};
   const Words& items = found->second;
   for (const std::string& item : items) spend(item.size());
-  if (index == "*") return {fmt::format("{}", fmt::join(items, " "))};
+  const Words& separators = variables.try_emplace("IFS", Words{" "}).first->second;
+  if (index == "*")
+    return {fmt::format("{}", fmt::join(items, separators.empty() ? "" : separators[0].substr(0, 1)))};
   if (index == "@" || name == "@") return items;
   const std::optional<std::int64_t> at = whole_number(index.empty() ? "0" : arithmetic(index));
   if (!at || *at < 0 || *at >= std::ssize(items)) return {unknown("$" + name)};
@@ -191,7 +178,9 @@ Words Expander::look_up(const std::string& name, std::string_view index) {
 }
 
 void Expander::parameter(std::string_view inside, bool quoted, Output& output) {
-  const std::size_t length = inside.size() == 1 ? 1 : name_length(inside);
+  const bool counts = inside.size() > 1 && inside.front() == '#';
+  if (counts) inside.remove_prefix(1);
+  const std::size_t length = inside.size() == 1 || inside.starts_with('@') ? 1 : name_length(inside);
   const std::string name(inside == "*" ? "@" : inside.substr(0, length));
   std::string_view rest = inside.substr(length);
   std::string_view index;
@@ -200,15 +189,21 @@ void Expander::parameter(std::string_view inside, bool quoted, Output& output) {
     rest.remove_prefix(end + 1);
   }
   const Words value = look_up(name, index);
+  const std::string all = fmt::format("{}", fmt::join(value, " "));
   const bool colon = rest.starts_with(':');
   const bool set = variables.contains(name) && !(colon && (value.empty() || value.front().empty()));
   if (colon) rest.remove_prefix(1);
   const char action = rest.empty() ? '?' : rest.front();
-
-  if (rest == "%/*" && value.size() == 1 && unknown_in(value[0]).empty())
-    return output.add_value(value[0].substr(0, value[0].rfind('/')), quoted);
-  if (std::string_view("-=+?").find(action) == std::string_view::npos)
-    return output.add(unknown(fmt::format("${{{}...}}", name)));
+  if (counts || std::string_view("-=+?").find(action) == std::string_view::npos) {
+    if (name == "@" && colon) {
+      const auto first = std::clamp<std::int64_t>(whole_number(rest).value_or(1) - 1, 0, std::ssize(value));
+      return output.add_items({value.begin() + first, value.end()}, quoted);
+    }
+    if (!set || colon || !unknown_in(all).empty())
+      return output.add(unknown(fmt::format("${{{}...}}", name)));
+    return output.add_value(
+        counts ? std::to_string(index == "@" ? value.size() : all.size()) : edited(all, rest), quoted);
+  }
   if (!variables.contains(name) && !doubt_on(name).empty())
     return output.add_value(doubted_default(name, rest), quoted);
   if (action == '=' && !set) return output.add_value((variables[name] = {text(rest.substr(1))})[0], quoted);
@@ -216,10 +211,27 @@ void Expander::parameter(std::string_view inside, bool quoted, Output& output) {
   if (action == '+') return;
   if (!set && testing_) assumed_empty.insert(name);
   if (!set && !testing_) output.add(unknown("$" + name));
-  for (const std::string& item : value) {
-    if (&item != value.data()) output.open = false;
-    output.add_value(item, quoted);
-  }
+  output.add_items(value, quoted);
+}
+
+/// `operation` trims, replaces or changes the case, as `%.sh` does in `${NAME%.sh}`.
+std::string Expander::edited(const std::string& value, std::string_view operation) {
+  spend(value.size() * value.size() / kCostOfWord);
+  const char action = operation.front();
+  const bool doubled = operation.size() > 1 && operation[1] == action;
+  operation.remove_prefix(doubled ? 2 : 1);
+  if (action == '#' || action == '%')
+    return trimmed(value, text(operation).substr(0, kCostOfWord * kCostOfWord), action == '#', doubled);
+  if (doubled && action != '/')
+    return action == ',' ? boost::to_lower_copy(value) : boost::to_upper_copy(value);
+  const std::size_t end =
+      std::min(operation.find('/', operation.starts_with('\\') ? 2 : 0), operation.size());
+  const std::string from = text(operation.substr(0, end));
+  const std::string to = text(operation.substr(std::min(end + 1, operation.size())));
+  spend(value.size() * to.size());
+  if (action != '/' || from.find_first_of("*?[#%") != std::string::npos)
+    return unknown(fmt::format("the pattern on line {}", place.line));
+  return doubled ? boost::replace_all_copy(value, from, to) : boost::replace_first_copy(value, from, to);
 }
 
 /// `operation` is what follows the name and its colon, such as `-1` in `${TP:-1}`.
@@ -239,18 +251,6 @@ std::string Expander::arithmetic(std::string_view written) {
   if (number) return std::to_string(*number);
   const std::string cause = unknown_in(formula);
   return unknown(cause.empty() ? fmt::format("the arithmetic on line {}", place.line) : cause);
-}
-
-/// Known only for the commands with which a script finds its own folder.
-std::string Expander::output_of(std::string_view commands) {
-  std::vector<Words> all(1);
-  if (may_find_folder(commands)) {
-    for (const Token& token : tokenize(commands, place)) {
-      if (token.is_operator) all.emplace_back();
-      if (!token.is_operator && !token.text.empty()) all.back().push_back(text(token.text));
-    }
-  }
-  return path_printed_by(all).value_or(unknown(fmt::format("a command's output on line {}", place.line)));
 }
 
 }  // namespace rehearse::shell

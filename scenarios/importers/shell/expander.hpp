@@ -1,32 +1,16 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "scenarios/importers/shell/unknown.hpp"
 #include "sim/values/errors.hpp"
 
 namespace rehearse::shell {
-
-using Words = std::vector<std::string>;
-
-/// Stands in a word for what only running the script would tell. It is an error only if that word matters.
-/// Messages show the cause, so it may name variables and lines, but never quotes the script.
-std::string unknown(std::string cause);
-
-/// The cause of a word's first unknown part, such as `$TP`; empty if all of it is known.
-std::string unknown_in(std::string_view word);
-
-/// The word up to its first unknown part.
-std::string known_start(std::string_view word);
-
-/// The word after its last unknown part.
-std::string known_end(std::string_view word);
-
-/// Puts an `unknown` at the end of each word, and keeps the blanks as they are.
-std::string doubted(const std::string& value, const std::string& doubt);
 
 /// Holds a script's variables, and turns words as written into the words that a program would get.
 class Expander {
@@ -39,8 +23,14 @@ class Expander {
   /// Does not split, as on the right of an assignment.
   std::string text(std::string_view written);
 
+  /// The body of a here-document, in which quotes are plain letters.
+  std::string document(std::string_view written);
+
   /// For conditions: takes a variable that the script does not set as empty, and adds it to `assumed_empty`.
   std::string tested_text(std::string_view written);
+
+  /// The value of `$((...))`.
+  std::string arithmetic(std::string_view written);
 
   /// After a file or a command's output that cannot be read: it may have set any variable, so the plain
   /// values so far and the defaults to come are unknown.
@@ -53,6 +43,7 @@ class Expander {
   std::map<std::string, Words> variables;  ///< A plain variable is an array of one.
   std::set<std::string> assumed_empty;
   std::set<std::string> looked_up;
+  std::function<std::string(const std::string& commands)> output_of;  ///< For `$(...)`.
 
  private:
   struct Output;
@@ -60,10 +51,9 @@ class Expander {
   void expand(std::string_view written, bool quoted, Output& output);
   std::size_t substitute(std::string_view written, bool quoted, Output& output);
   void parameter(std::string_view inside, bool quoted, Output& output);
+  std::string edited(const std::string& value, std::string_view operation);
   Words look_up(const std::string& name, std::string_view index);
-  std::string arithmetic(std::string_view written);
   std::string doubted_default(const std::string& name, std::string_view operation);
-  std::string output_of(std::string_view commands);
   [[nodiscard]] std::string doubt_on(const std::string& name) const;
 
   std::string unread_;

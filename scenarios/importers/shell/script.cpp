@@ -1,365 +1,382 @@
 #include "scenarios/importers/shell/script.hpp"
 
-#include <fmt/format.h>
+#include <boost/algorithm/string/trim.hpp>
 
 #include <algorithm>
 #include <utility>
 
-#include "scenarios/files/text_file.hpp"
-#include "scenarios/importers/shell/commands.hpp"
-#include "scenarios/importers/shell/sourced_files.hpp"
+#include "scenarios/importers/shell/arithmetic.hpp"
+#include "scenarios/importers/shell/interpreter.hpp"
+#include "scenarios/importers/shell/launchers.hpp"
+#include "scenarios/importers/shell/printing.hpp"
 
 namespace rehearse::shell {
 namespace {
 
-using Tokens = std::span<const Token>;
+/// Files and commands that only set up the shell, Python or modules.
+constexpr std::string_view kEnvironmentFiles =
+    "*/activate */conda.sh */mamba.sh */.bashrc */.bash_profile */.profile */.zshrc */etc/profile "
+    "*/etc/bashrc "
+    "*/profile.d/* */init/bash */setup-env.sh */setvars.sh */[Aa]scend/*";
+constexpr std::string_view kEnvironmentCommands =
+    "*conda* *mamba* *pyenv* *direnv* *spack* *module* *lmod* *brew* *pixi* ssh-agent* dircolors*";
+constexpr std::string_view kShells = "bash */bash sh */sh zsh sbatch qsub";
 
-/// Whether a piece of the script is reached, and the line of the condition that leaves this open.
-struct Reach {
-  Truth truth = Truth::yes;
-  int line = 0;
-
-  [[nodiscard]] Reach when(Truth condition, int condition_line) const {
-    return {std::min(truth, condition), condition == Truth::maybe ? condition_line : line};
-  }
-  [[nodiscard]] std::string doubt() const {
-    return truth == Truth::maybe ? unknown(fmt::format("the condition or loop on line {}", line)) : "";
-  }
-};
-
-bool eat(Tokens& rest, std::string_view text) {
-  const bool found = !rest.empty() && rest.front().text == text;
-  if (found) rest = rest.subspan(1);
-  return found;
+/// What messages call a file. Any other name might be a secret.
+std::string label_of_file(const std::string& path) {
+  const std::string name = name_of_file(path);
+  return name == last_name_in(path) && matches_any(name, "*.sh *.bash *.env *.cfg *.conf *rc")
+             ? name
+             : "a sourced file";
 }
-
-/// Takes the words up to the next operator. Inside `[[ ]]` operators are words.
-Tokens take_words(Tokens& rest) {
-  std::size_t count = 0;
-  for (bool bracketed = false; count < rest.size() && (bracketed || !rest[count].is_operator); ++count) {
-    if (rest[count].text == "[[" || rest[count].text == "]]") bracketed = rest[count].text == "[[";
-  }
-  return std::exchange(rest, rest.subspan(count)).first(count);
-}
-
-/// Takes `(( ... ))`, and gives what is inside.
-std::string take_arithmetic(Tokens& rest) {
-  std::string inside;
-  for (int open = 0; !rest.empty() && (open > 0 || inside.empty()); rest = rest.subspan(1)) {
-    open += (rest[0].is("(") ? 1 : 0) - (rest[0].is(")") ? 1 : 0);
-    inside += rest[0].text;
-  }
-  return inside.substr(2, inside.size() - 4);
-}
-
-bool closes_block(const Token& token) {
-  static const std::set<std::string> closers{"then", "elif", "else", "fi", "do",
-                                             "done", "esac", ";;",   "}",  ")"};
-  return closers.contains(token.text);
-}
-
-/// All are on the `line` that names the file, since messages point into the main script.
-std::vector<Token> tokens_in(const std::filesystem::path& file, int line, Expander& expander) {
-  std::vector<Token> tokens;
-  std::string text;
-  try {
-    text = as_typed(read_text(file, kMegabyte));
-    tokens = tokenize(text, {});
-  } catch (const InputError&) {
-    throw InputError(
-        {expander.place.file, line},
-        fmt::format("{} cannot be read as a shell script; close its quotes and brackets, or remove "
-                    "this line",
-                    label_of_file(file.filename())));
-  }
-  expander.spend(text.size());
-  for (Token& token : tokens) token.line = line;
-  return tokens;
-}
-
-class Reader {
- public:
-  Reader(const std::string& file, const std::map<std::string, Words>& environment) : expander_(file) {
-    expander_.variables = environment;
-    expander_.variables.insert(
-        {{"@", {}}, {"#", {"0"}}, {"0", {"./script"}}, {"BASH_SOURCE", {"./script"}}, {"PWD", {"."}}});
-    open_files_ = {std::filesystem::absolute(file).lexically_normal()};
-  }
-
-  Script read(const std::string& text) {
-    run_text(text, 1, {});
-    script_.assumed_empty = expander_.assumed_empty;
-    script_.looked_up = expander_.looked_up;
-    return std::move(script_);
-  }
-
- private:
-  void run_text(const std::string& text, int line, Reach reach) {
-    expander_.spend(text.size());
-    run_tokens(tokenize(text, {.file = expander_.place.file, .line = line}), reach);
-  }
-
-  void run_tokens(Tokens rest, Reach reach) {
-    while (!rest.empty()) {
-      run_block(rest, reach);
-      if (!rest.empty()) rest = rest.subspan(1);
-    }
-  }
-
-  /// Runs commands up to a word that closes a block, and gives the outcome of the last.
-  Truth run_block(Tokens& rest, Reach reach) {
-    constexpr int kDeepest = 50;
-    if (++depth_ > kDeepest)
-      throw InputError(expander_.place, "the script nests too deeply; import only its launch command");
-    Truth outcome = Truth::yes;
-    while (!rest.empty() && !closes_block(rest.front())) {
-      const int line = rest.front().line;
-      const bool both = eat(rest, "&&");
-      if (both || eat(rest, "||")) {
-        while (eat(rest, ";")) continue;
-        const Truth next = run_command(rest, reach.when(both ? outcome : opposite(outcome), line));
-        outcome = both ? std::min(outcome, next) : std::max(outcome, next);
-      } else if (!eat(rest, ";") && !eat(rest, "|") && !eat(rest, "&")) {
-        outcome = run_command(rest, reach);
-      }
-    }
-    --depth_;
-    return outcome;
-  }
-
-  Truth run_command(Tokens& rest, Reach reach) {
-    const bool negated = eat(rest, "!");
-    if (rest.empty()) return Truth::maybe;
-    expander_.place.line = rest.front().line;
-    expander_.spend(0);
-    if (eat(rest, "if")) {
-      run_if(rest, reach);
-    } else if (eat(rest, "case")) {
-      run_case(rest, reach);
-    } else if (eat(rest, "while") || eat(rest, "until") || rest.front().text == "for") {
-      run_loop(rest, reach);
-    } else if (eat(rest, "{")) {
-      run_block(rest, reach);
-      eat(rest, "}");
-    } else if (rest.size() > 1 && rest[0].is("(") && rest[1].is("(")) {
-      const std::string formulas = take_arithmetic(rest);
-      if (reach.truth != Truth::no && !returned_) assign_by_arithmetic(formulas, reach.doubt(), expander_);
-    } else if (eat(rest, "(")) {
-      in_subshell([&] { return run_block(rest, reach); });
-      eat(rest, ")");
-    } else if (eat(rest, "function") || (rest.size() > 2 && rest[1].is("(") && rest[2].is(")"))) {
-      define_function(rest);
-    } else {
-      const auto run = [&, command = without_prefix(take_words(rest))] { return run_simple(command, reach); };
-      const Truth outcome = !rest.empty() && (rest[0].is("|") || rest[0].is("&")) ? in_subshell(run) : run();
-      return negated ? opposite(outcome) : outcome;
-    }
-    return Truth::maybe;
-  }
-
-  template <class Run>
-  Truth in_subshell(const Run& run) {
-    expander_.spend(expander_.variables.size());
-    const std::pair outer(expander_.variables, folder_);
-    const Truth outcome = run();
-    std::tie(expander_.variables, folder_) = outer;
-    return outcome;
-  }
-
-  void run_if(Tokens& rest, Reach reach) {
-    do {
-      const int line = expander_.place.line;
-      const Truth condition = run_block(rest, reach);
-      eat(rest, "then");
-      run_block(rest, reach.when(condition, line));
-      reach = reach.when(opposite(condition), line);
-    } while (eat(rest, "elif"));
-    if (eat(rest, "else")) run_block(rest, reach);
-    eat(rest, "fi");
-  }
-
-  void run_case(Tokens& rest, Reach reach) {
-    const int line = expander_.place.line;
-    if (rest.empty()) return;
-    const std::string subject = reach.truth == Truth::no ? "" : expander_.tested_text(rest.front().text);
-    rest = rest.subspan(1);
-    eat(rest, "in");
-    for (Truth match = Truth::no; !rest.empty() && !eat(rest, "esac");) {
-      const Token& token = std::exchange(rest, rest.subspan(1)).front();
-      expander_.spend(subject.size());
-      if (!token.is_operator) match = std::max(match, matches(subject, expander_.text(token.text)));
-      if (!token.is(")")) continue;
-      run_block(rest, reach.when(match, line));
-      reach = reach.when(opposite(std::exchange(match, Truth::no)), line);
-    }
-  }
-
-  void run_loop(Tokens& rest, Reach reach) {
-    const Reach inside = reach.when(Truth::maybe, expander_.place.line);
-    if (eat(rest, "for")) {
-      const Tokens head = take_words(rest);
-      if (!head.empty() && reach.truth != Truth::no) expander_.variables[head[0].text] = {inside.doubt()};
-    }
-    const bool skipped = run_block(rest, reach) == Truth::no;
-    eat(rest, "do");
-    run_block(rest, skipped ? Reach{Truth::no} : inside);
-    eat(rest, "done");
-  }
-
-  void define_function(Tokens& rest) {
-    const Tokens start = rest;
-    while (!rest.empty() && !eat(rest, "{")) rest = rest.subspan(1);
-    const Tokens body = rest;
-    run_block(rest, {Truth::no});
-    if (!start.empty()) functions_[start.front().text].assign(body.begin(), rest.begin());
-    eat(rest, "}");
-  }
-
-  Truth run_simple(Tokens command, Reach reach) {
-    expander_.spend(command.size());
-    if (reach.truth == Truth::no || returned_) return Truth::maybe;
-    if (command.empty()) return Truth::yes;
-    const std::string& name = command.front().text;
-    if (name == "[" || name == "[[" || name == "test") return run_test(command, expander_);
-    const bool prints = name == "echo" || name == "printf";
-    if (!nested_ && !prints) note_flag_lines(command, script_.flag_lines);
-    note_exports(command, script_.exports);
-    if (const std::optional<std::string> commands = evaluated_commands(command))
-      return evaluate(*commands, reach);
-    const Tokens assignments = leading_assignments(command);
-    command = assignments.size() < command.size() ? command.subspan(assignments.size()) : command;
-    if (assign_variables(command, reach.doubt(), expander_) || prints) return Truth::yes;
-    const Words words = expand_words(command, expander_);
-    if (words.empty()) return Truth::yes;
-    const auto run = [&] {
-      assign_variables(assignments, reach.doubt(), expander_);
-      return run_words(words, command.size() > 1 ? command[1].text : "", reach);
-    };
-    const bool keeps_variables = assignments.empty() || words[0] == "source" || words[0] == ".";
-    return keeps_variables ? run() : in_subshell(run);
-  }
-
-  /// `written` is the first argument before expansion.
-  Truth run_words(const Words& words, const std::string& written, Reach reach) {
-    const std::string& name = words[0];
-    const std::string argument = words.size() > 1 ? words[1] : "";
-    if (name == "source" || name == ".") return source(argument, written, reach);
-    if (name == "pushd") earlier_folders_.push_back(folder_);
-    if (name == "cd" || name == "pushd")
-      folder_ = doubted(path_from(folder_, argument, written), reach.doubt());
-    if (name == "popd" && !earlier_folders_.empty()) {
-      folder_ = earlier_folders_.back();
-      earlier_folders_.pop_back();
-    }
-    returned_ = may_return_ && name == "return" && reach.truth == Truth::yes;
-    start(words, reach);
-    if (name == "true" || name == "false") return truth(name == "true");
-    return name == "cd" || name == "mkdir" ? Truth::yes : Truth::maybe;
-  }
-
-  /// Takes the output of these commands for assignments.
-  Truth evaluate(const std::string& commands, Reach reach) {
-    if (prints_environment(commands)) return Truth::yes;
-    if (const std::optional<std::string> file = file_printed_by(commands, expander_.place))
-      return source(expander_.text(*file), *file, reach);
-    expander_.doubt_defaults(fmt::format("a command's output on line {}", expander_.place.line));
-    return Truth::maybe;
-  }
-
-  void start(const Words& words, Reach reach) {
-    const auto inner =
-        std::ranges::adjacent_find(words, [](const std::string& word, const std::string& next) {
-          return (word.ends_with("bash") || word == "sh") && next.starts_with('-') && next.ends_with('c');
-        });
-    if (functions_.contains(words[0])) {
-      call(words, reach);
-    } else if (words[0] == "eval") {
-      run_nested({}, fmt::format("{}", fmt::join(words.begin() + 1, words.end(), " ")), reach);
-    } else if (words.end() - inner > 2) {
-      run_nested({words.begin(), inner}, inner[2], reach);
-    } else {
-      record(words);
-    }
-  }
-
-  Truth source(const std::string& argument, const std::string& written, Reach reach) {
-    const std::string path = path_from(folder_, argument, written);
-    const auto is_open = [this](const auto& file) { return std::ranges::count(open_files_, file) > 0; };
-    std::optional<std::filesystem::path> file = file_beside(expander_.place.file, path);
-    if (file ? is_open(*file) : sets_up_environment(path)) return Truth::yes;
-    if (!file) {
-      file = namesake_beside(expander_.place.file, path);
-      if (file && is_open(*file)) file.reset();
-      script_.missing_files.push_back({label_of_file(written), expander_.place.line, file.has_value()});
-    }
-    if (file) run_file(*file, reach);
-    if (!file) expander_.doubt_defaults(label_of_file(written) + " (not beside the script)");
-    return file ? Truth::yes : Truth::maybe;
-  }
-
-  void run_file(const std::filesystem::path& file, Reach reach) {
-    const Words own_name{"./" + file.lexically_relative(open_files_.front().parent_path()).string()};
-    const Words outer_name = std::exchange(expander_.variables["BASH_SOURCE"], own_name);
-    const bool was_nested = std::exchange(nested_, true);
-    const bool could_return = std::exchange(may_return_, true);
-    open_files_.push_back(file);
-    run_tokens(tokens_in(file, expander_.place.line, expander_), reach);
-    open_files_.pop_back();
-    returned_ = false;
-    may_return_ = could_return;
-    nested_ = was_nested;
-    expander_.variables["BASH_SOURCE"] = outer_name;
-  }
-
-  void call(const Words& words, Reach reach) {
-    std::map<std::string, Words>& variables = expander_.variables;
-    variables["@"].assign(words.begin() + 1, words.end());
-    for (std::size_t at = 1; at < words.size(); ++at) variables[std::to_string(at)] = {words[at]};
-    const std::vector<Token> body = functions_.at(words[0]);
-    for (const Token& token : body) expander_.spend(token.text.size() + token.items.size());
-    Tokens rest = body;
-    const bool could_return = std::exchange(may_return_, false);
-    run_block(rest, reach);
-    may_return_ = could_return;
-    variables["@"].clear();
-    for (std::size_t at = 1; at < words.size(); ++at) variables.erase(std::to_string(at));
-  }
-
-  void run_nested(Words launcher, const std::string& text, Reach reach) {
-    std::swap(launcher_, launcher);
-    const bool was_nested = std::exchange(nested_, true);
-    run_text(text, expander_.place.line, reach);
-    nested_ = was_nested;
-    std::swap(launcher_, launcher);
-  }
-
-  // A line that starts with a flag has lost the backslash before it.
-  void record(const Words& words) {
-    for (const std::string& word : launcher_) expander_.spend(word.size());
-    if (script_.commands.empty() || !words[0].starts_with("--"))
-      script_.commands.push_back({launcher_, expander_.place.line});
-    Words& all = script_.commands.back().words;
-    all.insert(all.end(), words.begin(), words.end());
-  }
-
-  Expander expander_;
-  Script script_;
-  std::map<std::string, std::vector<Token>> functions_;
-  Words launcher_;  ///< What stands before `bash -c`, such as srun and its flags.
-  std::vector<std::filesystem::path> open_files_;  ///< The script, and those that are being sourced.
-  std::string folder_ = ".";                       ///< Where `cd` has led.
-  Words earlier_folders_;                          ///< For `popd`.
-  bool nested_ = false;
-  bool may_return_ = false;  ///< `return` would end a sourced file,
-  bool returned_ = false;    ///< and has done so.
-  int depth_ = 0;
-};
 
 }  // namespace
 
-Script read_script(const std::string& text, const std::string& file,
-                   const std::map<std::string, Words>& environment) {
-  return Reader(file, environment).read(text);
+Interpreter::Interpreter(const Place& start, const Invocation& invocation, JobFiles& files,
+                         SourceSettings& source)
+    : expander_(start.file), files_(files), source_(source), open_files_{files.own_name(start.file)} {
+  expander_.place = start;
+  expander_.output_of = [this](const std::string& commands) { return output_of(commands, {}); };
+  expander_.variables = {{"0", open_files_}, {"BASH_SOURCE", open_files_}, {"PWD", {state_.folder}}};
+  set_arguments(invocation.arguments);
+  for (const auto& [name, value] : invocation.environment) {
+    expander_.variables[name] = {value};
+    state_.exports[name] = 0;
+  }
+}
+
+std::vector<ShellCommand> Interpreter::read(const std::string& text) {
+  submit(text, expander_.place);
+  run_text(text, {}, expander_.place.line);
+  for (const std::string& name : expander_.assumed_empty)
+    source_.assume(fmt::format("${} is tested but not set in the file; it is taken as empty.", name));
+  for (ShellCommand& command : commands_) {
+    for (auto& [name, setting] : command.environment)
+      setting.read = expander_.looked_up.contains(setting.value.place.key) &&
+                     !matches_any(name, "*NCCL_* *NVTE_* *CUDA_*");
+  }
+  return std::move(commands_);
+}
+
+/// The launcher's flags win over a script's directives.
+void Interpreter::submit(const std::string& text, const Place& start) {
+  read_directives(text, start, source_);
+  read_launcher(separated(state_.launcher), expander_.place, source_);
+  for (const auto& [name, value] : variables_of_queue(source_)) expander_.variables.try_emplace(name, value);
+  const std::string nodes = file_of_nodes(source_);
+  if (nodes.empty()) return;
+  expander_.variables["PBS_NODEFILE"] = {"/pbs-nodes"};
+  files_.written["pbs-nodes"] = {start.file, nodes};
+}
+
+Truth Interpreter::run_redirected(Tokens command, Reach reach) {
+  expander_.spend(command.size());
+  if (skips(reach)) return Truth::maybe;
+  std::vector<Token> words;
+  std::optional<std::pair<std::string, bool>> target;  // With whether it is appended to.
+  for (const Token& token : command) {
+    if (token.arrow.empty()) words.push_back(token);
+    if (matches_any(token.arrow, "> >> 1> &> &>>"))
+      target = {name_of_file(expander_.text(token.text)), token.arrow.ends_with(">>")};
+    if (token.arrow == "<")
+      input_ = files_.open(path_from(state_.folder, expander_.text(token.text)))
+                   .value_or(JobFile{"", unknown_output()})
+                   .text;
+    if (token.arrow == "<<<") input_ = expander_.text(token.text) + "\n";
+    if (token.arrow != "<<" && token.arrow != "<<'") continue;
+    if (!nested_) note_lines({&token, 1}, lines_);
+    input_ = token.arrow == "<<" ? expander_.document(token.text) : token.text;
+    line_of_input_ = token.line;
+  }
+  const std::size_t start = output_.size();
+  const Truth outcome = run_simple(words, reach);
+  if (target) {
+    JobFile& file = files_.written[target->first];
+    file = {target->first, (target->second ? file.text : "") + output_.substr(start)};
+    output_.resize(start);
+  }
+  input_.reset();
+  line_of_input_ = 0;
+  return outcome;
+}
+
+Truth Interpreter::run_simple(Tokens command, Reach reach) {
+  if (command.empty()) return Truth::yes;
+  const std::string& name = command.front().text;
+  if (name == "[" || name == "[[" || name == "test") return run_test(command, expander_, files_);
+  if (!nested_ && name != "echo" && name != "printf") note_lines(command, lines_);
+  if (const std::optional<std::string> commands = evaluated_commands(command)) {
+    const std::string printed =
+        matches_any(*commands, kEnvironmentCommands) ? "" : output_of(*commands, reach);
+    if (printed.find(unknown_output()) != std::string::npos)
+      expander_.doubt_defaults(unknown_in(unknown_output()));
+    run_text((name == "export" ? "export " : "") + printed, reach);
+    return Truth::yes;
+  }
+  if (name == "env") command = command.subspan(1);
+  const Tokens assignments = leading_assignments(command);
+  const Tokens program = assignments.size() < command.size() ? command.subspan(assignments.size()) : command;
+  if (name == "export") note_exports(program, state_.exports);
+  if (assign_variables(program, reach.doubt(), expander_)) return Truth::yes;
+  const Words words = expand_words(program, expander_);
+  if (words.empty()) return Truth::yes;
+  const auto run = [&] {
+    note_exports(command, state_.exports);
+    assign_variables(assignments, reach.doubt(), expander_);
+    return run_words(words, reach);
+  };
+  const bool keeps_variables = assignments.empty() || matches_any(words[0], "source . read");
+  if (words[0] == "read" && !assignments.empty()) {  // Its `IFS=` holds only for it.
+    const Words separators = expander_.variables["IFS"];
+    const Truth outcome = run();
+    expander_.variables["IFS"] = separators.empty() ? Words{" "} : separators;
+    return outcome;
+  }
+  return keeps_variables ? run() : in_subshell(run);
+}
+
+Truth Interpreter::run_words(Words words, Reach reach) {
+  if (const std::optional<Truth> outcome = run_builtin(words, reach)) return *outcome;
+  if (const std::optional<Truth> outcome = fill_variables(words, reach)) return *outcome;
+  if (functions_.contains(words[0])) {
+    const std::vector<Token> body = functions_.at(words[0]);
+    for (const Token& token : body) expander_.spend(token.text.size() + token.items.size());
+    const Words outer = set_arguments({words.begin() + 1, words.end()});
+    Tokens rest = body;
+    run_block(rest, reach);
+    set_arguments(outer);
+    jump_.clear();
+    return Truth::maybe;
+  }
+  if (words.size() > 1 && matches_any(words[0], "cat grep wc sort uniq")) {
+    if (const std::optional<JobFile> file = files_.open(path_from(state_.folder, words.back()))) {
+      input_ = file->text;
+      words.pop_back();
+    }
+  }
+  if (const std::optional<std::string> printed =
+          printed_by(words, state_.folder, input_.value_or(unknown_output()))) {
+    expander_.spend(printed->size());
+    output_ += doubted(*printed, reach.doubt());
+    return Truth::yes;
+  }
+  if (!run_inner_script(words, reach)) record(words);
+  output_ += unknown_output();
+  return Truth::maybe;
+}
+
+std::optional<Truth> Interpreter::run_builtin(const Words& words, Reach reach) {
+  const std::string& name = words[0];
+  const std::string argument = words.size() > 1 ? words[words.size() > 2 && words[1] == "--" ? 2 : 1] : "";
+  if (name == "source" || name == ".") return source(argument, reach);
+  if (name == "eval") {
+    run_text(fmt::format("{}", fmt::join(words.begin() + 1, words.end(), " ")), reach);
+  } else if (name == "cd" || name == "pushd") {
+    if (name == "pushd") state_.earlier_folders.push_back(state_.folder);
+    state_.folder = doubted(path_from(state_.folder, argument), reach.doubt());
+    expander_.variables["PWD"] = {state_.folder};
+  } else if (name == "popd" && !state_.earlier_folders.empty()) {
+    state_.folder = state_.earlier_folders.back();
+    state_.earlier_folders.pop_back();
+  } else if (name == "shift") {
+    const Words& all = expander_.variables["@"];
+    set_arguments(
+        {all.begin() + std::clamp<std::int64_t>(whole_number(argument).value_or(1), 0, std::ssize(all)),
+         all.end()});
+  } else if (name == "set" && words.size() > 1 && words[1] == "--") {
+    set_arguments({words.begin() + 2, words.end()});
+  } else if (matches_any(name, "break continue return")) {
+    if (reach.truth == Truth::yes) jump_ = name;
+    may_jump_ = true;
+  } else if (!matches_any(name, "true false : mkdir set exit")) {
+    return std::nullopt;
+  }
+  return truth(name != "false");
+}
+
+/// `read`, `printf -v` and their like.
+std::optional<Truth> Interpreter::fill_variables(const Words& words, Reach reach) {
+  const std::string& name = words[0];
+  const std::string open = unknown(fmt::format("`{}` on line {}", name, expander_.place.line));
+  if (name == "getopts" && words.size() > 2) return next_option(words[1], words[2]);
+  if (name == "printf" && words.size() > 3 && words[1] == "-v") {
+    Words command(words.begin() + 2, words.end());
+    command[0] = name;
+    expander_.variables[words[2]] = {doubted(printed_by(command, "", "").value_or(open), reach.doubt())};
+    return Truth::yes;
+  }
+  if (!matches_any(name, "read mapfile readarray")) return std::nullopt;
+  Words names(words.begin() + 1, words.end());
+  std::erase_if(names,
+                [](const std::string& word) { return word.empty() || name_length(word) != word.size(); });
+  const bool known = name == "read" && input_ && !names.empty();
+  const bool whole = std::ranges::count(words, "-d") > 0;
+  std::string line = known ? input_->substr(0, whole ? std::string::npos : input_->find('\n')) : open;
+  for (const char separator : fmt::format("{}", fmt::join(expander_.variables["IFS"], "")))
+    std::ranges::replace(line, separator, ' ');
+  const Words fields = blank_separated(doubted(line, reach.doubt()));
+  for (std::size_t at = 0; at < names.size(); ++at) {
+    const auto first = fields.begin() + static_cast<std::ptrdiff_t>(std::min(at, fields.size()));
+    const Words own(first, at + 1 < names.size() && first != fields.end() ? first + 1 : fields.end());
+    const bool is_array =
+        std::ranges::any_of(words, [](const std::string& word) { return matches_any(word, "-*a"); });
+    expander_.variables[names[at]] = !unknown_in(line).empty() && !whole ? Words{open}
+                                     : is_array                          ? own
+                                                : Words{fmt::format("{}", fmt::join(own, " "))};
+  }
+  return Truth::maybe;
+}
+
+/// `getopts`, for options that are words of their own.
+Truth Interpreter::next_option(const std::string& letters, const std::string& name) {
+  std::map<std::string, Words>& variables = expander_.variables;
+  const Words arguments = variables["@"];
+  const auto at = static_cast<std::size_t>(whole_number(expander_.text("${OPTIND:-1}")).value_or(1) - 1);
+  if (at >= arguments.size() || !matches_any(arguments[at], "-[!-]*")) return Truth::no;
+  const bool has_value = letters.find(arguments[at].substr(1, 1) + ":") != std::string::npos;
+  const bool apart = has_value && arguments[at].size() == 2 && at + 1 < arguments.size();
+  variables[name] = {arguments[at].substr(1, 1)};
+  variables["OPTARG"] = {apart ? arguments[at + 1] : arguments[at].substr(2)};
+  variables["OPTIND"] = {std::to_string(at + (apart ? 3 : 2))};
+  return Truth::yes;
+}
+
+/// What a shell or a batch system is given after `-c`, as a file, or as its input. False if there is none.
+bool Interpreter::run_inner_script(const Words& words, Reach reach) {
+  const auto is_shell = [](const std::string& word) { return matches_any(word, kShells); };
+  const auto shell = std::ranges::find_if(words, is_shell);
+  const auto option =
+      std::adjacent_find(shell, words.end(), [&](const std::string& word, const std::string& next) {
+        return (is_shell(word) || matches_any(word, "-[elux]")) && matches_any(next, "-c -[a-z]*c");
+      });
+  const bool starts_files = shell != words.end() || matches_any(words[0], "srun mpirun nohup exec");
+  const auto last = starts_files ? words.end() : words.begin() + 1;
+  const auto path = std::find_if(words.begin(), last, [](const std::string& word) {
+    return matches_any(word, "*.sh *.slurm *.sbatch *.sub *.pbs *.bash");
+  });
+  const bool inlined = words.end() - option > 2;
+  const std::optional<JobFile> file =
+      inlined || path == last ? std::nullopt : files_.open(path_from(state_.folder, *path));
+  const bool piped = !inlined && path == last && input_ && (shell != words.end() || words[0] == "ssh");
+  if (!inlined && !file && !piped) return false;
+  in_subshell([&] {
+    state_.launcher.insert(state_.launcher.end(), words.begin(),
+                           inlined ? option
+                           : file  ? path
+                                   : words.end());
+    if (inlined) {
+      run_text(option[2], reach);
+    } else if (file) {
+      std::erase_if(expander_.variables, [&](const auto& variable) {
+        return !state_.exports.contains(variable.first) && !variable.first.starts_with("SLURM_") &&
+               variable.first != "PWD";
+      });
+      set_arguments({path + 1, words.end()});
+      expander_.variables["0"] = {files_.own_name(file->name)};
+      submit(file->text, {file->name, 1});
+      run_file(*file, reach);
+    } else {
+      const std::string text = *std::exchange(input_, std::nullopt);
+      const int line = line_of_input_ > 0 ? line_of_input_ : expander_.place.line;
+      submit(text, {expander_.place.file, line});
+      run_text(text, reach, line);
+    }
+    return Truth::maybe;
+  });
+  return true;
+}
+
+Truth Interpreter::source(const std::string& path, Reach reach) {
+  const std::optional<JobFile> file = files_.open(path_from(state_.folder, path));
+  if ((!file || file->stands_in) && matches_any("/" + path, kEnvironmentFiles)) return Truth::yes;
+  if (!file || (file->stands_in && std::ranges::count(open_files_, files_.own_name(file->name)) > 0)) {
+    source_.leave_out_part(label_of_file(path), expander_.place,
+                           "it is not beside the script, so it is not read");
+    expander_.doubt_defaults(label_of_file(path) + " (not beside the script)");
+    return Truth::maybe;
+  }
+  if (file->stands_in)
+    source_.assume(fmt::format("Line {} is taken to mean the file of that name beside the script.",
+                               expander_.place.line));
+  run_file(*file, reach);
+  return Truth::yes;
+}
+
+void Interpreter::run_file(const JobFile& file, Reach reach) {
+  const std::string name = files_.own_name(file.name);
+  if (std::ranges::count(open_files_, name) > 0) return;
+  try {
+    tokenize(file.text, {});
+  } catch (const InputError&) {
+    throw InputError(
+        expander_.place,
+        fmt::format("{} cannot be read as a shell script; close its quotes and brackets, or remove this line",
+                    label_of_file(file.name)));
+  }
+  const Words outer_name = std::exchange(expander_.variables["BASH_SOURCE"], {name});
+  open_files_.push_back(name);
+  run_text(file.text, reach);
+  open_files_.pop_back();
+  jump_.clear();
+  expander_.variables["BASH_SOURCE"] = outer_name;
+}
+
+/// Returns those that it replaces.
+Words Interpreter::set_arguments(Words arguments) {
+  std::map<std::string, Words>& variables = expander_.variables;
+  for (std::size_t at = 1; at <= variables["@"].size(); ++at) variables.erase(std::to_string(at));
+  for (std::size_t at = 0; at < arguments.size(); ++at) variables[std::to_string(at + 1)] = {arguments[at]};
+  expander_.spend(arguments.size() * sizeof(Words));
+  variables["#"] = {std::to_string(arguments.size())};
+  return std::exchange(variables["@"], std::move(arguments));
+}
+
+std::string Interpreter::output_of(const std::string& commands, Reach reach) {
+  const std::pair outer(std::exchange(output_, ""), std::exchange(input_, std::nullopt));
+  in_subshell([&] {
+    run_text(commands, reach);
+    return Truth::maybe;
+  });
+  std::string printed = boost::trim_right_copy_if(output_, [](char letter) { return letter == '\n'; });
+  std::tie(output_, input_) = outer;
+  return printed;
+}
+
+std::string Interpreter::unknown_output() const {
+  return unknown(fmt::format("a command's output on line {}", expander_.place.line));
+}
+
+// A line that starts with a flag or an override has lost the backslash before it.
+void Interpreter::record(const Words& words) {
+  const bool overrides = matches_any(words[0], "[a-z+]*.*=*") && words[0].find('.') < words[0].find('=');
+  if (commands_.empty() || (!words[0].starts_with("--") && !overrides)) {
+    ShellCommand& command = commands_.emplace_back(ShellCommand{state_.launcher, expander_.place});
+    for (const auto& [name, line] : state_.exports) {
+      const auto value = expander_.variables.find(name);
+      if (value == expander_.variables.end() || value->second.empty()) continue;
+      expander_.spend(value->second[0].size());
+      command.environment["environ." + name] =
+          setting_of(value->second[0], {expander_.place.file, line, name});
+    }
+    for (const std::string& word : state_.launcher) expander_.spend(word.size());
+  } else if (overrides && expander_.place.line != commands_.back().place.line &&
+             !std::exchange(joined_, true)) {
+    source_.assume(
+        fmt::format("Line {} starts with an override, and is read as part of the command before it. A shell "
+                    "needs a backslash for that.",
+                    expander_.place.line));
+  }
+  ShellCommand& command = commands_.back();
+  command.words.insert(command.words.end(), words.begin(), words.end());
+  for (const std::string& word : words) {
+    const std::string name = word.substr(0, word.find_first_of("= "));
+    if (lines_.contains(name)) command.lines[name] = lines_.at(name);
+  }
+}
+
+std::vector<ShellCommand> read_script(const std::string& text, const Place& start,
+                                      const Invocation& invocation, JobFiles& files, SourceSettings& source) {
+  return Interpreter(start, invocation, files, source).read(text);
 }
 
 }  // namespace rehearse::shell

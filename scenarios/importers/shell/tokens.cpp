@@ -1,5 +1,7 @@
 #include "scenarios/importers/shell/tokens.hpp"
 
+#include <boost/algorithm/string/trim.hpp>
+
 #include <algorithm>
 #include <utility>
 
@@ -29,11 +31,10 @@ class Lexer {
   std::vector<Token> tokens(bool in_array) {
     std::vector<Token> all;
     for (skip_blanks(); at_ < text_.size(); skip_blanks()) {
-      if (text_[at_] == '<' || text_[at_] == '>' || rest().starts_with("&>")) {
-        skip_redirection();
-        continue;
-      }
-      Token token = ends_word() ? symbol() : word(in_array);
+      const bool redirects = text_[at_] == '<' || text_[at_] == '>' || rest().starts_with("&>") ||
+                             rest().starts_with("2>") || rest().starts_with("1>");
+      Token token = redirects ? redirection(all.size()) : ends_word() ? symbol() : word(in_array);
+      if (token.is(";") && text_[at_ - 1] == '\n' && !in_array) take_documents(all);
       if (in_array && token.is(")")) return all;
       if (!in_array || !token.is_operator) all.push_back(std::move(token));
     }
@@ -74,29 +75,44 @@ class Lexer {
     }
   }
 
-  void skip_redirection() {
-    const std::string_view arrow = take_until(text_.find_first_not_of("<>&-", at_));
+  Token redirection(std::size_t index) {
+    const std::string arrow(take_until(text_.find_first_not_of("<>&-", at_ + 1)));
     skip_blanks();
-    std::string target = word(true).text;
-    std::erase_if(target, [](char letter) { return letter == '"' || letter == '\'' || letter == '\\'; });
-    if (arrow == "<<" || arrow == "<<-") document_end_ = std::move(target);
+    Token token = word(true);
+    token.arrow = arrow == "<<-" ? "<<" : arrow;
+    if (token.arrow == "<<") awaiting_documents_.push_back(index);
+    return token;
   }
 
-  void skip_document() {
-    while (!document_end_.empty() && at_ < text_.size()) {
-      take_until(text_.find_first_not_of(" \t", at_));
-      if (take_until(text_.find('\n', at_)) == document_end_) document_end_.clear();
-      take_until(at_ + 1);
+  /// The bodies follow the line that has their arrows.
+  void take_documents(std::vector<Token>& all) {
+    for (const std::size_t index : std::exchange(awaiting_documents_, {})) {
+      if (index >= all.size()) continue;
+      Token& token = all[index];
+      std::string end = std::exchange(token.text, "");
+      if (std::erase_if(end, [](char letter) { return letter == '"' || letter == '\'' || letter == '\\'; }) >
+          0)
+        token.arrow += '\'';
+      for (token.line = place_.line; at_ < text_.size();) {
+        const std::string line(take_until(std::min(text_.find('\n', at_), text_.size()) + 1));
+        if (boost::trim_copy(line) == end) break;
+        token.text += line;
+      }
     }
   }
 
   Token symbol() {
+    Token token{.line = place_.line};
+    if (const std::size_t end =
+            rest().starts_with("((") ? end_of_group(text_, at_ + 1, ')', 0) : std::string::npos;
+        end != std::string::npos && text_[end - 2] == ')') {
+      token.text = take_until(end);
+      return token;
+    }
     const bool doubled = rest().starts_with("&&") || rest().starts_with("||") || rest().starts_with(";;");
-    Token token{.line = place_.line, .is_operator = true};
     token.text = take_until(at_ + (doubled ? 2 : 1));
-    if (token.text != "\n") return token;
-    token.text = ";";
-    skip_document();
+    token.is_operator = true;
+    if (token.text == "\n") token.text = ";";
     return token;
   }
 
@@ -108,7 +124,6 @@ class Lexer {
         throw InputError(place_, "a quote or bracket is never closed, or is nested too deeply; close it");
       token.text += take_until(end);
     }
-    if (token.text == "2" && rest().starts_with('>')) token.text.clear();  // The stream in `2>&1`.
     token.is_array = !in_array && token.text.ends_with('=') && rest().starts_with('(');
     if (token.is_array) {
       take_until(at_ + 1);
@@ -120,7 +135,7 @@ class Lexer {
   std::string_view text_;
   Place place_;
   std::size_t at_ = 0;
-  std::string document_end_;
+  std::vector<std::size_t> awaiting_documents_;
 };
 
 }  // namespace

@@ -16,11 +16,13 @@ struct Token {
   bool is_operator = false;
   bool is_array = false;  ///< `NAME=(...)`, whose words are `items`.
   std::vector<Token> items;
+  std::string arrow;  ///< Of a redirection, whose file, or the body of whose here-document, is `text`.
 
   [[nodiscard]] bool is(std::string_view symbol) const { return is_operator && text == symbol; }
 };
 
-/// Leaves out comments, redirections and here-documents.
+/// Leaves out comments. A here-document that is not to be expanded has the arrow `<<'`, and `((...))` is one
+/// word.
 std::vector<Token> tokenize(std::string_view text, const Place& start);
 
 /// Where the escape, quotation or substitution that starts at `at` ends; `at + 1` for any other letter, and
