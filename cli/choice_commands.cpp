@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <iostream>
 
 #include "analysis/compare.hpp"
@@ -12,6 +13,7 @@
 #include "cli/terminal.hpp"
 #include "scenarios/document.hpp"
 #include "sim/values/codecs.hpp"
+#include "sim/values/quantity_text.hpp"
 
 // The commands that choose between layouts and between policies.
 namespace rehearse {
@@ -52,9 +54,11 @@ std::vector<std::string> searchable_keys(const Import& job, const std::vector<st
   return keys;
 }
 
-std::vector<std::string> edits_for(const Import& job, const SearchRequest& request, const Change& winner) {
-  std::vector<std::string> lines;
-  for (const Edit& edit : job.edits_for(with_settings(request.document, winner.settings))) {
+void add_edits(const Import& job, const SearchRequest& request, const Change& winner, Simulator& simulator,
+               SearchReport& report) {
+  const EditedJob edited = job.edited_to(with_settings(request.document, winner.settings));
+  std::vector<std::string>& lines = report.edits.emplace();
+  for (const Edit& edit : edited.edits) {
     lines.push_back(edit.place.line == 0 ? edit.text
                                          : fmt::format("{}  # {}, line {}", edit.text,
                                                        name_of_file(edit.place.file), edit.place.line));
@@ -66,7 +70,19 @@ std::vector<std::string> edits_for(const Import& job, const SearchRequest& reque
     if (std::ranges::none_of(job.searchable, is_it))
       lines.push_back(fmt::format("# No setting of this job is known for {}.", key));
   }
-  return lines;
+  if (edited.document.find("serving") != nullptr) return;
+  Node document = edited.document;
+  if (const Node* profile = request.document.find("profiles")) document.put("profiles", *profile);
+  const Simulated check = simulator.simulate(document, {});
+  constexpr double kAlike = 0.01;
+  if (!check.result) {
+    lines.push_back("# These settings change more than the searched keys, and the job then fails: " +
+                    check.reason);
+  } else if (const double step = (*check.result)["step_s"];
+             std::abs(step / (*report.best)["step_s"] - 1) > kAlike) {
+    lines.push_back(fmt::format("# These settings change more than the searched keys, so a step takes {}.",
+                                readable(Seconds(step))));
+  }
 }
 
 std::vector<Alternative> alternatives_of(const Arguments& arguments) {
@@ -105,12 +121,13 @@ ExitCode search_command(const Arguments& arguments) {
   OutputRules rules = rules_of(arguments, {request.document});
   const std::optional<OutputFile> out = claim_results(arguments, "search", rules);
   SearchOutcome outcome;
-  SearchReport report = with_simulator(arguments, [&](Simulator& simulator) {
+  const SearchReport report = with_simulator(arguments, [&](Simulator& simulator) {
     outcome = search(request, simulator);
-    return report_on(request, outcome, simulator);
+    SearchReport found = report_on(request, outcome, simulator);
+    if (input.imported && found.best)
+      add_edits(*input.imported, request, outcome.ranked.front().change, simulator, found);
+    return found;
   });
-  if (input.imported && report.best)
-    report.edits = edits_for(*input.imported, request, outcome.ranked.front().change);
   print_answer(
       arguments, [&] { return to_json(outcome, report); }, [&] { return text_of(report, outcome); });
   if (!report.best && arguments.json) std::cerr << outcome.failure << '\n';

@@ -28,6 +28,8 @@ Input input_of(const Arguments& arguments, const std::string& path) {
     ImportRequest request = import_request(arguments, {path});
     if (!is_scenario(request.files.front().text)) input.imported = try_import(std::move(request));
   }
+  if (input.imported && !input.imported->edited_to)
+    throw InputError({.file = path}, "this describes only nodes; give a job, and this file after --with");
   input.document =
       input.imported ? input.imported->document : with_settings(load_document(path), arguments.settings);
   if (!input.imported &&

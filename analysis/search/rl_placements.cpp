@@ -19,8 +19,9 @@ class PlacementLister {
 
   [[nodiscard]] std::vector<Settings> list() const {
     const bool colocated = recipe_.colocated() && !recipe_.allocation;
-    const bool given = freedom_.written("placement") || freedom_.written("train.gpus") ||
-                       freedom_.written("rollout.gpus") || names_two_pools() || has_stages();
+    const bool given = freedom_.confined() || freedom_.written("placement") ||
+                       freedom_.written("train.gpus") || freedom_.written("rollout.gpus") ||
+                       names_two_pools() || has_stages();
     const bool either = !recipe_.allocation && (freedom_.named("placement") || !given);
     if (colocated && !either)
       freedom_.refuse_named({"train.gpus", "rollout.gpus"},

@@ -156,6 +156,7 @@ models:
   deepseek-v2-lite: {layers: 27, hidden: 2048, ffn_hidden: 10944, heads: 16, vocab: 102400, gated_mlp: true,
                      experts: 64, top_k: 6, expert_ffn_hidden: 1408, shared_experts: 2, dense_layers: 1,
                      mla: {kv_rank: 512, plain_dim: 128, rotary_dim: 64, value_dim: 128}}
+  moonlight-16b-a3b: {base: deepseek-v2-lite, ffn_hidden: 11264, vocab: 163840, router_bias: true}
   deepseek-v3.2: {base: deepseek-v3, indexer: {heads: 64, dim: 128, top_k: 2048}}
   deepseek-v4-flash:
     {layers: 43, hidden: 4096, ffn_hidden: 2048, heads: 64, kv_heads: 1, head_dim: 512, vocab: 129280, gated_mlp: true,

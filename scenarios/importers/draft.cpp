@@ -30,19 +30,18 @@ Node skeleton(const std::string& work, const Place& place) {
 
 }  // namespace
 
-Draft::Draft(const JobFiles& job_files, std::string work, SourceSettings settings,
-             std::vector<std::string> changes)
-    : files(&job_files),
+Draft::Draft(JobFiles job_files, std::string work, SourceSettings settings, std::vector<std::string> changes)
+    : files(std::move(job_files)),
       source(std::move(settings)),
       work_(std::move(work)),
       changes_(std::move(changes)),
       document_(skeleton(work_, {})) {
   given_ = document();
-  document_ = skeleton(work_, {.file = files->main});
+  document_ = skeleton(work_, {.file = files.main});
 }
 
 void Draft::put(const std::string& key, Node value) {
-  const Place place{value.place.file.empty() ? files->main : value.place.file, value.place.line};
+  const Place place{value.place.file.empty() ? files.main : value.place.file, value.place.line};
   if (key.starts_with("model")) model_.reset();
   const std::vector<std::string> steps = steps_of(key);
   Node* parent = &document_;

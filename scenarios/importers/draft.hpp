@@ -14,9 +14,8 @@ namespace rehearse {
 /// values that are derived from others.
 class Draft {
  public:
-  /// `work` is the block that says what runs: `training`, `rl` or `serving`. The files must outlive this.
-  Draft(const JobFiles& job_files, std::string work, SourceSettings settings,
-        std::vector<std::string> changes);
+  /// `work` is the block that says what runs: `training`, `rl` or `serving`.
+  Draft(JobFiles job_files, std::string work, SourceSettings settings, std::vector<std::string> changes);
 
   /// Sets a dotted key. An error about it will point at the value's place.
   void put(const std::string& key, Node value);
@@ -41,7 +40,7 @@ class Draft {
     source.assume(std::move(sentence), std::move(key));
   }
 
-  const JobFiles* files;
+  JobFiles files;
   SourceSettings source;
 
   /// Where the file does not say how many GPUs there are: how often to double the fewest whole nodes that the

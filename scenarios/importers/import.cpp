@@ -109,8 +109,8 @@ Node spelled_out(const Scenario& scenario) {
 }
 
 Import translated(RecognisedJob job, const JobFiles& files, const std::vector<std::string>& settings) {
-  const std::shared_ptr<Translation> translation =
-      sized(*job.table, Draft(files, job.table->header.find("work")->text, std::move(job.source), settings));
+  const Draft blank(files, job.table->header.find("work")->text, std::move(job.source), settings);
+  const std::shared_ptr<Translation> translation = sized(*job.table, blank);
   const Draft& draft = translation->draft;
   const Scenario scenario(draft.document(true));
   Import imported{.origin = printable(fmt::format("{}, {}", name_of_file(files.main), job.kind)),
@@ -118,8 +118,12 @@ Import translated(RecognisedJob job, const JobFiles& files, const std::vector<st
                   .unused = printable(draft.source.unused),
                   .others = draft.source.others(),
                   .searchable = translation->searchable};
-  imported.edits_for = [translation, table = job.table, scenario](const Node& changed) {
-    return translation->edits(spelled_out(scenario), spelled_out(Scenario(changed)));
+  imported.edited_to = [translation, blank, table = job.table, scenario](const Node& changed) {
+    const std::vector<Edit> edits = translation->edits(spelled_out(scenario), spelled_out(Scenario(changed)));
+    Draft edited = blank;
+    edited.doublings = translation->draft.doublings;
+    for (const Edit& edit : edits) edited.source.observe(edit.name, edit.value);
+    return EditedJob{edits, Translation(*table, edited).draft.document(true)};
   };
   const std::vector<Assumption> guesses = guesses_of(draft);
   for (const Assumption& guess : guesses) imported.assumed.push_back(guess.note);

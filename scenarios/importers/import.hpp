@@ -19,6 +19,13 @@ struct ImportRequest {
   shell::Invocation invocation;       ///< For a config, its arguments are overrides.
 };
 
+/// What turns a job into another scenario, and the scenario of the job with these edits. They differ where a
+/// setting changes more than one key.
+struct EditedJob {
+  std::vector<Edit> edits;
+  Node document;
+};
+
 /// A scenario made from another program's file. Its sentences are printable ASCII on one line each.
 struct Import {
   std::string origin;  ///< The file, and what kind it is.
@@ -28,8 +35,7 @@ struct Import {
   std::vector<std::string> others;  ///< The names of all other settings that have none.
   std::vector<std::string>
       searchable;  ///< The keys that the job's settings can change, as `tp` or `zero=0,1`.
-  std::function<std::vector<Edit>(const Node& scenario)>
-      edits_for;  ///< What turns the job into that scenario.
+  std::function<EditedJob(const Node& scenario)> edited_to;
 };
 
 /// Whether the text is one of our own, and needs no import. It may still have mistakes.

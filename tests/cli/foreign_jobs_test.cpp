@@ -22,15 +22,13 @@ TEST_CASE_FIXTURE(Scratch, "a job runs as its imported scenario does") {
 }
 
 TEST_CASE_FIXTURE(Scratch, "the edits that a search prints turn the job into its winner") {
-  write("ds.json", R"({"zero_optimization": {"stage": 2}})");
-  for (const std::string& job :
-       Settings{megatron_command("--num-layers 70 --hidden-size 4096 --tensor-model-parallel-size 8 \"$@\""),
-                "NPROC_PER_NODE=8 megatron sft --model Qwen/Qwen3-8B --tensor_model_parallel_size 8 "
-                "--packing true --max_length 4096 \"$@\"\n",
-                "NPROC_PER_NODE=8 swift sft --model Qwen/Qwen3-1.7B --deepspeed zero3 "
-                "--gradient_accumulation_steps 8 --max_length 1024 \"$@\"\n",
-                verl_command("@model.path=Qwen/Qwen3-0.6B trainer.total_training_steps=2 "
-                             "data.max_response_length=256 @rollout.tensor_model_parallel_size=8 \"$@\"")}) {
+  for (const std::string& job : Settings{
+           megatron_command(
+               "--num-layers 70 --hidden-size 4096 --vocab-size 51200 --tensor-model-parallel-size 8 \"$@\""),
+           "NPROC_PER_NODE=8 megatron sft --model Qwen/Qwen3-8B --tensor_model_parallel_size 8 "
+           "--packing true --max_length 4096 \"$@\"\n",
+           verl_command("@model.path=Qwen/Qwen3-0.6B trainer.total_training_steps=2 "
+                        "data.max_response_length=256 @rollout.tensor_model_parallel_size=8 $*")}) {
     write("job.sh", job);
     const nlohmann::json best = answer_of(run("rehearse search job.sh --json")).at("best");
     std::string edits;
@@ -39,6 +37,18 @@ TEST_CASE_FIXTURE(Scratch, "the edits that a search prints turn the job into its
     REQUIRE(!edits.empty());
     CHECK(answer_of(run("rehearse run job.sh --json --" + edits)).at("step_s") == best.at("step_s"));
   }
+}
+
+TEST_CASE_FIXTURE(Scratch,
+                  "edits to a config name their files, and say if they change more than was searched") {
+  write("ds.json", R"({"zero_optimization": {"stage": 3}})");
+  write(
+      "job.yaml",
+      "model_name_or_path: Qwen/Qwen3-1.7B\nstage: sft\ncutoff_len: 1024\nbf16: true\ndeepspeed: ds.json\n");
+  const std::string answer = run("rehearse search job.yaml").out;
+  CHECK(answer == Containing{"  # ds.json, line 1\n"});
+  CHECK(answer == Containing{"enable_liger_kernel: true\n"});
+  CHECK(answer == Containing{"change more than the searched keys, so a step takes"});
 }
 
 }  // namespace

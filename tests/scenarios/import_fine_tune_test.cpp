@@ -26,7 +26,7 @@ TEST_CASE("TRL under DeepSpeed, with LoRA") {
   CHECK(job.training("framework zero recompute lora_rank lora_targets lengths") ==
         "deepspeed 3 full 32 q_proj,o_proj -");
   CHECK(in(job, "training.offload", "optimizer parameters") == "1 0");
-  CHECK(in(job, "training.dataset", "samples") == "320");
+  CHECK(std::stod(job.training("tokens")) == 10 * 32 * 2048);
 }
 
 TEST_CASE("accelerate's config gives the GPUs and FSDP, and DPO's batches count both of a pair") {
@@ -81,6 +81,20 @@ TEST_CASE("ms-swift's Megatron") {
       "--packing true\n");
   CHECK(job.training(kBatchKeys) == "8192 1 8 32");
   CHECK(job.training("tp ep etp sequence_parallel zero recompute") == "2 8 1 true 1 selective");
+}
+
+TEST_CASE("a pack of ms-swift holds both sequences of its pairs") {
+  const std::string command =
+      "NPROC_PER_NODE=8 swift rlhf --rlhf_type dpo --model Qwen/Qwen3-8B --max_length 4096 ";
+  CHECK(Imported(command).training("micro_batch global_batch") == "2 32");
+  CHECK(Imported(command + "--packing true").training("micro_batch global_batch") == "1 16");
+}
+
+TEST_CASE("a schedule of Megatron's batch gives its last size") {
+  CHECK(Imported("python pretrain_gpt.py --num-layers 2 --hidden-size 64 --num-attention-heads 2 "
+                 "--seq-length 64 --vocab-size 128 "
+                 "--micro-batch-size 1 --step-batch-size-schedule '0:384 200B:768'\n")
+            .training("global_batch") == "768");
 }
 
 TEST_CASE("NeMo RL's SFT and DPO") {

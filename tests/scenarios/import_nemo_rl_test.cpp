@@ -133,7 +133,8 @@ TEST_CASE("NeMo RL's usual values stand for a missing parent") {
 
 TEST_CASE("a NeMo RL config that cannot be used says where, and what to do") {
   const std::string model = "policy:\n  model_name: qwen3-8b\n";
-  CHECK(import_refusal("defaults: job\n" + model) == Containing{"in a circle"});
+  CHECK(import_refusal("defaults: a.yaml\n" + model, {}, {{"a.yaml", "defaults: a.yaml\n"}}) ==
+        Containing{"in a circle"});
   CHECK(import_refusal("defaults: grpo_math_1B.yaml\ndata: {shuffle: false}\n") ==
         Containing{"--set model="});
   CHECK(import_refusal("grpo: {seed: 1}\n") == Containing{"--set model="});

@@ -78,6 +78,29 @@ TEST_CASE("NeMo RL's distillation scores with the teacher") {
   CHECK(in(job, "rl.reference.model", "layers") == "36");
 }
 
+TEST_CASE("a reward model or a teacher takes the GPUs that its config gives it") {
+  const Imported rewarded(
+      "grpo: {}\npolicy: {model_name: Qwen/Qwen3-1.7B}\ndata: {default: {env_name: reward_model}}\n"
+      "env: {reward_model: {model_name: Qwen/Qwen3-0.6B}}\ncluster: {gpus_per_node: 2}\n");
+  CHECK(in(rewarded, "rl.reward_model", "gpus") == "1");
+  const Imported taught(
+      "gconfig: {max_new_tokens: 512}\nrollout: {backend: 'sglang:d2'}\nactor: {path: Qwen/Qwen3-1.7B, "
+      "backend: 'fsdp:d2'}\n"
+      "teacher: {path: Qwen/Qwen3-14B, backend: 'fsdp:d1t4'}\n");
+  CHECK(in(taught, "rl.reference", "gpus tp") == "4 4");
+}
+
+TEST_CASE("slime's engines hold a quantised checkpoint as it is stored") {
+  const auto rollout = [](const std::string& name) {
+    return in(Imported("python3 train.py --colocate --rollout-batch-size 8 --rollout-max-response-len 512 "
+                       "--hf-checkpoint /m/" +
+                       name),
+              "rl.rollout", "precision expert_precision");
+  };
+  CHECK(rollout("Qwen3-30B-A3B-FP8").starts_with("fp8 "));
+  CHECK(rollout("Qwen3-30B-A3B-INT4") == "bf16 int4");
+}
+
 TEST_CASE("verl's tools give turns, and a limit on calls") {
   const Imported job(verl_command("@rollout.multi_turn.enable=True @rollout.multi_turn.max_assistant_turns=7 "
                                   "@rollout.multi_turn.tool_config_path=tools.yaml"),

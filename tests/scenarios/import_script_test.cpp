@@ -20,6 +20,9 @@ TEST_CASE("here-documents write configs and submit jobs") {
   const Imported written("STAGE=2\ncat > ds.json <<EOF\n{\"zero_optimization\": {\"stage\": $STAGE}}\nEOF\n" +
                          megatron_command("--deepspeed --deepspeed_config ds.json"));
   CHECK(written.training("zero") == "2");
+  CHECK(Imported("FLAGS=$(cat <<EOF\n--tensor-model-parallel-size 2 --note it's\nEOF\n)\n" +
+                 megatron_command("$FLAGS"))
+            .training("tp") == "2");
   const std::string submitted =
       "sbatch <<EOF\n#!/bin/bash\n#SBATCH --nodes=$N\n#SBATCH --gres=gpu:8\nsrun bash -x -c \"" +
       megatron_command("", "python") + "\"\nEOF\n";

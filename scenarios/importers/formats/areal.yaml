@@ -20,8 +20,13 @@ defaults:
   $engines: = first(capture($engine, '[0-9:.]d([0-9]+)'), 1)
   $colocated: = rollout.scheduling_strategy.type == 'colocation' or (like(allocation_mode, '*|*') and not like(allocation_mode, '*+*'))
   $prompt_limit: = train_dataset.max_length
-  $response_limit: = gconfig.max_new_tokens
-  $total_limit: = gconfig.max_tokens
+  $response_limit: = gconfig.max_new_tokens * first($turns, 1)
+  $total_limit: = first(tir.max_length, gconfig.max_tokens)
+  $teacher: = first(teacher.rollout.backend, teacher.train.backend, teacher.backend) if has('teacher.*path') else None
+  $teacher_t: = first(capture($teacher, '[0-9:.]t([0-9]+)'), 1)
+  $teacher_p: = first(capture($teacher, '[0-9:.]p([0-9]+)'), 1)
+  $teacher_gpus: = first(capture($teacher, '[0-9:.]d([0-9]+)'), 1) * $teacher_t * $teacher_p if $teacher != None else None
+  teacher.path: = first(teacher.train.path, teacher.rollout.path)
   $rl_steps: = total_train_steps
   $epochs: = first(total_train_epochs, 1)
   $validation_period: = evaluator.freq_steps
@@ -30,8 +35,8 @@ rules:
   - rl.framework: areal
   - use: {part: areal-trainer, role: rl.train}
   - rl.algorithm: = 'ppo' if has('critic.path') else 'gspo' if actor.importance_sampling_level == 'sequence' else 'grpo'
-    rl.use_reference: = has('teacher.path') or (actor.kl_ctl > 0 and has('ref.*'))
-    rl.old_log_probs: = first(actor.prox_logp_method, 'recompute') != 'loglinear' if actor.use_decoupled_loss else actor.recompute_logprob == True
+    rl.use_reference: = teacher.path != None or (actor.kl_ctl > 0 and has('ref.*'))
+    rl.old_log_probs: = not like(actor.prox_logp_method, 'loglinear reuse_*') if actor.use_decoupled_loss else actor.recompute_logprob == True
     rl.prompts_per_step: = train_dataset.batch_size
     rl.rollouts_per_prompt: = gconfig.n_samples
     rl.mini_batch: = max(1, key.rl.prompts_per_step // actor.ppo_n_minibatches)
@@ -41,8 +46,13 @@ rules:
     rl.train_on: batch
     else:
       - rl.partial_rollout: false
-  - if: = has('teacher.path')
+  - if: = teacher.path != None
     rl.reference.model: = model(teacher.path)
+    rl.reference.gpus: = $teacher_gpus
+    rl.reference.tp: = $teacher_t
+    rl.reference.pp: = $teacher_p
+  - if: = key.rl.algorithm == 'ppo'
+    rl.critic.recompute: = 'full' if critic.gradient_checkpointing else 'none'
   - if: = has('critic.path') and critic.path != actor.path
     rl.critic.model: = model(critic.path)
   - use: rl-lengths
@@ -57,18 +67,23 @@ rules:
       - use: {part: sglang-engine, p: sglang., gpus: $engine_t}
       - moot: vllm.*
   - rl.rollout.pp: = $engine_p
+    rl.rollout.precision: = 'fp8' if key.rl.train.precision == 'fp8' or like(model_name(actor.path), '*fp8*') else None
   # The limit counts prompts on all engines.
   - if: = rollout.max_concurrent_rollouts > 0
     rl.rollout.max_sequences: = min(key.rl.rollout.max_sequences, divide_up(rollout.max_concurrent_rollouts * key.rl.rollouts_per_prompt, $engines), 65536)
   - $train_gpus: >-
       = place_roles(train=$train_size, rollout=0 if $colocated else $engines * $engine_t * $engine_p,
-      per_node=cluster.n_gpus_per_node)
+      others=$teacher_gpus, per_node=cluster.n_gpus_per_node)
   - use:
       part: rl-pass
       tokens: (first(actor.mb_spec.max_tokens_per_mb, 10240) // key.rl.train.cp)
   - search: rl.rollout.tp
     write:
       rollout.backend: "{key.rl.rollout.engine}:d{first(key.rl.rollout.gpus, $train_gpus) / key.rl.rollout.tp / key.rl.rollout.pp}p{key.rl.rollout.pp}t{key.rl.rollout.tp}"
+    unmodelled:
+      the role shares the trainer's GPUs and layout here: >-
+        ref.backend={$backend} critic.backend={$backend} ref.scheduling_strategy.type=colocation
+        critic.scheduling_strategy.type=colocation
     harmless: >-
       ref.* critic.* teacher.* gconfig.* eval_gconfig.* actor.eps_* actor.*reward* actor.adv_norm* actor.rejection_* actor.temperature
       actor.max_new_tokens actor.*sapo* actor.m2_threshold actor.overlong_* actor.weight_update_mode actor.behav_* rollout.queue_size

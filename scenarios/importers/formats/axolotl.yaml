@@ -16,6 +16,11 @@ defaults:
 rules:
   - use: axolotl-model
   - use: {part: transformers-job, micro_batch: micro_batch_size}
+  - if: = key.model.experts > 0 and (load_in_4bit or load_in_8bit) and not quantize_moe_experts
+    about: training.dtypes.frozen
+    warn: >-
+      WITHOUT quantize_moe_experts THE EXPERTS MAY STAY IN 16 BITS, but here all weights are quantised. For the most that the
+      job can need, add --set training.dtypes.frozen=bf16.
   - search: training.loss
     write:
       liger_fused_linear_cross_entropy: = key.training.loss == 'fused'

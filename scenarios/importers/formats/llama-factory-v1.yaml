@@ -15,7 +15,7 @@ defaults:
   $recompute: = first(enable_activation_checkpointing, True)
   $attention: = flash_attn
   $liger: = like(items(kernel_config.name), 'liger*')
-  $dtype: auto
+  $dtype: = 'float32' if not bf16 and $fsdp else 'auto'
   $pure: false
   $optimizer: = first(optim_config.name, 'adamw')
   $ulysses: = first(cp_size, dist_config.cp_size)

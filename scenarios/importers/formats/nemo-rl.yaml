@@ -48,6 +48,8 @@ defaults:
   $share: >-
     = 0 if generation.colocated.enabled else first(generation.colocated.resources.gpus_per_node, 0) if cluster.num_nodes == 1
     else first(generation.colocated.resources.num_nodes, 0) * cluster.gpus_per_node
+  $rewards_by_model: = like([data.default.env_name, data.train.env_name, data.env_name], 'reward_model') or env.reward_model.enabled
+  $reward_gpus: = first(env.reward_model.resources.num_nodes, 1) * first(env.reward_model.resources.gpus_per_node, 1) if $rewards_by_model else 0
   $forward_tokens: >-
     = first(policy.dynamic_batching.logprob_mb_tokens if $batching == 'dynamic' else policy.sequence_packing.logprob_mb_tokens,
     policy.logprob_batch_size * policy.max_total_sequence_length) // first(key.rl.train.cp, 1)
@@ -149,7 +151,12 @@ rules:
       generation.colocated.enabled: >-
         generation is not colocated, so policy.generation.colocated.resources.{'gpus_per_node' if cluster.num_nodes == 1 else 'num_nodes'}
         must give it some of the cluster, and leave some for training
-  - $train_gpus: = place_roles(train=cluster.num_nodes * cluster.gpus_per_node - $share, rollout=$share, per_node=cluster.gpus_per_node)
+  - if: = $rewards_by_model
+    rl.reward_model.model: = model(env.reward_model.model_name)
+    rl.reward_model.gpus: = $reward_gpus
+  - $train_gpus: >-
+      = place_roles(train=cluster.num_nodes * cluster.gpus_per_node - $share - $reward_gpus, rollout=$share, others=$reward_gpus,
+      per_node=cluster.gpus_per_node)
   # Unless they are packed, sequences are padded to the longest of the whole batch, which is at or near the limit.
   - use:
       part: rl-pass
@@ -166,7 +173,6 @@ rules:
     unmodelled:
       validation happens only at its period here: grpo.val_at_start grpo.val_at_end
       only the prompts that are trained on are generated: grpo.batch_multiplier=1
-      add it with --set rl.reward_model.model=NAME and rl.reward_model.gpus=N: env.reward_model.enabled
       the turns and the tools' latency are unknown; see rl.agent: env.should_use_nemo_gym
       the engine is simulated without it: >-
         generation.vllm_cfg.use_deep_gemm generation.vllm_cfg.num_*_layers_in_bf16 policy.draft.enabled generation.sglang_cfg.pp_size=1

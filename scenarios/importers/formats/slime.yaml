@@ -12,6 +12,12 @@ defaults:
   $validation_rollouts: = n_samples_per_eval_prompt
   $rounds: = 0 if has('dynamic_sampling_filter_path') else None
   $round_prompts: = first(over_sampling_batch_size, key.rl.prompts_per_step)
+  $stored_as:
+    by: = model_name(known(hf_checkpoint))
+    "*bf16*": null
+    "*int4* kimi-k2-thinking": int4
+    "*fp8* deepseek-v3* deepseek-r1 deepseek-r1-0* kimi-k2-*": fp8
+    else: null
   $mode: >-
     = 'async' if like(rollout_function_path, '*fully_async*') and not colocate
     else 'one_step_off' if like(launch.program, 'train_async.py*') and not colocate else 'sync'
@@ -37,7 +43,13 @@ rules:
   - use: {part: rl-run, period: eval_interval}
   - use: {part: sglang-engine, p: sglang_, gpus: "(rollout_num_gpus_per_engine / first(sglang_pp_size, 1))"}
   - rl.rollout.pp: = sglang_pp_size
-    rl.rollout.precision: = 'fp8' if like(model_name(known(hf_checkpoint)), '*fp8*') else 'int4' if like(model_name(known(hf_checkpoint)), '*int4*') else None
+  - if: = $stored_as == 'int4' and key.model.experts > 0
+    rl.rollout.expert_precision: int4
+    assume: By its name, the engines' checkpoint is taken to have experts in int4. Change that with --set rl.rollout.expert_precision=bf16.
+    else:
+      - if: = $stored_as != None
+        rl.rollout.precision: = $stored_as
+        assume: By its name, the engines' checkpoint is taken to be {$stored_as}. Change that with --set rl.rollout.precision=bf16.
   - $train_gpus: >-
       = place_roles(train=actor_num_nodes * actor_num_gpus_per_node,
       rollout=0 if colocate else need(rollout_num_gpus, '--rollout-num-gpus or --colocate'),

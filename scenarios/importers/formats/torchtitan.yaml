@@ -21,8 +21,8 @@ rename:
   training.fp8_linear: float8.enable_float8_linear
   training.enable_float8_linear: float8.enable_float8_linear
 defaults:
-  model.name: = first(module, environ.MODULE, launch.python, 'llama3')
-  model.flavor: = capture(first(config, environ.CONFIG), '_([0-9].*|debugmodel)$') if not has('launch.python launch.config_file') else 'debugmodel'
+  model.name: = first(launch.python, module, environ.MODULE, 'llama3')
+  model.flavor: = None if has('launch.python') else 'debugmodel'
   parallelism.data_parallel_replicate_degree: 1
   parallelism.pipeline_parallel_first_stage_less_layers: 1
   parallelism.pipeline_parallel_last_stage_less_layers: 1
@@ -54,7 +54,7 @@ defaults:
     gpt_oss:20b: gpt-oss-20b
     gpt_oss:120b: gpt-oss-120b
     kimi*:kimi-k2.5: kimi-k2.5
-    kimi*:moonlight*: {base: deepseek-v2-lite, ffn_hidden: 11264, vocab: 163840}
+    kimi*:moonlight*: moonlight-16b-a3b
     else: null
   $shards: = None if parallelism.data_parallel_shard_degree == -1 else parallelism.data_parallel_shard_degree
   $copies: = parallelism.data_parallel_replicate_degree

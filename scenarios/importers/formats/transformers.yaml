@@ -31,7 +31,7 @@ defaults:
   $samples_are: >-
     = 'packed' if packing or has('block_size') or like(launch.program, 'run_clm*') else 'joined' if padding_free else 'padded'
   $most_samples: = max_train_samples
-  $fused_loss: = $liger or loss_type == 'chunked_nll'
+  $fused_loss: = $liger or first(loss_type, 'chunked_nll' if $of_trl and $trainer == 'sft' else None) == 'chunked_nll'
 rules:
   - use: trl-model
   - use: transformers-job

@@ -5,6 +5,8 @@ rename:
   engine.override_transformer_config.*: engine.*
   optim.override_optimizer_config.*: engine.*
 defaults:
+  engine.overlap_grad_reduce: = first(engine.override_ddp_config.overlap_grad_reduce, False)
+  engine.overlap_param_gather: = first(engine.override_ddp_config.overlap_param_gather, False)
   $earlier: = has('model.partial_pretrain') or like(launch.program, '*fsdp_sft_trainer*')
   $seq_len: = first(data.max_length, 1024)
   $micro_batch: = first(data.micro_batch_size_per_gpu, max(1, data.micro_batch_size // $dp) if has('data.micro_batch_size') else 4)

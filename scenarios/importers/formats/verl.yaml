@@ -77,6 +77,8 @@ defaults:
   $share_nodes: = $apart and $generator_nodes == trainer.nnodes and $per_node + $generators_per_node <= 8
   $reward_gpus: >-
     = first(reward_model.nnodes, 1) * first(reward_model.n_gpus_per_node, 8) if reward_model.enable and reward_model.enable_resource_pool else None
+  $distils: = distillation.enabled and has('distillation.teacher_models.teacher_model.model_path')
+  $teacher_gpus: = distillation.nnodes * first(distillation.n_gpus_per_node, 8) if $distils and distillation.nnodes > 0 else None
   # verl divides by the GPU's peak to log MFU, so a log gives that peak back. The run had the file's model and batch, whatever
   # --set makes of them. The asynchronous trainers log sums and means over several updates, which give no peak.
   $peak: >-
@@ -216,9 +218,10 @@ rules:
       - if: = $peak != None
         assume: The logged MFU implies a peak of {round($peak / 1e12, 0)} TFLOP/s, which is near no GPU that verl knows.
   - rl.reward_model.gpus: = $reward_gpus
+    rl.reference.gpus: = $teacher_gpus
     $train_gpus: >-
       = place_roles(train=max(1, trainer.nnodes * $per_node), rollout=$generator_nodes * $generators_per_node if $apart else 0,
-      others=$reward_gpus, per_node=$per_node + $generators_per_node if $share_nodes
+      others=first($reward_gpus, 0) + first($teacher_gpus, 0), per_node=$per_node + $generators_per_node if $share_nodes
       else max($per_node, $generators_per_node if $apart else None), gpu=$gpu)
   - if: = $share_nodes and trainer.nnodes > 1
     assume: Training and generation share each node in verl; here training gets the first GPUs, and generation the last.
@@ -291,10 +294,10 @@ rules:
     else:
       - harmless: reward_model.*
   # On-policy distillation scores responses with a teacher.
-  - if: = distillation.enabled and has('distillation.teacher_models.teacher_model.model_path') and not key.rl.use_reference
+  - if: = $distils
     rl.reference.model: = model(distillation.teacher_models.teacher_model.model_path)
     rl.use_reference: true
-    assume: The teacher scores responses on the trainer's GPUs here, and not on engines of its own; see rl.reference.gpus.
+    assume: The teacher is simulated as the reference, with a trainer's passes and not on an engine.
   # Under FSDP verl keeps frozen models on the host, whatever their settings say.
   - rl.idle_offload.parameters: = $idle_parameters == True
     rl.idle_offload.optimizer: = $idle_optimizer == True

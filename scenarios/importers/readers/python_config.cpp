@@ -144,6 +144,14 @@ void read_python_config(const JobFile& file, const std::string& function, Source
     setting.value.place.key = name.substr(name.find('.') + 1);
     source.leaves.try_emplace(setting.value.place.key, setting);
   }
+  // The model is the one whose `model_registry` the file imports, or else that of its folder.
+  constexpr std::string_view kModels = "from torchtitan.models.";
+  const std::size_t start = file.text.rfind('\n', file.text.find(" import model_registry")) + 1;
+  const std::string line = file.text.substr(start, file.text.find('\n', start) - start);
+  if (line.starts_with(kModels))
+    return source.observe(
+        "launch.python",
+        line.substr(kModels.size(), line.find_first_of(". ", kModels.size()) - kModels.size()));
   source.observe("launch.python", name_of_file(std::filesystem::absolute(file.name).parent_path().string()));
 }
 

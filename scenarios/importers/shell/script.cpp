@@ -48,8 +48,10 @@ Interpreter::Interpreter(const Place& start, const Invocation& invocation, JobFi
 std::vector<ShellCommand> Interpreter::read(const std::string& text) {
   submit(text, expander_.place);
   run_text(text, {}, expander_.place.line);
-  for (const std::string& name : expander_.assumed_empty)
-    source_.assume(fmt::format("${} is tested but not set in the file; it is taken as empty.", name));
+  if (!expander_.assumed_empty.empty())
+    source_.assume(
+        fmt::format("What the file tests but does not set is taken as empty: ${}. Give a value with --env.",
+                    fmt::join(expander_.assumed_empty, ", $")));
   for (ShellCommand& command : commands_) {
     for (auto& [name, setting] : command.environment)
       setting.read = expander_.looked_up.contains(setting.value.place.key) &&

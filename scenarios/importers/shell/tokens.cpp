@@ -5,10 +5,23 @@
 #include <algorithm>
 #include <utility>
 
+#include "scenarios/importers/shell/arithmetic.hpp"
+
 namespace rehearse::shell {
 namespace {
 
 constexpr int kDeepest = 32;
+
+/// Within `$(...)`: the place after a comment or a here-document that starts at `at`, in which quotes are
+/// letters.
+std::size_t end_of_plain_text(std::string_view text, std::size_t at) {
+  if (text[at] == '#' && (text[at - 1] == ' ' || text[at - 1] == '\n')) return text.find('\n', at);
+  if (!text.substr(at).starts_with("<<") || text[at - 1] == '<') return at;
+  const std::string_view rest = text.substr(std::min(text.find_first_not_of("-'\" ", at + 2), text.size()));
+  const std::string end(rest.substr(0, name_length(rest)));
+  if (end.empty() || whole_number(end)) return at;
+  return text.find(end + "\n", text.find('\n', at));
+}
 
 /// The place after `closer`, passing over what is nested before it.
 std::size_t end_of_group(std::string_view text, std::size_t at, char closer, int depth) {
@@ -17,6 +30,8 @@ std::size_t end_of_group(std::string_view text, std::size_t at, char closer, int
     if (letter == closer) return at + 1;
     if (closer == ')' && letter == '(') {
       at = end_of_group(text, at + 1, ')', depth + 1);
+    } else if (const std::size_t end = closer == ')' ? end_of_plain_text(text, at) : at; end != at) {
+      at = end;
     } else {
       at = closer == '"' && letter == '\'' ? at + 1 : end_of_part(text, at, depth + 1);
     }

@@ -86,7 +86,7 @@ Node model_at(const Call& c) {
   const Node path = c[0];
   std::error_code ignored;
   for (const std::filesystem::path& folder :
-       {c.draft.files->locate(path.text).value_or(path.text), std::filesystem::path(path.text)}) {
+       {c.draft.files.locate(path.text).value_or(path.text), std::filesystem::path(path.text)}) {
     if (!folder.empty() && std::filesystem::is_regular_file(folder / "config.json", ignored))
       return Node::scalar(std::filesystem::absolute(folder).lexically_normal().string(), path.place);
   }

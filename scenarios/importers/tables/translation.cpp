@@ -108,39 +108,32 @@ std::vector<Edit> Translation::edits(const Node& from, const Node& to) {
       }
     };
     const Node value = value_in(to);
-    if (!are_equal(value, value_in(from)) && (!is_none(value) || draft.source.has(name)))
-      all.push_back(edit_of(name, value));
+    if (are_equal(value, value_in(from)) || (is_none(value) && !draft.source.has(name))) continue;
+    const Place place =
+        draft.source.leaves.contains(name) ? draft.source.leaves.at(name).value.place : Place();
+    all.push_back({spelled(name, value.text, place), place, name, value.text});
   }
   values_.other_scenario = nullptr;
   return all;
 }
 
 /// A setting that is there keeps its spelling.
-Edit Translation::edit_of(const std::string& name, const Node& value) {
-  const SourceSettings& source = draft.source;
-  Place place = source.leaves.contains(name) ? source.leaves.at(name).value.place : Place();
-  values_.terms["$name"] = Node::scalar(name);
+std::string Translation::spelled(const std::string& name, const std::string& value, const Place& place) {
   const std::string config =
-      matches_any(place.file, "*.json *.y*ml *.toml") ? place.file : source.peek("launch.config_file");
+      matches_any(place.file, "*.json *.y*ml *.toml") ? place.file : draft.source.peek("launch.config_file");
+  values_.terms["$name"] = Node::scalar(name);
   const Node* spelling = table_.header.find("spelling");
-  const std::string spelled = !place.key.empty()    ? place.key
-                              : spelling != nullptr ? values_.of(*spelling).text
-                              : config.empty()      ? "--" + name
-                                                    : name;
-  if (is_none(value)) return {"remove " + spelled, place};
-  const bool in_config =
-      !config.empty() && (place.file.empty() || place.file != source.peek("launch.script"));
+  std::string key = place.key;
+  if (key.empty())
+    key = spelling != nullptr ? values_.of(*spelling).text : (config.empty() ? "--" : "") + name;
+  if (value.empty()) return "remove " + key;
   if (place.file.empty() && matches_any(name, "deepspeed.* accelerate.*"))
-    return {fmt::format("{}: {}  # in the config of {}", name.substr(name.find('.') + 1), value.text,
-                        name.substr(0, name.find('.'))),
-            place};
-  if (!in_config && spelled.starts_with("--"))
-    return {are_equal(value, flag_node(true)) ? spelled : spelled + " " + value.text, place};
-  if (!in_config) return {spelled + "=" + value.text, place};
-  if (!config.ends_with(".toml")) return {spelled + ": " + value.text, place};
-  return {fmt::format(fmt::runtime(matches_any(value.text, "[0-9]* true false") ? "{} = {}" : "{} = \"{}\""),
-                      spelled, value.text),
-          place};
+    return fmt::format("{}: {}  # in the config of {}", name.substr(name.find('.') + 1), value,
+                       name.substr(0, name.find('.')));
+  if (config.empty() || (!place.file.empty() && place.file == draft.source.peek("launch.script")))
+    return key + (!key.starts_with("--") ? "=" + value : matches_any(value, "[Tt]rue") ? "" : " " + value);
+  if (!config.ends_with(".toml")) return key + ": " + value;
+  return key + " = " + (matches_any(value, "[0-9]* true false") ? value : '"' + value + '"');
 }
 
 }  // namespace rehearse

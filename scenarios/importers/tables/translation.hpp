@@ -9,6 +9,8 @@ struct Edit {
   std::string text;  ///< As the job spells it: `--micro-batch-size 2`, `cutoff_len: 4096` or `remove
                      ///< --sequence-parallel`.
   Place place;       ///< Where it is now; empty if it has to be added.
+  std::string name;
+  std::string value;  ///< Empty to remove it.
 };
 
 /// Applies a format's rules to a draft, and lists the settings that they leave unused.
@@ -31,7 +33,7 @@ class Translation {
   void apply(const Node& rule);
   bool applies(const Node& rule, const std::string& key);
   void apply_entry(const Node& entry, const std::string& key, const std::string& prefix);
-  [[nodiscard]] Edit edit_of(const std::string& name, const Node& value);
+  [[nodiscard]] std::string spelled(const std::string& name, const std::string& value, const Place& place);
 
   const FormatTable& table_;
   TableValues values_;

@@ -15,6 +15,7 @@ defaults:
   actor.megatron.overlap_grad_reduce: = first(actor.megatron.ddp.overlap_grad_reduce, False)
   actor.megatron.overlap_param_gather: = first(actor.megatron.ddp.overlap_param_gather, False)
   actor.megatron.use_distributed_optimizer: = actor.megatron.ddp.use_distributed_optimizer
+  actor.megatron.fp8_param_gather: = actor.megatron.ddp.fp8_param_gather
   actor.megatron.fp8: = first(actor.megatron.fp8_config.mode, 'e4m3') if has('actor.megatron.fp8_config.*') else None
 rules:
   - use: launcher

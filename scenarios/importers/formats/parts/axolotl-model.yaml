@@ -20,7 +20,11 @@ defaults:
   $precision: = 'fp8' if fp8 else 'fp16' if (fp16 or float16) and bf16 != True else $loaded_as
   $lora_rank: = need(lora_r, 'lora_r') if adapter != None else None
   $lora_dropout: = lora_dropout
-  $lora_targets: = None if lora_target_linear else items(lora_target_modules)
+  # Experts are no Linear layers since Transformers 5.
+  $lora_targets: >-
+    = items(lora_target_modules) if not lora_target_linear
+    else items('q_proj k_proj v_proj o_proj') if key.model.experts > 0 and not has('lora_target_parameters') else None
+  $widens: = $fsdp and fsdp_version != 2
   $frozen_bits: = 4 if load_in_4bit or gptq else 8 if load_in_8bit else None
   $tp: = tensor_parallel_size
   $ring: = first(context_parallel_size, sequence_parallel_degree)
@@ -45,4 +49,4 @@ rules:
       early_stopping_* flash_attention sdp_attention xformers_attention flex_att* plugins fsdp_version train_on_inputs
       auto_resume_* mlflow_* comet_* trackio_* use_swanlab use_tensorboard lora_fan_in_fan_out gptq_* torchdistx_path bfloat16
       *sample_packing* max_packed_sequence_len skip_prepare_* experimental_skip_* bnb_config_kwargs.* rl_beta *_alpha
-      eot_tokens image_* quantize_moe_experts experts_implementation use_ray otel_* use_otel_*
+      eot_tokens image_* use_ray otel_* use_otel_*

@@ -8,7 +8,7 @@ defaults:
   $global_batch: null
   $most_samples: null
   # A search keeps sequences in pairs only for DPO.
-  $free_micro_batch: = $samples_are != 'filled' and ($per_sample == 1 or key.training.method == 'dpo')
+  $free_micro_batch: = $samples_are != 'filled' and ($per_sample == 2) == (key.training.method == 'dpo') and $per_sample < 3
 rules:
   # A sequence is padded to be split evenly.
   - $pieces: = first(key.training.tp, 1) * (2 * key.training.cp if key.training.cp > 1 else 1)
@@ -32,7 +32,7 @@ rules:
           THE SAMPLES' LENGTHS ARE A GUESS, AND THEY DECIDE THE TIME. They have a mean of {key.training.lengths.mean} tokens, a
           quarter of their limit. Give yours with --set training.lengths.mean=N or --set training.lengths.file=PATH.
   - if: = known($steps) > 0 and not given('training.tokens training.dataset.samples')
-    training.dataset.samples: = $steps * key.training.global_batch / (2 if key.training.method == 'dpo' else 1)
+    training.dataset.samples: = divide_up($steps * key.training.global_batch, 2 if key.training.method == 'dpo' else 1)
     else:
       - if: = given('training.dataset.samples') or ($most_samples < 1e7 and $samples_are != 'packed' and not given('training.tokens'))
         training.dataset.samples: = $most_samples

@@ -37,8 +37,9 @@ rules:
   # With bf16, Megatron turns 32-bit gradients on unless told otherwise; a log shows the outcome.
   - <role>.fp32_grad_accum: >-
       = first(accumulate_allreduce_grads_in_fp32, not like(key.<role>.precision, 'fp16 fp32') and not like(main_grads_dtype, '*bf*'))
-      and not grad_reduce_in_bf16
-    <role>.fp32_grad_reduce: = key.<role>.fp32_grad_accum
+      and not grad_reduce_in_bf16 and not like(megatron_fsdp_main_grads_dtype, '*16')
+    <role>.fp32_grad_reduce: >-
+      = like(megatron_fsdp_grad_comm_dtype, '*32') or (key.<role>.fp32_grad_accum and not like(megatron_fsdp_grad_comm_dtype, '*16'))
   - <role>.attention: >-
       = 'flash1' if $first_flash
       else ('flash3' if flash_attention_version > 2 else 'flash2') if $backend == 'flash' or ($flash and not $transformer_engine)

@@ -11,7 +11,8 @@ rules:
   - if: = $fork and key.model.experts > 0 and not enable_expert_tensor_parallelism
     training.etp: 1
   - $dp: = place_job(gpus=$gpus, nodes=$nodes, per_node=$per_node)
-  - training.global_batch: = first(global_batch_size, key.training.micro_batch * $dp)
+  - training.global_batch: >-
+      = first(global_batch_size, capture(items(step_batch_size_schedule), ':([0-9]+)$'), key.training.micro_batch * $dp)
   # The run ends at the first limit that it meets.
   - training.tokens: >-
       = min(known(train_tokens if train_tokens > 0 else None), key.training.seq_len * known(train_samples if train_samples > 0 else None),

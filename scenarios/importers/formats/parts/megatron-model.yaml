@@ -93,7 +93,7 @@ rules:
             model.top_k: = moe_router_topk
             model.expert_ffn_hidden: = first(moe_ffn_hidden_size, key.model.ffn_hidden)
             model.expert_latent: = moe_latent_size
-            model.expert_node_limit: = moe_router_group_topk
+            model.expert_node_limit: = None if moe_router_group_topk >= moe_router_num_groups else moe_router_group_topk
             model.router_bias: = moe_router_enable_expert_bias
             # A number N puts experts in the first of every N layers.
             $moe_layers: = None if is_number(moe_layer_freq) else layer_pattern(moe_layer_freq, key.model.layers)

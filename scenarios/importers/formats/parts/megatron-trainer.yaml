@@ -67,7 +67,6 @@ rules:
       else first($zero_of_deepspeed, 1 if <p>use_layer_wise_distributed_optimizer or <p>optimizer == 'dist_muon'
       or first(<p>use_distributed_optimizer, True) else 0)
     <role>.dp_overlap: = True if $<role>.shards_weights else <p>overlap_grad_reduce
-  - if: = key.<role>.zero > 0
     <role>.prefetch: = True if $<role>.shards_weights or key.<role>.zero == 3 else <p>overlap_param_gather
   - if: = <p>optimizer_cpu_offload or <p>cpu_optimizer
     <role>.offload.optimizer: = first(<p>optimizer_offload_fraction, 1)
@@ -97,7 +96,13 @@ rules:
     <role>.dtypes.gathered: = 'fp8' if <p>fp8_param_gather or <p>fp4_param_gather else 'bf16'
     <role>.fp8_attention: = <p>fp8_dot_product_attention or <p>fp8_multi_head_attention
   - if: = <p>use_precision_aware_optimizer
-    <role>.dtypes.master: {by: = <p>main_params_dtype, "*32": fp32, "*bf*16": bf16, "*16": fp16}
+    # Beside bf16 weights, a 32-bit copy is kept as just its lower half.
+    $halved: = first(<p>store_param_remainders, True) and first(key.<role>.precision, 'bf16') == 'bf16' and not <p>optimizer_cpu_offload
+    <role>.dtypes.master:
+      by: = first(<p>main_params_dtype, 'fp32')
+      "*32": = 'bf16' if $halved else 'fp32'
+      "*bf*16": bf16
+      "*16": fp16
     <role>.dtypes.first_moment: {by: = <p>exp_avg_dtype, "*32": null, "*bf*16": bf16, "*16": fp16, "*8": fp8}
     <role>.dtypes.second_moment: {by: = <p>exp_avg_sq_dtype, "*32": null, "*bf*16": bf16, "*16": fp16, "*8": fp8}
   - <role>.optimizer: = 'muon' if like(<p>optimizer, '*muon') else None

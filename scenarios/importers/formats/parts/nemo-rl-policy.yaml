@@ -17,6 +17,7 @@ rules:
   - if: = <p>megatron_cfg.enabled
     <role>.framework: nemo-rl
     <role>.fp32_grad_reduce: = <p>megatron_cfg.grad_reduce_in_fp32
+    <role>.fp32_grad_accum: = <p>megatron_cfg.grad_reduce_in_fp32
     <role>.lora_rank: = first(<p>megatron_cfg.peft.dim, 8) if <p>megatron_cfg.peft.enabled else None
     moot: <p>dtensor_cfg.* <p>optimizer* <p>megatron_cfg.fp8_cfg.* <p>megatron_cfg.peft.*
     write:

@@ -73,5 +73,5 @@ rules:
   - use: rl-turns
   - harmless: >-
       server.* epsilon* delta *reward* *_completions *completions_to_print mask_truncated_* overlong_filter soft_* vllm_server_*
-      vllm_group_port *entropy* repetition_* min_p kl_* move_model_batches vllm_enable_lora missing_eos_penalty stop_token
+      vllm_group_port *entropy* repetition_* min_p kl_* vllm_enable_lora missing_eos_penalty stop_token
       *gym_env multi_objective_aggregation tau_*

@@ -41,6 +41,8 @@ rules:
       actor.gradient_checkpointing_enable: = True if has('actor.*') and key.<role>.recompute == 'full' else None
     unmodelled:
       ZeRO++ is not simulated: ds.zpg=1 zpg=1
+      evaluation is not simulated: eval.steps=-1 eval_steps=-1
+      give reliability.checkpoint instead: ckpt.save_steps=-1 save_steps=-1
     harmless: >-
       ckpt* *save* logger.* logging_steps eval* *lr* *learning_rate *_key *chat_template *dataset* prompt_data* *seed load_checkpoint
       use_wandb wandb_* use_tensorboard bf16 flash_attn *lora_alpha ds.lora.alpha *aux_loss_coef *beta max_norm *ring*_head_stride

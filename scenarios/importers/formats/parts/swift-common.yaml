@@ -15,7 +15,8 @@ defaults:
   rlhf_type: = 'dpo' if like(launch.program, '*:rlhf* rlhf.py*') else None
   $method: {by: "= first(rlhf_type, 'sft')", sft rm cpo orpo simpo: next-token, dpo kto: dpo, gkd: distillation}
   $teacher: = first(teacher_model, $model) if rlhf_type == 'gkd' else None
-  $per_sample: = 2 if like(rlhf_type, 'dpo kto rm cpo orpo simpo') else 1
+  # A pack holds both sequences of its pairs.
+  $per_sample: = 2 if like(rlhf_type, 'dpo kto rm cpo orpo simpo') and not packing else 1
   $head: = rlhf_type == 'rm' or like(task_type, 'seq_cls embedding reranker')
   $own_nodes: = environ.NNODES
   $own_per_node: = environ.NPROC_PER_NODE

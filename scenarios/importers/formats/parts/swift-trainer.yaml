@@ -7,6 +7,7 @@ defaults:
   $usual_micro_batch: 1
   $dtype: = first(torch_dtype, 'auto')
   $attention: = attn_impl
+  $experts: = experts_impl
   $optimizer: = 'muon' if like(optimizer, 'muon*') else optim
   $frozen_bits: = quant_bits
   $tp: = deepspeed_autotp_size
@@ -22,4 +23,4 @@ rules:
     write:
       gradient_checkpointing: = key.<role>.recompute == 'full'
       use_liger_kernel: = key.<role>.loss == 'fused'
-    harmless: quant_method experts_impl
+    harmless: quant_method

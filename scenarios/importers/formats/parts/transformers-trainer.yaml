@@ -16,6 +16,8 @@ defaults:
   $loaded_as: {by: = $dtype, "*float32 fp32": fp32, "*bfloat16 bf16 auto": bf16, "*float16 fp16": fp16}
   # Whether weights that are loaded in 16 bits are trained so.
   $pure: = $loaded_as != 'fp32'
+  $widens: = $fsdp
+  $experts: = experts_implementation
   $lora_rank: null
   $lora_dropout: null
   $lora_targets: null
@@ -43,7 +45,6 @@ rules:
     <role>.framework: deepspeed
     <role>.zero: = need(first($stated_stage, $named_stage), "DeepSpeed's config, so the stage of ZeRO is unknown")
     <role>.dp_overlap: = first(deepspeed.zero_optimization.overlap_comm, key.<role>.zero == 3 and $stated_stage != None)
-    <role>.expert_kernel: = 'grouped' if key.model.experts > 0 else None
     then:
       - if: = $stated_stage != None
         search: <role>.zero <role>.offload=optimizer,parameters
@@ -91,7 +92,8 @@ rules:
       - if: = $accelerate_is_missing
         unused:
           launch.config: it is not beside the script, so it is not read
-  - <role>.tp: = $tp
+  - <role>.expert_kernel: = None if not key.model.experts > 0 else 'loop' if $experts == 'eager' else 'grouped'
+    <role>.tp: = $tp
     <role>.cp: = max($ring, $ulysses)
     <role>.cp_mode: = 'all-to-all' if $ulysses > 1 else 'ring' if $ring > 1 else None
     <role>.precision: = $precision
@@ -115,7 +117,7 @@ rules:
         assume: By its name, the checkpoint is taken to have 4 bits. Change that with --set <role>.dtypes.frozen=bf16.
     else:
       # PEFT and accelerate's FSDP widen what is trained to 32 bits, and DeepSpeed keeps its own copy.
-      - if: = $pure and key.<role>.framework != 'deepspeed' and not $fsdp
+      - if: = $pure and key.<role>.framework != 'deepspeed' and not $widens
         <role>.dtypes.weights: = 'fp16' if $loaded_as == 'fp16' else 'bf16'
         <role>.dtypes.moments: = key.<role>.dtypes.weights
   - <role>.dtypes.moments: = 'int8' if like($optimizer, '*8bit* *4bit*') else 'fp8' if like($optimizer, '*fp8*') else None
@@ -130,6 +132,9 @@ rules:
       ZeRO++ and MiCS are not simulated: >-
         deepspeed.zero_optimization.zero_hpz_partition_size=1 deepspeed.zero_optimization.zero_quantized_*
         deepspeed.zero_optimization.mics_shard_size=-1
+      DeepSpeed's buffers have their usual sizes here: >-
+        deepspeed.zero_optimization.stage3_max_*=1e9 deepspeed.zero_optimization.sub_group_size=1e9
+        deepspeed.zero_optimization.allgather_bucket_size=5e8
       samples are drawn at random here: group_by_length
       evaluation is not simulated: eval_strategy=no evaluation_strategy=no do_eval
       give reliability.checkpoint instead: save_steps

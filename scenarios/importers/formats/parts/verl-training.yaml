@@ -5,6 +5,8 @@ defaults:
     = first(<model>gradient_checkpointing_kwargs.activations_checkpoint_granularity if <model>enable_gradient_checkpointing else None, 'none')
   <worker>megatron.recompute_method: = <model>gradient_checkpointing_kwargs.activations_checkpoint_method
   <worker>megatron.recompute_num_layers: = <model>gradient_checkpointing_kwargs.activations_checkpoint_num_layers
+  <worker>megatron.overlap_grad_reduce: = first(<worker>megatron.override_ddp_config.overlap_grad_reduce, False)
+  <worker>megatron.overlap_param_gather: = first(<worker>megatron.override_ddp_config.overlap_param_gather, False)
   # FSDP1 ignores these.
   $<role>.on_host: = $fsdp2 and <fsdp>offload_policy
 rules:
