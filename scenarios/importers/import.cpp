@@ -226,6 +226,8 @@ std::optional<Import> try_import(ImportRequest request) {
 }
 
 Import import_job(const ImportRequest& request) {
+  if (blank_separated(request.files.at(0).text.substr(0, kMegabyte)).empty())
+    throw InputError({request.files[0].name}, "this file is empty; give the job's script, config or log");
   if (is_scenario(request.files.at(0).text))
     throw InputError({request.files[0].name}, "this is a scenario already; give it to `rehearse run`");
   std::optional<Import> imported = try_import(request);

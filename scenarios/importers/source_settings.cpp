@@ -18,8 +18,7 @@ namespace {
 
 bool is_default(const Node& value, const std::string& usual) {
   if (value.text.empty() || value.text == "[]") return true;
-  return usual.empty() ? matches_any(value.text, "[Ff]alse 0 0.0 [Nn]o none")
-                       : are_equal(value, Node::scalar(usual));
+  return usual.empty() ? is_like(value, "false 0 0.0 no none") : are_equal(value, Node::scalar(usual));
 }
 
 /// A value may be glued to a name by any other letter, as in `--token:abc`.

@@ -98,7 +98,7 @@ void note_moves(const RlJob& job, const RlPlan& plan, const Node& written, Notes
         "No other split of these GPUs is valid and fits, so rl.reallocation has nothing to choose.");
   if (recipe.reallocation == "oracle") {
     notes.emplace_back(
-        "The oracle chooses the first split too, and its moves cost nothing: no real policy can do as well.");
+        "The oracle chooses the first split too, and its moves cost nothing, unlike any real policy's.");
   } else if (find_path(written, "moves.engine_start") == nullptr ||
              find_path(written, "moves.trainer_restart") == nullptr) {
     notes.push_back(

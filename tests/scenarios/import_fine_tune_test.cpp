@@ -153,6 +153,21 @@ TEST_CASE("a stack that is not read is refused by its name") {
     CHECK(import_refusal(text) == Containing{" of " + stack + ", which is not read"});
 }
 
+TEST_CASE("DeepSpeed's config may have comments, but no unknown device; YAML may have no tabs") {
+  const std::string command =
+      "deepspeed sft.py --model_name_or_path Qwen/Qwen3-8B --max_steps 9 --deepspeed ";
+  CHECK(Imported(command + "a.json", {},
+                 {{"a.json", "// Mine.\n{\"zero_optimization\": {\"stage\": 2} // Two.\n}"}})
+            .training("zero") == "2");
+  CHECK(
+      import_refusal(
+          command + "a.json", {},
+          {{"a.json", R"({"zero_optimization": {"stage": 2, "offload_optimizer": {"device": "cpus"}}})"}}) ==
+      Containing{"got 'cpus'"});
+  CHECK(import_refusal(command + "a.yaml", {}, {{"a.yaml", "zero_optimization:\n\tstage: 2\n"}}) ==
+        Containing{"a.yaml:2: YAML cannot be indented with tabs"});
+}
+
 TEST_CASE("an unknown model's message says how to give its config") {
   CHECK(import_refusal("base_model: ourlab/mine-7b\nsequence_len: 512\n") ==
         Containing{"config.json`, and add --set model=PATH"});

@@ -88,7 +88,11 @@ void add_nodes(const Fields& fields, const Place& place, Inventory& inventory) {
       .usable = !matches_any(field(fields, "state"), "*down* *drain* *drng* *fail* *inval* *future*") ||
                 matches_any(field(fields, "state"), "*powered_down*"),
       .place = place};
-  if (parse_number(megabytes) > 1024) machine.memory = *parse_number(megabytes) * kGiB / 1024;
+  const int mib =
+      megabytes.empty()
+          ? 0
+          : codec::Count{0, 1 << 30}.read(Node::scalar(megabytes, {place.file, place.line, "memory"}));
+  if (mib > 1024) machine.memory = mib * kGiB / 1024;
   HostNames hosts = hosts_in(field(fields, "nodename nodelist hostnames"), place);
   if (hosts.empty() && !field(fields, "nodes").empty()) {
     const int count = codec::Count{0, kMostHosts}.read(Node::scalar(field(fields, "nodes"), place));
@@ -141,7 +145,7 @@ void read_records(const JobFile& file, Inventory& inventory) {
 
 HostNames cells_of(const std::string& line, bool barred) {
   HostNames cells = blank_separated(line);
-  if (barred) boost::split(cells, line, [](char letter) { return letter == '|'; });
+  if (barred) boost::split(cells, line, [](char letter) { return letter == '|' || letter == ';'; });
   for (std::string& cell : cells) boost::trim(cell);
   return cells;
 }
@@ -153,7 +157,7 @@ void read_sinfo(const JobFile& file, std::size_t start, Inventory& inventory) {
   std::istringstream lines(boost::to_lower_copy(file.text.substr(start)));
   std::string line;
   std::getline(lines, line);
-  const bool barred = line.find('|') != std::string::npos;
+  const bool barred = line.find_first_of("|;") != std::string::npos;
   const HostNames headings = cells_of(line, barred);
   if (std::ranges::count(headings, "gres") == 0)
     throw InputError(place,
@@ -182,7 +186,7 @@ bool read_slurm(const JobFile& file, Inventory* inventory) {
   std::istringstream lines(file.text.substr(0, kStart));
   std::size_t start = 0;
   for (std::string line; std::getline(lines, line); start += line.size() + 1) {
-    const HostNames cells = cells_of(line, line.find('|') != std::string::npos);
+    const HostNames cells = cells_of(line, line.find_first_of("|;") != std::string::npos);
     const bool has_records =
         !cells.empty() && matches_any(cells[0], "NodeName=[!$]* SwitchName=* BlockName=*");
     const bool is_table =

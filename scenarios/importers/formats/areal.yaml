@@ -18,7 +18,8 @@ defaults:
   $engine_t: = first(capture($engine, '[0-9:.]t([0-9]+)'), 1)
   $engine_p: = first(capture($engine, '[0-9:.]p([0-9]+)'), 1)
   $engines: = first(capture($engine, '[0-9:.]d([0-9]+)'), 1)
-  $colocated: = rollout.scheduling_strategy.type == 'colocation' or (like(allocation_mode, '*|*') and not like(allocation_mode, '*+*'))
+  $colocated: >-
+    = rollout.scheduling_strategy.type == 'colocation' or (like(allocation_mode, '*|*') and not like(allocation_mode, '*+*'))
   $prompt_limit: = train_dataset.max_length
   $response_limit: = gconfig.max_new_tokens * first($turns, 1)
   $total_limit: = first(tir.max_length, gconfig.max_tokens)
@@ -36,7 +37,9 @@ rules:
   - use: {part: areal-trainer, role: rl.train}
   - rl.algorithm: = 'ppo' if has('critic.path') else 'gspo' if actor.importance_sampling_level == 'sequence' else 'grpo'
     rl.use_reference: = teacher.path != None or (actor.kl_ctl > 0 and has('ref.*'))
-    rl.old_log_probs: = not like(actor.prox_logp_method, 'loglinear reuse_*') if actor.use_decoupled_loss else actor.recompute_logprob == True
+    rl.old_log_probs: >-
+      = not like(actor.prox_logp_method, 'loglinear reuse_*') if actor.use_decoupled_loss else actor.recompute_logprob ==
+      True
     rl.prompts_per_step: = train_dataset.batch_size
     rl.rollouts_per_prompt: = gconfig.n_samples
     rl.mini_batch: = max(1, key.rl.prompts_per_step // actor.ppo_n_minibatches)
@@ -70,7 +73,9 @@ rules:
     rl.rollout.precision: = 'fp8' if key.rl.train.precision == 'fp8' or like(model_name(actor.path), '*fp8*') else None
   # The limit counts prompts on all engines.
   - if: = rollout.max_concurrent_rollouts > 0
-    rl.rollout.max_sequences: = min(key.rl.rollout.max_sequences, divide_up(rollout.max_concurrent_rollouts * key.rl.rollouts_per_prompt, $engines), 65536)
+    rl.rollout.max_sequences: >-
+      = min(key.rl.rollout.max_sequences, divide_up(rollout.max_concurrent_rollouts * key.rl.rollouts_per_prompt, $engines),
+      65536)
   - $train_gpus: >-
       = place_roles(train=$train_size, rollout=0 if $colocated else $engines * $engine_t * $engine_p,
       others=$teacher_gpus, per_node=cluster.n_gpus_per_node)
@@ -85,7 +90,9 @@ rules:
         ref.backend={$backend} critic.backend={$backend} ref.scheduling_strategy.type=colocation
         critic.scheduling_strategy.type=colocation
     harmless: >-
-      ref.* critic.* teacher.* gconfig.* eval_gconfig.* actor.eps_* actor.*reward* actor.adv_norm* actor.rejection_* actor.temperature
-      actor.max_new_tokens actor.*sapo* actor.m2_threshold actor.overlong_* actor.weight_update_mode actor.behav_* rollout.queue_size
+      ref.* critic.* teacher.* gconfig.* eval_gconfig.* actor.eps_* actor.*reward* actor.adv_norm* actor.rejection_*
+      actor.temperature
+      actor.max_new_tokens actor.*sapo* actor.m2_threshold actor.overlong_* actor.weight_update_mode actor.behav_*
+      rollout.queue_size
       rollout.consumer_batch_size rollout.*tracing rollout.dump_to_file rollout.use_lora *.model_path *.model *seed
       *.skip_tokenizer_init sglang.context_length vllm.max_model_len

@@ -101,7 +101,8 @@ formats:
     table: swift-megatron
     sign: >-
       = like(launch.program, 'megatron:sft* megatron:pt* megatron:rlhf*') or like(launch.path, '*/_megatron/*')
-      or (has('model mcore_model') and has('dataset') and has('micro_batch_size global_batch_size') and not has('num_layers'))
+      or (has('model mcore_model') and has('dataset') and has('micro_batch_size global_batch_size') and not
+      has('num_layers'))
   - stack: ms-swift
     table: swift-rl
     sign: = like(rlhf_type, 'grpo ppo')
@@ -132,7 +133,8 @@ formats:
     table: llama-factory
     sign: >-
       = like(launch.program, 'llamafactory-cli:train* lmf:train*')
-      or (has('finetuning_type cutoff_len') and has('stage do_train') and not like(launch.program, 'llamafactory-cli:* lmf:*'))
+      or (has('finetuning_type cutoff_len') and has('stage do_train per_device_train_batch_size') and not
+      like(launch.program, 'llamafactory-cli:* lmf:*'))
   - stack: torchtitan
     table: torchtitan
     sign: >-
@@ -174,7 +176,9 @@ formats:
     sign: = like(launch.program, 'trtllm-serve* lmdeploy* text-generation-launcher* swift:deploy*')
     remedy: write a scenario with a serving block, from `rehearse init chat-service`
   - stack: a tool that does not train
-    sign: = like(launch.program, 'swift:* megatron:* llamafactory-cli:* lmf:* axolotl:* trl:*') or has('export_dir infer_backend')
+    sign: >-
+      = like(launch.program, 'swift:* megatron:* llamafactory-cli:* lmf:* axolotl:* trl:*') or has('export_dir
+      infer_backend')
     remedy: import the command or the config that starts training
   - stack: DeepSpeed or accelerate alone
     sign: = has('zero_optimization.* train_micro_batch_size_per_gpu distributed_type')

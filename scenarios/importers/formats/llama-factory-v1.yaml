@@ -33,4 +33,6 @@ rules:
   - use: {part: transformers-job, micro_batch: micro_batch_size}
   - write:
       enable_activation_checkpointing: = key.training.recompute == 'full'
-    harmless: model_class sample_backend max_new_tokens init_config.* optim_config.* peft_config.* dist_config.dcp_path pref_* cp_mode
+    harmless: >-
+      model_class sample_backend max_new_tokens init_config.* optim_config.* peft_config.* dist_config.dcp_path pref_*
+      cp_mode

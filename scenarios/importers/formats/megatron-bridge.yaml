@@ -13,7 +13,8 @@ rename:
 defaults:
   seq_length: = first(dataset.seq_length, dataset.sequence_length, model.seq_length)
   world_size: >-
-    = dataset.data_parallel_size * key.training.tp * key.training.pp * key.training.cp if has('dataset.data_parallel_size') else None
+    = dataset.data_parallel_size * key.training.tp * key.training.pp * key.training.cp if has('dataset.data_parallel_size')
+    else None
   num_experts: = num_moe_experts
   swiglu: = gated_linear_unit
   group_query_attention: = has('num_query_groups')

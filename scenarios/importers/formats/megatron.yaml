@@ -21,7 +21,8 @@ defaults:
   # The fork accepts some kinds of recomputation, and then does none.
   $pipeline_engine: = deepspeed and first(pipeline_parallel, True) and not no_pipeline_parallel
   $no_selective: = $fork and $recompute_flags == 'selective' and ($first_flash or $second_flash)
-  $no_full: = $pipeline_engine and $recompute_flags == 'full' and recompute_method != 'uniform' and not checkpoint_activations
+  $no_full: >-
+    = $pipeline_engine and $recompute_flags == 'full' and recompute_method != 'uniform' and not checkpoint_activations
   $training.recompute: = 'none' if $no_selective or $no_full else $recompute_flags
 rules:
   - training.framework: >-

@@ -38,7 +38,8 @@ defaults:
   $rl_steps: = grpo.max_num_steps
   $epochs: = first(grpo.max_num_epochs, 1)
   $validation_period: = grpo.val_period
-  $validation_prompts: = None if written('grpo.max_val_samples') and not has('grpo.max_val_samples') else grpo.max_val_samples
+  $validation_prompts: >-
+    = None if written('grpo.max_val_samples') and not has('grpo.max_val_samples') else grpo.max_val_samples
   $validation_rollouts: = grpo.val_num_generations_per_prompt
   $rounds: = first(grpo.dynamic_sampling_max_gen_batches, 10) if grpo.use_dynamic_sampling else None
   $round_prompts: = max(1, key.rl.prompts_per_step * first(grpo.batch_multiplier, 1) // 1)
@@ -48,10 +49,14 @@ defaults:
   $share: >-
     = 0 if generation.colocated.enabled else first(generation.colocated.resources.gpus_per_node, 0) if cluster.num_nodes == 1
     else first(generation.colocated.resources.num_nodes, 0) * cluster.gpus_per_node
-  $rewards_by_model: = like([data.default.env_name, data.train.env_name, data.env_name], 'reward_model') or env.reward_model.enabled
-  $reward_gpus: = first(env.reward_model.resources.num_nodes, 1) * first(env.reward_model.resources.gpus_per_node, 1) if $rewards_by_model else 0
+  $rewards_by_model: >-
+    = like([data.default.env_name, data.train.env_name, data.env_name], 'reward_model') or env.reward_model.enabled
+  $reward_gpus: >-
+    = first(env.reward_model.resources.num_nodes, 1) * first(env.reward_model.resources.gpus_per_node, 1) if
+    $rewards_by_model else 0
   $forward_tokens: >-
-    = first(policy.dynamic_batching.logprob_mb_tokens if $batching == 'dynamic' else policy.sequence_packing.logprob_mb_tokens,
+    = first(policy.dynamic_batching.logprob_mb_tokens if $batching == 'dynamic' else
+    policy.sequence_packing.logprob_mb_tokens,
     policy.logprob_batch_size * policy.max_total_sequence_length) // first(key.rl.train.cp, 1)
 rules:
   - rl.framework: nemo-rl
@@ -64,12 +69,17 @@ rules:
     rl.epochs: = grpo.ppo_epochs
   - if: = not key.rl.use_reference and not $skips_reference
     about: rl.use_reference
-    assume: There is no KL penalty, so the reference is not run. If your release runs it anyway, add --set rl.use_reference=true.
+    assume: >-
+      There is no KL penalty, so the reference is not run. If your release runs it anyway, add --set rl.use_reference=true.
   - if: = $distils
     rl.reference.model: = model(teacher.model_name)
     rl.old_log_probs: false
-    rl.reference.tp: = teacher.megatron_cfg.tensor_model_parallel_size if teacher.megatron_cfg.enabled else teacher.dtensor_cfg.tensor_parallel_size
-    rl.reference.cp: = teacher.megatron_cfg.context_parallel_size if teacher.megatron_cfg.enabled else teacher.dtensor_cfg.context_parallel_size
+    rl.reference.tp: >-
+      = teacher.megatron_cfg.tensor_model_parallel_size if teacher.megatron_cfg.enabled else
+      teacher.dtensor_cfg.tensor_parallel_size
+    rl.reference.cp: >-
+      = teacher.megatron_cfg.context_parallel_size if teacher.megatron_cfg.enabled else
+      teacher.dtensor_cfg.context_parallel_size
     rl.reference.pp: = teacher.megatron_cfg.pipeline_model_parallel_size if teacher.megatron_cfg.enabled else None
     rl.reference.ep: = teacher.megatron_cfg.expert_model_parallel_size if teacher.megatron_cfg.enabled else None
     harmless: teacher.* grpo.topk_logits_k
@@ -123,7 +133,8 @@ rules:
     # TensorRT-LLM's fraction is of what is free after its weights.
     rl.rollout.kv_free_share: >-
       = None if given('rl.rollout.gpu_mem_util')
-      else first(generation.trtllm_kwargs.kv_cache_config.free_gpu_memory_fraction, generation.trtllm_cfg.gpu_memory_utilization, 0.6)
+      else first(generation.trtllm_kwargs.kv_cache_config.free_gpu_memory_fraction,
+      generation.trtllm_cfg.gpu_memory_utilization, 0.6)
     rl.rollout.max_sequences: = generation.trtllm_cfg.max_batch_size
     rl.rollout.max_batched_tokens: = generation.trtllm_cfg.max_num_tokens
     moot: generation.vllm_* generation.sglang_* generation.mcore_*
@@ -149,13 +160,15 @@ rules:
   - if: = not generation.colocated.enabled and ($share == 0 or $share >= cluster.num_nodes * cluster.gpus_per_node)
     refuse:
       generation.colocated.enabled: >-
-        generation is not colocated, so policy.generation.colocated.resources.{'gpus_per_node' if cluster.num_nodes == 1 else 'num_nodes'}
+        generation is not colocated, so policy.generation.colocated.resources.{'gpus_per_node' if cluster.num_nodes == 1 else
+        'num_nodes'}
         must give it some of the cluster, and leave some for training
   - if: = $rewards_by_model
     rl.reward_model.model: = model(env.reward_model.model_name)
     rl.reward_model.gpus: = $reward_gpus
   - $train_gpus: >-
-      = place_roles(train=cluster.num_nodes * cluster.gpus_per_node - $share - $reward_gpus, rollout=$share, others=$reward_gpus,
+      = place_roles(train=cluster.num_nodes * cluster.gpus_per_node - $share - $reward_gpus, rollout=$share,
+      others=$reward_gpus,
       per_node=cluster.gpus_per_node)
   # Unless they are packed, sequences are padded to the longest of the whole batch, which is at or near the limit.
   - use:
@@ -175,10 +188,13 @@ rules:
       only the prompts that are trained on are generated: grpo.batch_multiplier=1
       the turns and the tools' latency are unknown; see rl.agent: env.should_use_nemo_gym
       the engine is simulated without it: >-
-        generation.vllm_cfg.use_deep_gemm generation.vllm_cfg.num_*_layers_in_bf16 policy.draft.enabled generation.sglang_cfg.pp_size=1
+        generation.vllm_cfg.use_deep_gemm generation.vllm_cfg.num_*_layers_in_bf16 policy.draft.enabled
+        generation.sglang_cfg.pp_size=1
     harmless: >-
       env.* loss_fn.* grpo.normalize_rewards grpo.use_leave_one_out_baseline grpo.val_* grpo.overlong_filtering grpo.reward_*
       grpo.adv_estimator.* grpo.dynamic_sampling_* grpo.*_threshold policy.generation_batch_size generation.temperature
-      generation.top_? generation.stop_* *.async_engine *metrics_logger* reward_penalties.* policy.draft.* grpo.advantage_clip_*
-      grpo.*_advantage grpo.stop_at_* generation.val_* generation.refit_cfg.* generation.real_quant_* *.logprobs_mode *.use_tqdm
+      generation.top_? generation.stop_* *.async_engine *metrics_logger* reward_penalties.* policy.draft.*
+      grpo.advantage_clip_*
+      grpo.*_advantage grpo.stop_at_* generation.val_* generation.refit_cfg.* generation.real_quant_* *.logprobs_mode
+      *.use_tqdm
       *.reset_encoder_cache_* *.model_path *.random_seed *.skip_server_warmup *.sglang_*_config.* generation.colocated.*

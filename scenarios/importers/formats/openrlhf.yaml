@@ -23,7 +23,9 @@ defaults:
   $epochs: = first(train.num_episodes, num_episodes, 1)
   $dataset_prompts: = data.max_samples if data.max_samples < 1e7 else None
   $rounds: = 0 if algo.dynamic_filtering_enable or dynamic_filtering else None
-  $reward_path: = None if has('reward.remote_url remote_rm_url train.agent_func_path agent_func_path') else first(reward.model_name_or_path, reward_pretrain)
+  $reward_path: >-
+    = None if has('reward.remote_url remote_rm_url train.agent_func_path agent_func_path') else
+    first(reward.model_name_or_path, reward_pretrain)
   $critic_path: = first(critic.model_name_or_path, critic_pretrain, $reward_path)
   $shared: = train.colocate_all and not train.async_enable
   $gpus_of_reference: >-
@@ -72,9 +74,11 @@ rules:
   - use: {part: vllm-engine, p: vllm.}
   - rl.rollout.tp: = vllm.tensor_parallel_size
     $engine_gpus: = 0 if $shared else need(vllm.num_engines, 'the number of vLLM engines') * key.rl.rollout.tp
-    $other_gpus: = first($gpus_of_reference, 0) + first($gpus_of_critic, 0) + (0 if $with_critic else first($gpus_of_reward, 0))
+    $other_gpus: >-
+      = first($gpus_of_reference, 0) + first($gpus_of_critic, 0) + (0 if $with_critic else first($gpus_of_reward, 0))
     $train_gpus: >-
-      = place_roles(train=first(actor.num_nodes, actor_num_nodes, 1) * $actor_per_node, rollout=$engine_gpus, others=$other_gpus,
+      = place_roles(train=first(actor.num_nodes, actor_num_nodes, 1) * $actor_per_node, rollout=$engine_gpus,
+      others=$other_gpus,
       per_node=$actor_per_node if $shared else None)
   - if: = $with_critic and $reward_path != None
     rl.critic.first_gpu: = $train_gpus + $engine_gpus + first($gpus_of_reference, 0)
@@ -100,5 +104,6 @@ rules:
       its turns and tools are unknown, so rollouts have one turn; see rl.agent: train.agent_func_path agent_func_path
       the time of your rewards is unknown; see rl.reward: reward.remote_url remote_rm_url
     harmless: >-
-      algo.* *eps_clip* *normalize* *sync_backend *sync_with_ray *enable_sleep *temperature *top_p *penalty* *overlong* use_kl_loss
+      algo.* *eps_clip* *normalize* *sync_backend *sync_with_ray *enable_sleep *temperature *top_p *penalty* *overlong*
+      use_kl_loss
       kl_* gamma lambd *entropy* *_range

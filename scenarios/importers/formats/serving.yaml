@@ -52,11 +52,13 @@ rules:
           max_num_batched_tokens: = key.serving.replicas.max_batched_tokens
       - if: = key.model.experts > 0
         serving.replicas.ep: = key.serving.replicas.tp * $vllm_groups if enable_expert_parallel or ep else None
-        serving.replicas.expert_dispatch: = None if $vllm_groups == 1 else 'low-latency' if like(all2all_backend, 'deepep* pplx') else 'all-gather'
+        serving.replicas.expert_dispatch: >-
+          = None if $vllm_groups == 1 else 'low-latency' if like(all2all_backend, 'deepep* pplx') else 'all-gather'
         serving.replicas.two_batch_overlap: = enable_dbo
         serving.replicas.redundant_experts: = first(eplb_config.num_redundant_experts, num_redundant_experts)
   - serving.replicas.pp: = pipeline_parallel_size
-    $replica_gpus: = key.serving.replicas.tp * first(key.serving.replicas.attention_dp, 1) * first(key.serving.replicas.pp, 1)
+    $replica_gpus: >-
+      = key.serving.replicas.tp * first(key.serving.replicas.attention_dp, 1) * first(key.serving.replicas.pp, 1)
     serving.replicas.gpus: = $replica_gpus * $copies
   - if: = not has('launch.program result.backend')
     about: serving.replicas.engine
@@ -73,11 +75,14 @@ rules:
           quantization: give serving.replicas.precision
       - if: = like(model_name(known($path)), 'gpt-oss*')
         serving.replicas.expert_precision: fp4
-        assume: By its name, the checkpoint is taken to be fp4. Change that with --set serving.replicas.expert_precision=bf16.
+        assume: >-
+          By its name, the checkpoint is taken to be fp4. Change that with --set serving.replicas.expert_precision=bf16.
         else:
           - if: = $format_of_name != None
             serving.replicas.precision: = $format_of_name
-            assume: By its name, the checkpoint is taken to be {$format_of_name}. Change that with --set serving.replicas.precision=bf16.
+            assume: >-
+              By its name, the checkpoint is taken to be {$format_of_name}. Change that with --set
+              serving.replicas.precision=bf16.
 
   - if: = not given('serving.requests.trace')
     then:
@@ -96,7 +101,8 @@ rules:
               - serving.requests.concurrency: = $clients
               - if: = not has('bench.* result.completed')
                 serving.requests.concurrency: 32
-                assume: The file gives no load, so 32 clients send 1000 requests. Change that with --set serving.requests.per_s=X.
+                assume: >-
+                  The file gives no load, so 32 clients send 1000 requests. Change that with --set serving.requests.per_s=X.
   - $all: = place_replicas(gpus=key.serving.replicas.gpus, nodes=nnodes)
   - use: launcher
   - if: = key.model.experts > 0
@@ -107,7 +113,8 @@ rules:
       data_parallel_size: = key.serving.replicas.gpus / key.serving.replicas.tp / key.serving.replicas.pp
     unmodelled:
       requests are limited only by the KV cache: max_model_len context_length
-      list prefill and decode replicas in serving.replicas, each with its role: disaggregation_mode kv_transfer_config.kv_connector
+      list prefill and decode replicas in serving.replicas, each with its role: >-
+        disaggregation_mode kv_transfer_config.kv_connector
       it is not there, so it is not read: launch.missing
       kernels have the engine's usual speed: attention_backend compilation_config* enable_torch_compile moe_runner_backend
       it has no key: >-

@@ -45,11 +45,14 @@ rules:
   - rl.rollout.pp: = sglang_pp_size
   - if: = $stored_as == 'int4' and key.model.experts > 0
     rl.rollout.expert_precision: int4
-    assume: By its name, the engines' checkpoint is taken to have experts in int4. Change that with --set rl.rollout.expert_precision=bf16.
+    assume: >-
+      By its name, the engines' checkpoint is taken to have experts in int4. Change that with --set
+      rl.rollout.expert_precision=bf16.
     else:
       - if: = $stored_as != None
         rl.rollout.precision: = $stored_as
-        assume: By its name, the engines' checkpoint is taken to be {$stored_as}. Change that with --set rl.rollout.precision=bf16.
+        assume: >-
+          By its name, the engines' checkpoint is taken to be {$stored_as}. Change that with --set rl.rollout.precision=bf16.
   - $train_gpus: >-
       = place_roles(train=actor_num_nodes * actor_num_gpus_per_node,
       rollout=0 if colocate else need(rollout_num_gpus, '--rollout-num-gpus or --colocate'),

@@ -61,21 +61,30 @@ defaults:
   $own_per_node: = environ.NGPU
   $schedule: = replace(first(parallelism.pipeline_parallel_schedule, '1F1B'), '_', '')
   $usual_parts: = 1 if like($schedule, '1f1b gpipe') else 2
-  $slots: = key.model.layers + parallelism.pipeline_parallel_first_stage_less_layers + parallelism.pipeline_parallel_last_stage_less_layers
+  $slots: >-
+    = key.model.layers + parallelism.pipeline_parallel_first_stage_less_layers +
+    parallelism.pipeline_parallel_last_stage_less_layers
   # A pipeline cuts the local batch into micro-batches: by their size, or in older versions by their number.
   $local_batch: >-
     = key.training.micro_batch * (first(parallelism.num_pp_microbatches, 1) if key.training.pp > 1 else 1) if $by_tokens
     else first(training.local_batch_size, 8)
-  $micro_batches: = first(parallelism.pipeline_parallel_microbatches, $local_batch if has('parallelism.pipeline_parallel_microbatch_size') or not $old_layout else key.training.pp)
-  $old_layout: = not like(spelled('parallelism.pipeline_parallel_degree'), 'parallelism.* --parallelism.*') and has('parallelism.pipeline_parallel_degree')
+  $micro_batches: >-
+    = first(parallelism.pipeline_parallel_microbatches, $local_batch if has('parallelism.pipeline_parallel_microbatch_size')
+    or not $old_layout else key.training.pp)
+  $old_layout: >-
+    = not like(spelled('parallelism.pipeline_parallel_degree'), 'parallelism.* --parallelism.*') and
+    has('parallelism.pipeline_parallel_degree')
   $checkpointing: >-
-    = first(activation_checkpoint.mode, 'memory_budget' if has('activation_checkpoint.memory_budget') else activation_checkpoint,
+    = first(activation_checkpoint.mode, 'memory_budget' if has('activation_checkpoint.memory_budget') else
+    activation_checkpoint,
     'none' if written('activation_checkpoint') else 'full' if has('activation_checkpoint.preserve_rng_state')
     and not written('activation_checkpoint.force_recompute_mm_shapes_by_fqns') else 'selective')
   $mode: {by: = $checkpointing, none: none, selective*: selective, full*: full, memory*: memory_budget}
   $by_layer: = $mode == 'selective' and first(activation_checkpoint.selective_ac_option, 'op' if $python else 2) != 'op'
   $converters: "{model.converters} {model_spec.converters.0} {model_spec.converters.1}"
-  $fp8: = float8.enable_float8_linear or like($converters, '*float8* *mx*') or has('model_spec.model.*_torchao_config* model_spec.model.*.recipe_name')
+  $fp8: >-
+    = float8.enable_float8_linear or like($converters, '*float8* *mx*') or has('model_spec.model.*_torchao_config*
+    model_spec.model.*.recipe_name')
 rules:
   - use: launcher
   - if: = not given('model model.base model.layers')
@@ -83,7 +92,8 @@ rules:
     then:
       - if: = $shape == None
         refuse:
-          model.flavor: the shape of '{replace($flavor, ':', ' ')}' is not known; add --set model=NAME or the path of a config.json
+          model.flavor: >-
+            the shape of '{replace($flavor, ':', ' ')}' is not known; add --set model=NAME or the path of a config.json
       - if: = $masked
         unused:
           model.flavor: attention is simulated over whole sequences
@@ -94,11 +104,14 @@ rules:
     training.cp: = first(parallelism.context_parallel_degree, 1)
     training.ep: = parallelism.expert_parallel_degree
     training.sequence_parallel: = parallelism.enable_sequence_parallel
-    training.tp_overlap: = (parallelism.enable_async_tensor_parallel or compile.enable_async_tensor_parallel) and key.training.tp > 1
+    training.tp_overlap: >-
+      = (parallelism.enable_async_tensor_parallel or compile.enable_async_tensor_parallel) and key.training.tp > 1
     training.mtp: = model_spec.num_mtp_layers
   - if: = key.training.ep > 1
     training.etp: = first(parallelism.expert_tensor_parallel_degree, 1)
-    training.dispatch: = 'deepep' if like(first(parallelism.expert_parallel_comm_backend, model_spec.moe_comm_backend), 'deepep hybridep') else None
+    training.dispatch: >-
+      = 'deepep' if like(first(parallelism.expert_parallel_comm_backend, model_spec.moe_comm_backend), 'deepep hybridep')
+      else None
   - if: = key.training.cp > 1 and first(parallelism.context_parallel_rotate_method, 'allgather') == 'allgather'
     about: training.cp_mode
     assume: Context parallelism gathers keys and values at once; it is simulated as a ring.
@@ -106,12 +119,15 @@ rules:
       = place_job(gpus=first($shards * $copies * key.training.tp * key.training.pp * key.training.cp, $gpus),
       nodes=$nodes if $shards == None else None, per_node=$per_node, replicas=$copies)
 
-  - if: = not $by_tokens and key.training.pp > 1 and not has('parallelism.pipeline_parallel_microbatch_size') and $local_batch % $micro_batches != 0
+  - if: >-
+      = not $by_tokens and key.training.pp > 1 and not has('parallelism.pipeline_parallel_microbatch_size') and $local_batch
+      % $micro_batches != 0
     refuse:
       training.local_batch_size: got {$local_batch}; expected a multiple of the {$micro_batches} micro-batches
   - training.micro_batch: >-
       = max(1, first(training.num_tokens_per_microbatch_per_dp_rank, 16384) // key.training.seq_len) if $by_tokens
-      else $local_batch if key.training.pp == 1 else first(parallelism.pipeline_parallel_microbatch_size, $local_batch / $micro_batches)
+      else $local_batch if key.training.pp == 1 else first(parallelism.pipeline_parallel_microbatch_size, $local_batch /
+      $micro_batches)
     training.global_batch: >-
       = training.num_tokens_per_train_step // key.training.seq_len if training.num_tokens_per_train_step > 0
       else training.global_batch_size if training.global_batch_size > 0 else $local_batch * $dp
@@ -136,7 +152,8 @@ rules:
         training.stage_layers: >-
           = parts_from(items(parallelism.pipeline_parallel_split_points), key.model.layers)
           if len(items(parallelism.pipeline_parallel_split_points)) > 0
-          else even_parts(key.model.layers, first(divide_up($slots, parallelism.pipeline_parallel_layers_per_stage), key.training.pp * $usual_parts),
+          else even_parts(key.model.layers, first(divide_up($slots, parallelism.pipeline_parallel_layers_per_stage),
+          key.training.pp * $usual_parts),
           parallelism.pipeline_parallel_first_stage_less_layers, parallelism.pipeline_parallel_last_stage_less_layers)
         training.virtual_stages: = divide_up(len(key.training.stage_layers), key.training.pp)
     else:
@@ -144,11 +161,13 @@ rules:
 
   - if: = $dp % $copies != 0
     refuse:
-      parallelism.data_parallel_replicate_degree: got {$copies}, but the GPUs leave a data-parallel degree of {$dp}; use a divisor, or other nodes
+      parallelism.data_parallel_replicate_degree: >-
+        got {$copies}, but the GPUs leave a data-parallel degree of {$dp}; use a divisor, or other nodes
   # A pipeline keeps parameters gathered by default, and reduces gradients only after its last micro-batch.
   - $shard_ranks: = $dp / $copies * key.training.cp
     training.zero: >-
-      = 0 if $copies > 1 and $shard_ranks == 1 else 1 if key.training.pp > 1 and parallelism.fsdp_reshard_after_forward != 'always'
+      = 0 if $copies > 1 and $shard_ranks == 1 else 1 if key.training.pp > 1 and parallelism.fsdp_reshard_after_forward !=
+      'always'
       else 2 if parallelism.fsdp_reshard_after_forward == 'never' else 3
     training.shard_size: = $shard_ranks if $copies > 1 and $shard_ranks > 1 else None
   - if: = training.enable_cpu_offload
@@ -158,7 +177,8 @@ rules:
   - training.recompute: = 'full' if $by_layer else 'selective' if $mode == 'memory_budget' else $mode
   - if: = $by_layer
     training.recompute_layers: >-
-      = max(1, key.model.layers // key.training.pp // first(key.training.virtual_stages, 1) // first(activation_checkpoint.selective_ac_option, 2))
+      = max(1, key.model.layers // key.training.pp // first(key.training.virtual_stages, 1) //
+      first(activation_checkpoint.selective_ac_option, 2))
   - if: = $mode == 'memory_budget'
     unused:
       activation_checkpoint.mode: simulated as selective per-op
@@ -196,10 +216,13 @@ rules:
       parallelism.expert_parallel_degree: = key.training.ep
       parallelism.data_parallel_shard_degree: = None if $shards == None else key.training.dp / $copies
       training.local_batch_size: = None if $by_tokens else key.training.micro_batch * $local_batch / $micro_batch_as_written
-      training.global_batch_size: = None if $by_tokens or not changed('training.micro_batch training.dp') else key.training.global_batch
-      training.num_tokens_per_microbatch_per_dp_rank: = key.training.micro_batch * key.training.seq_len if $by_tokens else None
+      training.global_batch_size: >-
+        = None if $by_tokens or not changed('training.micro_batch training.dp') else key.training.global_batch
+      training.num_tokens_per_microbatch_per_dp_rank: >-
+        = key.training.micro_batch * key.training.seq_len if $by_tokens else None
       training.num_tokens_per_train_step: >-
-        = key.training.global_batch * key.training.seq_len if $by_tokens and changed('training.micro_batch training.dp') else None
+        = key.training.global_batch * key.training.seq_len if $by_tokens and changed('training.micro_batch training.dp') else
+        None
       activation_checkpoint.mode: = None if $by_tokens else key.training.recompute
       activation_checkpoint: >-
         = None if not $by_tokens else 'None' if key.training.recompute == 'none'
@@ -218,9 +241,11 @@ rules:
       simulated as Adam: optimizer.name=AdamW
       other code is not read: custom.* job.custom_config_module override.imports
     harmless: >-
-      job.* profil* metrics* checkpoint* lr_scheduler* comm.* validat* memory_estimation.* debug* fault_tolerance.* optimizer*
+      job.* profil* metrics* checkpoint* lr_scheduler* comm.* validat* memory_estimation.* debug* fault_tolerance.*
+      optimizer*
       model.*_path model.print_* training.dataset* training.warmup_steps training.max_norm training.gc_* training.seed
-      activation_checkpoint.* training.dataloader.* dataloader* tokenizer* loss.* hf_assets_path dump_folder model_spec* training
+      activation_checkpoint.* training.dataloader.* dataloader* tokenizer* loss.* hf_assets_path dump_folder model_spec*
+      training
       parallelism compile parallelism.spmd_backend float8.* mx.* quantize.* training.*float8*
   - if: = launch.dump or has('model_spec.model.*')
     harmless: "*"

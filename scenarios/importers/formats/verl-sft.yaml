@@ -9,9 +9,12 @@ defaults:
   engine.overlap_param_gather: = first(engine.override_ddp_config.overlap_param_gather, False)
   $earlier: = has('model.partial_pretrain') or like(launch.program, '*fsdp_sft_trainer*')
   $seq_len: = first(data.max_length, 1024)
-  $micro_batch: = first(data.micro_batch_size_per_gpu, max(1, data.micro_batch_size // $dp) if has('data.micro_batch_size') else 4)
+  $micro_batch: >-
+    = first(data.micro_batch_size_per_gpu, max(1, data.micro_batch_size // $dp) if has('data.micro_batch_size') else 4)
   $global_batch: = first(data.train_batch_size, 256)
-  $samples_are: = ('joined' if use_remove_padding else 'limit') if $earlier else 'filled' if first(data.use_dynamic_bsz, True) else 'joined'
+  $samples_are: >-
+    = ('joined' if use_remove_padding else 'limit') if $earlier else 'filled' if first(data.use_dynamic_bsz, True) else
+    'joined'
   $pass_tokens: = first(data.max_token_len_per_gpu, 8192)
   $steps: = trainer.total_training_steps
   $epochs: = first(trainer.total_epochs, 4)
@@ -42,4 +45,6 @@ rules:
           engine: FSDP is simulated instead
   - $dp: = place_job(gpus=$gpus, nodes=$nodes, per_node=$per_node)
   - use: fine-tune
-  - harmless: data.* optim optim.* trainer.* checkpoint.* model.lora_alpha model.use_remove_padding *trust_remote_code *mbridge *strategy
+  - harmless: >-
+      data.* optim optim.* trainer.* checkpoint.* model.lora_alpha model.use_remove_padding *trust_remote_code *mbridge
+      *strategy

@@ -2,7 +2,8 @@
 # recipes is `generators`. What a log observed is under `logged`.
 work: rl
 spelling: >-
-  {'+' if like($name, '*megatron.recompute_*') else ''}{'' if like($name, 'critic.*') else 'actor_rollout_ref.'}{replace($name,
+  {'+' if like($name, '*megatron.recompute_*') else ''}{'' if like($name, 'critic.*') else
+  'actor_rollout_ref.'}{replace($name,
   'megatron.recompute_', 'megatron.override_transformer_config.recompute_')}
 files: {actor_rollout_ref.rollout.multi_turn.tool_config_path: tools}
 rename:
@@ -44,7 +45,9 @@ defaults:
   $engine_limit: >-
     = first(vllm.max_model_len if rollout.name == 'vllm' else sglang.context_length if rollout.name == 'sglang'
     else rollout.engine_kwargs.trtllm.max_seq_len, rollout.max_model_len)
-  $response_limit: = settled(rollout.response_length, data.max_response_length) if has('rollout.response_length data.max_response_length') else 512
+  $response_limit: >-
+    = settled(rollout.response_length, data.max_response_length) if has('rollout.response_length data.max_response_length')
+    else 512
   $total_limit: = $engine_limit if $engine_limit < data.max_prompt_length + $response_limit else None
   $usual_prompt: = data.max_prompt_length if $total_limit == None else min($total_limit, 2 * data.max_prompt_length)
   # Some releases overwrite the engine's limit, and their responses then show it.
@@ -66,24 +69,31 @@ defaults:
   $round_prompts: = key.rl.prompts_per_step if $recipe == 'async' else first(data.gen_batch_size, key.rl.prompts_per_step)
 
   $agentic: = rollout.multi_turn.enable or not like(first(rollout.agent.default_agent_loop, 'single_turn'), '*single_turn*')
-  $turns: = first(min(rollout.multi_turn.max_assistant_turns, rollout.multi_turn.max_user_turns + 1, rollout.multi_turn.max_turns), 5) if $agentic else None
+  $turns: >-
+    = first(min(rollout.multi_turn.max_assistant_turns, rollout.multi_turn.max_user_turns + 1, rollout.multi_turn.max_turns),
+    5) if $agentic else None
   # Its limit counts letters, of which a token has about four.
   $tool_tokens: = first(rollout.multi_turn.max_tool_response_length, 256) // 8
 
   $per_node: = first(trainer.n_gpus_per_node, key.cluster.pools.0.gpus_per_node, 8)
   $apart: = $recipe != 'sync' or $v1 == 'separate_async'
   $generator_nodes: = first(rollout.nnodes if $v1 == 'separate_async' else generators.nnodes, 1)
-  $generators_per_node: = first(rollout.n_gpus_per_node, $per_node) if $v1 == 'separate_async' else first(generators.n_gpus_per_node, 8)
+  $generators_per_node: >-
+    = first(rollout.n_gpus_per_node, $per_node) if $v1 == 'separate_async' else first(generators.n_gpus_per_node, 8)
   $share_nodes: = $apart and $generator_nodes == trainer.nnodes and $per_node + $generators_per_node <= 8
   $reward_gpus: >-
-    = first(reward_model.nnodes, 1) * first(reward_model.n_gpus_per_node, 8) if reward_model.enable and reward_model.enable_resource_pool else None
+    = first(reward_model.nnodes, 1) * first(reward_model.n_gpus_per_node, 8) if reward_model.enable and
+    reward_model.enable_resource_pool else None
   $distils: = distillation.enabled and has('distillation.teacher_models.teacher_model.model_path')
-  $teacher_gpus: = distillation.nnodes * first(distillation.n_gpus_per_node, 8) if $distils and distillation.nnodes > 0 else None
+  $teacher_gpus: >-
+    = distillation.nnodes * first(distillation.n_gpus_per_node, 8) if $distils and distillation.nnodes > 0 else None
   # verl divides by the GPU's peak to log MFU, so a log gives that peak back. The run had the file's model and batch, whatever
   # --set makes of them. The asynchronous trainers log sums and means over several updates, which give no peak.
   $peak: >-
-    = flops_per_token(known_model(known(model.path)), logged.prompt_mean + logged.response_mean) * logged.tokens_per_peak_second
-    * first(data.train_batch_size, key.rl.prompts_per_step) * first(rollout.n, 1) * first(actor.ppo_epochs, 1) / (trainer.nnodes * $per_node)
+    = flops_per_token(known_model(known(model.path)), logged.prompt_mean + logged.response_mean) *
+    logged.tokens_per_peak_second
+    * first(data.train_batch_size, key.rl.prompts_per_step) * first(rollout.n, 1) * first(actor.ppo_epochs, 1) /
+    (trainer.nnodes * $per_node)
     if has('logged.tokens_per_peak_second') and $recipe != 'async' and $v1 != 'separate_async'
     and not given('cluster.pools.0 cluster.pools.0.node cluster.pools.0.gpu') else None
   $idle_parameters: = actor.megatron.param_offload if $megatron else actor.fsdp_config.param_offload
@@ -95,7 +105,8 @@ rules:
     rl.framework: verl
     rl.algorithm: >-
       = 'ppo' if first(critic.enable, $estimator == 'gae')
-      else actor.policy_loss.loss_mode if like(actor.policy_loss.loss_mode, 'gspo cispo gpg') else 'rloo' if like($estimator, 'rloo*')
+      else actor.policy_loss.loss_mode if like(actor.policy_loss.loss_mode, 'gspo cispo gpg') else 'rloo' if like($estimator,
+      'rloo*')
       else 'reinforce++' if like($estimator, 'reinforce_plus_plus* remax gae') else 'gpg' if $estimator == 'gpg'
       else 'dapo' if $filters else 'grpo' if first(algorithm.norm_adv_by_std_in_grpo, True) else 'dr-grpo'
     # Early releases ran the reference whatever these said, and their logs show it.
@@ -138,7 +149,9 @@ rules:
             rl.response_tokens.capped_share: >-
               = min(round(logged.clip_ratio, 5), 1e5 * min(0.999, key.rl.response_tokens.mean / $logged_cap) // 1 / 1e5)
               if round(logged.clip_ratio, 5) > 0 else None
-            rl.response_tokens.longest: = max(key.rl.response_tokens.mean, min(round(logged.response_max, 0), $logged_cap)) if has('logged.response_max') else None
+            rl.response_tokens.longest: >-
+              = max(key.rl.response_tokens.mean, min(round(logged.response_max, 0), $logged_cap)) if
+              has('logged.response_max') else None
     else:
       - use: rl-lengths
   - use: {part: rl-run, period: trainer.test_freq}
@@ -179,9 +192,11 @@ rules:
     rl.rollout.ep: = rollout.expert_parallel_size
     rl.rollout.enforce_eager: = rollout.enforce_eager
     rl.rollout.max_sequences: >-
-      = first(vllm.max_num_seqs if rollout.name == 'vllm' else sglang.max_running_requests if rollout.name == 'sglang' else None,
+      = first(vllm.max_num_seqs if rollout.name == 'vllm' else sglang.max_running_requests if rollout.name == 'sglang' else
+      None,
       rollout.max_num_seqs, 256)
-    rl.rollout.max_batched_tokens: = first(vllm.max_num_batched_tokens if rollout.name == 'vllm' else None, rollout.max_num_batched_tokens, 8192)
+    rl.rollout.max_batched_tokens: >-
+      = first(vllm.max_num_batched_tokens if rollout.name == 'vllm' else None, rollout.max_num_batched_tokens, 8192)
     rl.rollout.prefix_caching: = rollout.enable_prefix_caching
   - if: = not like(known(rollout.name), 'vllm sglang* trtllm')
     unused:
@@ -200,7 +215,8 @@ rules:
       rl.rollout.enforce_eager=true.
   - if: = not has('rollout.max_num_seqs vllm.max_num_seqs sglang.max_running_requests')
     about: rl.rollout.max_sequences
-    assume: A replica decodes up to 256 sequences, as in verl 0.9. For older releases, add --set rl.rollout.max_sequences=1024.
+    assume: >-
+      A replica decodes up to 256 sequences, as in verl 0.9. For older releases, add --set rl.rollout.max_sequences=1024.
   - use: {part: precision, key: rl.rollout.precision, setting: rollout.dtype}
   - use: {part: precision, key: rl.rollout.precision, setting: rollout.quantization}
   - use: {part: precision, key: rl.rollout.kv_precision, setting: vllm.kv_cache_dtype}
@@ -208,11 +224,13 @@ rules:
 
   - $gpu: >-
       = gpu_with_peak($peak, logged.gpu_memory_gib,
-      'a100-sxm-80gb h100-sxm-80gb h20 b200 mi300x l40s gb200 a40 a100-sxm-40gb h200-sxm-141gb mi355x') if $peak != None else None
+      'a100-sxm-80gb h100-sxm-80gb h20 b200 mi300x l40s gb200 a40 a100-sxm-40gb h200-sxm-141gb mi355x') if $peak != None else
+      None
   - if: = $gpu != None
     about: cluster.pools.main.gpu
     assume: >-
-      The logged MFU implies a peak of {round($peak / 1e12, 0)} TFLOP/s, so the GPU is taken to be {$gpu}; its variants have the
+      The logged MFU implies a peak of {round($peak / 1e12, 0)} TFLOP/s, so the GPU is taken to be {$gpu}; its variants have
+      the
       same peak. Change that with --set cluster.pools.main.gpu=NAME.
     else:
       - if: = $peak != None
@@ -220,7 +238,8 @@ rules:
   - rl.reward_model.gpus: = $reward_gpus
     rl.reference.gpus: = $teacher_gpus
     $train_gpus: >-
-      = place_roles(train=max(1, trainer.nnodes * $per_node), rollout=$generator_nodes * $generators_per_node if $apart else 0,
+      = place_roles(train=max(1, trainer.nnodes * $per_node), rollout=$generator_nodes * $generators_per_node if $apart else
+      0,
       others=first($reward_gpus, 0) + first($teacher_gpus, 0), per_node=$per_node + $generators_per_node if $share_nodes
       else max($per_node, $generators_per_node if $apart else None), gpu=$gpu)
   - if: = $share_nodes and trainer.nnodes > 1
@@ -302,7 +321,8 @@ rules:
   - rl.idle_offload.parameters: = $idle_parameters == True
     rl.idle_offload.optimizer: = $idle_optimizer == True
     rl.idle_offload.frozen: >-
-      = not $megatron or first(ref.megatron.param_offload, $idle_parameters) if key.rl.use_reference or key.rl.reward_model != None else None
+      = not $megatron or first(ref.megatron.param_offload, $idle_parameters) if key.rl.use_reference or key.rl.reward_model
+      != None else None
 
   - if: = has('launch.missing')
     unused:
@@ -330,14 +350,16 @@ rules:
       every step updates the policy here: trainer.critic_warmup trainer.val_only
       sequences are always shared evenly between replicas here: trainer.balance_batch=True
       the engine is simulated without it: >-
-        rollout.data_parallel_size=1 rollout.over_sample_rate rollout.layered_summon rollout.multi_stage_wake_up rollout.skip_rollout
+        rollout.data_parallel_size=1 rollout.over_sample_rate rollout.layered_summon rollout.multi_stage_wake_up
+        rollout.skip_rollout
         rollout.cudagraph_capture_sizes vllm.swap_space sglang.attention_backend rollout.enable_rollout_routing_replay
         rollout.ignore_eos rollout.disaggregation.enabled rollout.full_determinism skip.rollout.enable
       prompts are always prefilled in chunks here: rollout.enable_chunked_prefill=True
       a colocated engine always gives up its cache here: rollout.free_cache_engine=True
       multi-token prediction is not simulated in RL: model.mtp.enable
       it is not simulated: >-
-        actor.fsdp_config.model_dtype=fp32 actor.fsdp_config.wrap_policy.min_num_params actor.megatron.attention_backend=flash
+        actor.fsdp_config.model_dtype=fp32 actor.fsdp_config.wrap_policy.min_num_params
+        actor.megatron.attention_backend=flash
         async_training.use_trainer_do_validate async_training.compute_prox_log_prob actor.fsdp_config.pad_to_length
         actor.fsdp_config.qat.enable actor.use_torch_compile=True
       the model is simulated as it is published: model.override_config.*_size model.override_config.num_*
@@ -348,10 +370,14 @@ rules:
       *.optim.clip_grad *.optim.min_lr* *.optim.total_training_steps *clip_ratio* *cliprange* *.grad_clip *.entropy_coeff
       *.kl_loss_* *.loss_agg_mode *.policy_loss.* *.use_gpg_loss *.shuffle *seed *.checkpoint.* *.strategy *.tis_*
       *trust_remote_code *.use_shm *nccl_timeout *_timeout *checkpointing_path *use_dist_checkpointing *mbridge *.load_weight
-      *.grad_offload *.use_torch_compile algorithm.* data.* generators.* *reward_kwargs* *reward_manager* *custom_reward_function.*
+      *.grad_offload *.use_torch_compile algorithm.* data.* generators.* *reward_kwargs* *reward_manager*
+      *custom_reward_function.*
       model.lora_alpha model.lora.* model.*chat_template model.tokenizer_path model.override_config.max_position_embeddings
       model.override_config.*pdrop model.override_config.*dropout model.gradient_checkpointing_kwargs.* ref.*.param_offload
-      critic.model.tokenizer_path reward_model.model.input_tokenizer reward_model.*.param_offload rollout.temperature rollout.top_?
-      rollout.do_sample rollout.val_kwargs.* rollout.mode rollout.load_format rollout.calculate_log_probs rollout.disable_log_stats
-      rollout.multi_turn.* rollout.trace.* trainer.*_name trainer.logger trainer.*_dir trainer.resume_* trainer.log_* trainer.*ckpt*
+      critic.model.tokenizer_path reward_model.model.input_tokenizer reward_model.*.param_offload rollout.temperature
+      rollout.top_?
+      rollout.do_sample rollout.val_kwargs.* rollout.mode rollout.load_format rollout.calculate_log_probs
+      rollout.disable_log_stats
+      rollout.multi_turn.* rollout.trace.* trainer.*_name trainer.logger trainer.*_dir trainer.resume_* trainer.log_*
+      trainer.*ckpt*
       trainer.device trainer.use_* tools.*

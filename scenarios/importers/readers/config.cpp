@@ -1,4 +1,5 @@
 #include <boost/algorithm/string/erase.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 #include <toml++/toml.h>
@@ -18,7 +19,7 @@ std::string first_line_of(const std::string& text) {
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
     line = boost::trim_copy(line.substr(0, line.find('#')));
-    if (!line.empty() && line != "---") return line;
+    if (!line.empty() && line != "---" && !line.starts_with("//")) return line;
   }
   return "";
 }
@@ -51,6 +52,11 @@ Node node_of(const toml::node& value, const std::string& file) {
 Node parse_config(const JobFile& file) try {
   // toml++ limits the nesting of values but not of dotted keys, which could exhaust the stack.
   constexpr int kMostDots = 2000;
+  // DeepSpeed takes comments in JSON.
+  if (file.name.ends_with(".json"))
+    return parse_yaml(
+        boost::replace_all_copy(boost::replace_all_copy(" " + file.text, "\n//", "\n#"), " //", " #"),
+        file.name, RepeatedKeys::keep_last);
   if (!is_toml(file.text)) return parse_yaml(file.text, file.name, RepeatedKeys::keep_last);
   if (std::ranges::count(file.text, '.') > kMostDots) refuse("", "is too large");
   return node_of(toml::parse(file.text), file.name);
@@ -107,6 +113,11 @@ struct Inheritance {
   int count = 0;
 
   void add(const JobFile& file, const std::string& prefix) {
+    const std::size_t tab = file.text.find("\n\t");
+    if (tab != std::string::npos && matches_any(file.name, "*.y*ml") &&
+        !first_line_of(file.text).starts_with('{'))
+      throw InputError({file.name, 2 + static_cast<int>(std::ranges::count(file.text.substr(0, tab), '\n'))},
+                       "YAML cannot be indented with tabs; use spaces");
     const Node config = parse_config(file);
     if (!config.is_block())
       throw InputError({file.name, config.place.line},

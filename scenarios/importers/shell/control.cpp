@@ -41,7 +41,7 @@ bool is_arithmetic(const Token& token) {
 }  // namespace
 
 /// Without a first line, all of the text is on the line that is being run.
-void Interpreter::run_text(const std::string& text, Reach reach, std::optional<int> first_line) {
+void Interpreter::run_text(const std::string& text, Reached reach, std::optional<int> first_line) {
   expander_.spend(text.size());
   const int line = expander_.place.line;
   std::vector<Token> tokens = tokenize(text, {expander_.place.file, first_line.value_or(line)});
@@ -53,7 +53,7 @@ void Interpreter::run_text(const std::string& text, Reach reach, std::optional<i
 }
 
 /// Runs commands up to a word that closes a block, and gives the outcome of the last.
-Truth Interpreter::run_block(Tokens& rest, Reach reach) {
+Truth Interpreter::run_block(Tokens& rest, Reached reach) {
   constexpr int kDeepest = 50;
   if (++depth_ > kDeepest)
     throw InputError(expander_.place, "the script nests too deeply; import only its launch command");
@@ -73,7 +73,7 @@ Truth Interpreter::run_block(Tokens& rest, Reach reach) {
   return outcome;
 }
 
-Truth Interpreter::run_pipeline(Tokens& rest, Reach reach) {
+Truth Interpreter::run_pipeline(Tokens& rest, Reached reach) {
   const bool negated = eat(rest, "!");
   const std::size_t start = output_.size();
   Truth outcome = run_command(rest, reach);
@@ -87,7 +87,7 @@ Truth Interpreter::run_pipeline(Tokens& rest, Reach reach) {
   return negated ? opposite(outcome) : outcome;
 }
 
-Truth Interpreter::run_command(Tokens& rest, Reach reach) {
+Truth Interpreter::run_command(Tokens& rest, Reached reach) {
   if (rest.empty()) return Truth::maybe;
   expander_.place.line = rest.front().line;
   expander_.spend(0);
@@ -131,7 +131,7 @@ Truth Interpreter::in_subshell(const std::function<Truth()>& run) {
   return outcome;
 }
 
-void Interpreter::run_if(Tokens& rest, Reach reach) {
+void Interpreter::run_if(Tokens& rest, Reached reach) {
   do {
     const int line = expander_.place.line;
     const Truth condition = run_block(rest, reach);
@@ -143,7 +143,7 @@ void Interpreter::run_if(Tokens& rest, Reach reach) {
   eat(rest, "fi");
 }
 
-void Interpreter::run_case(Tokens& rest, Reach reach) {
+void Interpreter::run_case(Tokens& rest, Reached reach) {
   const int line = expander_.place.line;
   if (rest.empty()) return;
   const std::string subject = skips(reach) ? "" : expander_.tested_text(rest.front().text);
@@ -159,7 +159,7 @@ void Interpreter::run_case(Tokens& rest, Reach reach) {
   }
 }
 
-void Interpreter::run_for(Tokens& rest, Reach reach) {
+void Interpreter::run_for(Tokens& rest, Reached reach) {
   const Tokens head = take_words(rest);
   if (head.empty() || skips(reach)) return run_loop(rest, reach, [](int /*round*/) { return Truth::no; });
   if (is_arithmetic(head[0])) {
@@ -182,7 +182,7 @@ void Interpreter::run_for(Tokens& rest, Reach reach) {
 }
 
 /// A round that may not happen is the last, and stands for all that might follow.
-void Interpreter::run_loop(Tokens& rest, Reach reach, const std::function<Truth(int round)>& goes_on) {
+void Interpreter::run_loop(Tokens& rest, Reached reach, const std::function<Truth(int round)>& goes_on) {
   constexpr int kMostRounds = 300;
   const int line = expander_.place.line;
   run_block(rest, {Truth::no});

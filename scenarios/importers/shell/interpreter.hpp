@@ -10,11 +10,11 @@ namespace rehearse::shell {
 using Tokens = std::span<const Token>;
 
 /// Whether a piece of the script is reached, and the line of the condition that leaves this open.
-struct Reach {
+struct Reached {
   Truth truth = Truth::yes;
   int line = 0;
 
-  [[nodiscard]] Reach when(Truth condition, int condition_line) const {
+  [[nodiscard]] Reached when(Truth condition, int condition_line) const {
     return {std::min(truth, condition), condition == Truth::maybe ? condition_line : line};
   }
   [[nodiscard]] std::string doubt() const {
@@ -37,30 +37,30 @@ class Interpreter {
     std::map<std::string, int> exports;  // With their lines.
   };
 
-  void run_text(const std::string& text, Reach reach, std::optional<int> first_line = std::nullopt);
-  Truth run_block(Tokens& rest, Reach reach);
-  Truth run_pipeline(Tokens& rest, Reach reach);
-  Truth run_command(Tokens& rest, Reach reach);
-  void run_if(Tokens& rest, Reach reach);
-  void run_case(Tokens& rest, Reach reach);
-  void run_for(Tokens& rest, Reach reach);
-  void run_loop(Tokens& rest, Reach reach, const std::function<Truth(int round)>& goes_on);
+  void run_text(const std::string& text, Reached reach, std::optional<int> first_line = std::nullopt);
+  Truth run_block(Tokens& rest, Reached reach);
+  Truth run_pipeline(Tokens& rest, Reached reach);
+  Truth run_command(Tokens& rest, Reached reach);
+  void run_if(Tokens& rest, Reached reach);
+  void run_case(Tokens& rest, Reached reach);
+  void run_for(Tokens& rest, Reached reach);
+  void run_loop(Tokens& rest, Reached reach, const std::function<Truth(int round)>& goes_on);
   void define_function(Tokens& rest);
   Truth in_subshell(const std::function<Truth()>& run);
-  [[nodiscard]] bool skips(Reach reach) const { return reach.truth == Truth::no || !jump_.empty(); }
+  [[nodiscard]] bool skips(Reached reach) const { return reach.truth == Truth::no || !jump_.empty(); }
 
-  Truth run_redirected(Tokens command, Reach reach);
-  Truth run_simple(Tokens command, Reach reach);
-  Truth run_words(Words words, Reach reach);
-  std::optional<Truth> run_builtin(const Words& words, Reach reach);
-  std::optional<Truth> fill_variables(const Words& words, Reach reach);
+  Truth run_redirected(Tokens command, Reached reach);
+  Truth run_simple(Tokens command, Reached reach);
+  Truth run_words(Words words, Reached reach);
+  std::optional<Truth> run_builtin(const Words& words, Reached reach);
+  std::optional<Truth> fill_variables(const Words& words, Reached reach);
   Truth next_option(const std::string& letters, const std::string& name);
-  bool run_inner_script(const Words& words, Reach reach);
-  Truth source(const std::string& path, Reach reach);
-  void run_file(const JobFile& file, Reach reach);
+  bool run_inner_script(const Words& words, Reached reach);
+  Truth source(const std::string& path, Reached reach);
+  void run_file(const JobFile& file, Reached reach);
   void submit(const std::string& text, const Place& start);
   Words set_arguments(Words arguments);
-  std::string output_of(const std::string& commands, Reach reach);
+  std::string output_of(const std::string& commands, Reached reach);
   [[nodiscard]] std::string unknown_output() const;
   void record(const Words& words);
 

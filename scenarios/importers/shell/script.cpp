@@ -71,7 +71,7 @@ void Interpreter::submit(const std::string& text, const Place& start) {
   files_.written["pbs-nodes"] = {start.file, nodes};
 }
 
-Truth Interpreter::run_redirected(Tokens command, Reach reach) {
+Truth Interpreter::run_redirected(Tokens command, Reached reach) {
   expander_.spend(command.size());
   if (skips(reach)) return Truth::maybe;
   std::vector<Token> words;
@@ -102,7 +102,7 @@ Truth Interpreter::run_redirected(Tokens command, Reach reach) {
   return outcome;
 }
 
-Truth Interpreter::run_simple(Tokens command, Reach reach) {
+Truth Interpreter::run_simple(Tokens command, Reached reach) {
   if (command.empty()) return Truth::yes;
   const std::string& name = command.front().text;
   if (name == "[" || name == "[[" || name == "test") return run_test(command, expander_, files_);
@@ -137,7 +137,7 @@ Truth Interpreter::run_simple(Tokens command, Reach reach) {
   return keeps_variables ? run() : in_subshell(run);
 }
 
-Truth Interpreter::run_words(Words words, Reach reach) {
+Truth Interpreter::run_words(Words words, Reached reach) {
   if (const std::optional<Truth> outcome = run_builtin(words, reach)) return *outcome;
   if (const std::optional<Truth> outcome = fill_variables(words, reach)) return *outcome;
   if (functions_.contains(words[0])) {
@@ -167,7 +167,7 @@ Truth Interpreter::run_words(Words words, Reach reach) {
   return Truth::maybe;
 }
 
-std::optional<Truth> Interpreter::run_builtin(const Words& words, Reach reach) {
+std::optional<Truth> Interpreter::run_builtin(const Words& words, Reached reach) {
   const std::string& name = words[0];
   const std::string argument = words.size() > 1 ? words[words.size() > 2 && words[1] == "--" ? 2 : 1] : "";
   if (name == "source" || name == ".") return source(argument, reach);
@@ -197,7 +197,7 @@ std::optional<Truth> Interpreter::run_builtin(const Words& words, Reach reach) {
 }
 
 /// `read`, `printf -v` and their like.
-std::optional<Truth> Interpreter::fill_variables(const Words& words, Reach reach) {
+std::optional<Truth> Interpreter::fill_variables(const Words& words, Reached reach) {
   const std::string& name = words[0];
   const std::string open = unknown(fmt::format("`{}` on line {}", name, expander_.place.line));
   if (name == "getopts" && words.size() > 2) return next_option(words[1], words[2]);
@@ -244,7 +244,7 @@ Truth Interpreter::next_option(const std::string& letters, const std::string& na
 }
 
 /// What a shell or a batch system is given after `-c`, as a file, or as its input. False if there is none.
-bool Interpreter::run_inner_script(const Words& words, Reach reach) {
+bool Interpreter::run_inner_script(const Words& words, Reached reach) {
   const auto is_shell = [](const std::string& word) { return matches_any(word, kShells); };
   const auto shell = std::ranges::find_if(words, is_shell);
   const auto option =
@@ -288,7 +288,7 @@ bool Interpreter::run_inner_script(const Words& words, Reach reach) {
   return true;
 }
 
-Truth Interpreter::source(const std::string& path, Reach reach) {
+Truth Interpreter::source(const std::string& path, Reached reach) {
   const std::optional<JobFile> file = files_.open(path_from(state_.folder, path));
   if ((!file || file->stands_in) && matches_any("/" + path, kEnvironmentFiles)) return Truth::yes;
   if (!file || (file->stands_in && std::ranges::count(open_files_, files_.own_name(file->name)) > 0)) {
@@ -304,7 +304,7 @@ Truth Interpreter::source(const std::string& path, Reach reach) {
   return Truth::yes;
 }
 
-void Interpreter::run_file(const JobFile& file, Reach reach) {
+void Interpreter::run_file(const JobFile& file, Reached reach) {
   const std::string name = files_.own_name(file.name);
   if (std::ranges::count(open_files_, name) > 0) return;
   try {
@@ -333,7 +333,7 @@ Words Interpreter::set_arguments(Words arguments) {
   return std::exchange(variables["@"], std::move(arguments));
 }
 
-std::string Interpreter::output_of(const std::string& commands, Reach reach) {
+std::string Interpreter::output_of(const std::string& commands, Reached reach) {
   const std::pair outer(std::exchange(output_, ""), std::exchange(input_, std::nullopt));
   in_subshell([&] {
     run_text(commands, reach);

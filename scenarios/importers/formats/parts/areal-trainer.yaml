@@ -40,7 +40,8 @@ rules:
   - write:
       actor.gradient_checkpointing: = key.<role>.recompute != 'none'
       actor.backend: >-
-        {capture($backend, '^([a-z]+):')}{':' if like($backend, '*:*') else ''}d{key.<role>.dp}p{key.<role>.pp}t{key.<role>.tp}c{key.<role>.cp}e{key.<role>.ep}
+        {capture($backend, '^([a-z]+):')}{':' if like($backend, '*:*') else
+        ''}d{key.<role>.dp}p{key.<role>.pp}t{key.<role>.tp}c{key.<role>.cp}e{key.<role>.ep}
       actor.megatron.tensor_model_parallel_size: null
       actor.megatron.pipeline_model_parallel_size: null
       actor.megatron.context_parallel_size: null
@@ -50,6 +51,7 @@ rules:
       shared prefixes are trained on apart here: actor.enable_tree_training
       this backend is simulated as FSDP: actor.archon.*
     harmless: >-
-      *experiment_name *trial_name seed *tokenizer_path *fileroot cluster.* scheduler.* saver.* recover.* evaluator.* stats_logger.*
+      *experiment_name *trial_name seed *tokenizer_path *fileroot cluster.* scheduler.* saver.* recover.* evaluator.*
+      stats_logger.*
       perf_tracer.* valid_dataset.* train_dataset.* *.scheduling_spec* *.optimizer* *.init_from_scratch *.disable_dropout
       *.packing_algorithm *.lora_alpha *.target_modules *.peft_type *.mb_spec.granularity enable_offload launcher.*

@@ -45,8 +45,10 @@ rules:
       quantisation during training is not simulated: qat.* use_onebitllms
       experts are sharded like the other layers here: expert_parallel_size=1
     harmless: >-
-      model_type *_type strict val_set_size evals_per_epoch saves_per_epoch lora_model_dir special_tokens.* tokens* loss_watchdog_*
+      model_type *_type strict val_set_size evals_per_epoch saves_per_epoch lora_model_dir special_tokens.* tokens*
+      loss_watchdog_*
       early_stopping_* flash_attention sdp_attention xformers_attention flex_att* plugins fsdp_version train_on_inputs
-      auto_resume_* mlflow_* comet_* trackio_* use_swanlab use_tensorboard lora_fan_in_fan_out gptq_* torchdistx_path bfloat16
+      auto_resume_* mlflow_* comet_* trackio_* use_swanlab use_tensorboard lora_fan_in_fan_out gptq_* torchdistx_path
+      bfloat16
       *sample_packing* max_packed_sequence_len skip_prepare_* experimental_skip_* bnb_config_kwargs.* rl_beta *_alpha
       eot_tokens image_* use_ray otel_* use_otel_*

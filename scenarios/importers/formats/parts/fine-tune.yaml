@@ -22,19 +22,24 @@ rules:
   - training.micro_batch: >-
       = max(1, $pass_tokens * first(key.training.cp, 1) // key.training.seq_len // $per_sample) * $per_sample
       if $samples_are == 'filled' else $micro_batch * $per_sample
-    training.global_batch: = first($global_batch * $per_sample, key.training.micro_batch * $dp * first($accumulation, 1) if $global_batch == None else None)
+    training.global_batch: >-
+      = first($global_batch * $per_sample, key.training.micro_batch * $dp * first($accumulation, 1) if $global_batch == None
+      else None)
   - if: = not like($samples_are, 'packed limit') or given('training.lengths.mean training.lengths.file')
     training.lengths.packing: {by: = $samples_are, padded limit: none, joined: by-count, else: in-order}
     then:
       - if: = not given('training.lengths.file')
         training.lengths.mean: = max(1, key.training.seq_len // 4)
         warn: >-
-          THE SAMPLES' LENGTHS ARE A GUESS, AND THEY DECIDE THE TIME. They have a mean of {key.training.lengths.mean} tokens, a
+          THE SAMPLES' LENGTHS ARE A GUESS, AND THEY DECIDE THE TIME. They have a mean of {key.training.lengths.mean} tokens,
+          a
           quarter of their limit. Give yours with --set training.lengths.mean=N or --set training.lengths.file=PATH.
   - if: = known($steps) > 0 and not given('training.tokens training.dataset.samples')
     training.dataset.samples: = divide_up($steps * key.training.global_batch, 2 if key.training.method == 'dpo' else 1)
     else:
-      - if: = given('training.dataset.samples') or ($most_samples < 1e7 and $samples_are != 'packed' and not given('training.tokens'))
+      - if: >-
+          = given('training.dataset.samples') or ($most_samples < 1e7 and $samples_are != 'packed' and not
+          given('training.tokens'))
         training.dataset.samples: = $most_samples
         training.dataset.epochs: = $epochs
         assume: >-
@@ -42,7 +47,9 @@ rules:
           training.dataset.samples=N.
       - if: = key.training.dataset == None and not given('training.tokens')
         about: training.dataset
-        assume: The data set's size is unknown, so only a step is simulated. For the run, import with --set training.dataset.samples=N.
+        assume: >-
+          The data set's size is unknown, so only a step is simulated. For the run, import with --set
+          training.dataset.samples=N.
   - if: = $head
     about: ""
     assume: The model is simulated with the head of a language model, which costs more than the one that this job trains.

@@ -18,7 +18,8 @@ defaults:
   $<role>.recompute: = $recompute_flags
   $recompute_flags: >-
     = 'selective' if recompute_activations else 'full' if checkpoint_activations
-    or (launch.dump and not written('recompute_granularity') and recompute_method != None) else first(recompute_granularity, 'none')
+    or (launch.dump and not written('recompute_granularity') and recompute_method != None) else first(recompute_granularity,
+    'none')
   $bf16: = bf16 or like(params_dtype, '*bfloat16')
   $fp16: = fp16 or like(params_dtype, 'float16 torch.float16')
   $backend: {by: = attention_backend, auto: auto, flash: flash, fused: fused, unfused local: unfused}
@@ -36,23 +37,28 @@ rules:
     assume: The file has neither --bf16 nor --fp16, so Megatron trains in fp32.
   # With bf16, Megatron turns 32-bit gradients on unless told otherwise; a log shows the outcome.
   - <role>.fp32_grad_accum: >-
-      = first(accumulate_allreduce_grads_in_fp32, not like(key.<role>.precision, 'fp16 fp32') and not like(main_grads_dtype, '*bf*'))
+      = first(accumulate_allreduce_grads_in_fp32, not like(key.<role>.precision, 'fp16 fp32') and not like(main_grads_dtype,
+      '*bf*'))
       and not grad_reduce_in_bf16 and not like(megatron_fsdp_main_grads_dtype, '*16')
     <role>.fp32_grad_reduce: >-
-      = like(megatron_fsdp_grad_comm_dtype, '*32') or (key.<role>.fp32_grad_accum and not like(megatron_fsdp_grad_comm_dtype, '*16'))
+      = like(megatron_fsdp_grad_comm_dtype, '*32') or (key.<role>.fp32_grad_accum and not like(megatron_fsdp_grad_comm_dtype,
+      '*16'))
   - <role>.attention: >-
       = 'flash1' if $first_flash
-      else ('flash3' if flash_attention_version > 2 else 'flash2') if $backend == 'flash' or ($flash and not $transformer_engine)
+      else ('flash3' if flash_attention_version > 2 else 'flash2') if $backend == 'flash' or ($flash and not
+      $transformer_engine)
       else 'cudnn' if $backend == 'fused' or ($backend == 'auto' and $transformer_engine) else 'unfused'
   - if: = not given('<role>.attention') and $flash and $transformer_engine
     unused:
-      use_flash_attn: Transformer Engine ignores it and picks the kernel; for legacy layers, add --set <role>.attention=flash2
+      use_flash_attn: >-
+        Transformer Engine ignores it and picks the kernel; for legacy layers, add --set <role>.attention=flash2
   - if: = key.<role>.attention == 'unfused'
     <role>.fused_softmax: = first(masked_softmax_fusion, True)
   - use: {part: allocator, role: <role>}
   - unmodelled:
       the batch is simulated at its full size: rampup_batch_size step_batch_size_schedule decrease_batch_size_if_needed
-      attention is simulated over whole sequences: reset_attention_mask sft dataloader_inter_document_masking hybrid_context_parallel
+      attention is simulated over whole sequences: >-
+        reset_attention_mask sft dataloader_inter_document_masking hybrid_context_parallel
       give reliability.checkpoint instead: save_interval
       the run is simulated to its end, as if it were resumed at once: exit_interval exit_duration_in_mins
       only training steps of the whole model are simulated: skip_train freeze_all_layers

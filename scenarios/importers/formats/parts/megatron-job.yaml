@@ -15,7 +15,8 @@ rules:
       = first(global_batch_size, capture(items(step_batch_size_schedule), ':([0-9]+)$'), key.training.micro_batch * $dp)
   # The run ends at the first limit that it meets.
   - training.tokens: >-
-      = min(known(train_tokens if train_tokens > 0 else None), key.training.seq_len * known(train_samples if train_samples > 0 else None),
+      = min(known(train_tokens if train_tokens > 0 else None), key.training.seq_len * known(train_samples if train_samples >
+      0 else None),
       key.training.seq_len * key.training.global_batch * known(train_iters if train_iters > 0 else None))
   - use: megatron-flags
   - if: = num_distributed_optimizer_instances > 1 and key.training.zero > 0

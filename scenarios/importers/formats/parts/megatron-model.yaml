@@ -64,7 +64,8 @@ rules:
       - if: = dsa_indexer_topk != None
         model.indexer: {heads: = dsa_indexer_n_heads, dim: = dsa_indexer_head_dim, top_k: = dsa_indexer_topk}
       - model.vocab: >-
-          = first(padded_vocab_size, $vocab_unit * divide_up(vocab_extra_ids + need(first(vocab_size, vocabulary($tokenizer)),
+          = first(padded_vocab_size, $vocab_unit * divide_up(vocab_extra_ids + need(first(vocab_size,
+          vocabulary($tokenizer)),
           '--vocab-size, or the files of a tokenizer of known size'), $vocab_unit))
       - if: = not has('padded_vocab_size pad_vocab_size_to vocab_size') and not given('model.vocab')
         about: model.vocab
@@ -114,7 +115,8 @@ rules:
         then:
           - if: = like($hybrid, '*[!-m*e]*')
             refuse:
-              hybrid_layer_pattern: the pattern has layers other than M, *, - and E; give the model's config with --set model=PATH
+              hybrid_layer_pattern: >-
+                the pattern has layers other than M, *, - and E; give the model's config with --set model=PATH
           - model.layer_pattern: = replace(replace($hybrid, '*', 'F'), '-', 'D')
             model.layer_kinds:
               - by: = like($hybrid, '*m*')
@@ -134,7 +136,9 @@ rules:
       - if: = $hybrid == None and experimental_attention_variant == 'gated_delta_net'
         # A number N gives full attention to the last of every N layers.
         $period: "[1]*{linear_attention_freq - 1 if is_number(linear_attention_freq) else 0}+[0]"
-        $linear: = layer_pattern($period, None) if is_number(linear_attention_freq) else layer_pattern(linear_attention_freq, key.model.layers)
+        $linear: >-
+          = layer_pattern($period, None) if is_number(linear_attention_freq) else layer_pattern(linear_attention_freq,
+          key.model.layers)
         model.layer_pattern: = replace(replace($linear, '1', 'R'), '0', 'F')
         model.layer_kinds:
           - name: R
@@ -146,7 +150,9 @@ rules:
               value_dim: = linear_value_head_dim
               convolution: = linear_conv_kernel_dim
           - name: F
-      - if: = $hybrid == None and experimental_attention_variant != None and not like(experimental_attention_variant, 'gated_delta_net dsa')
+      - if: >-
+          = $hybrid == None and experimental_attention_variant != None and not like(experimental_attention_variant,
+          'gated_delta_net dsa')
         unused:
           experimental_attention_variant: this part of the architecture is not modelled
       - if: = $hybrid != None

@@ -27,7 +27,8 @@ defaults:
   $<role>.as_written: = not changed('<role>.stage_layers')
   $<role>.even: >-
     = key.<role>.pp == 1
-    or (key.model.layers % $<role>.parts == 0 and key.<role>.stage_layers == even_parts(key.model.layers, $<role>.parts, 0, 0))
+    or (key.model.layers % $<role>.parts == 0 and key.<role>.stage_layers == even_parts(key.model.layers, $<role>.parts, 0,
+    0))
   $<role>.layers_per_part: = <p>num_layers_per_virtual_pipeline_stage if $<role>.as_written else None
 rules:
   - if: = key.<role>.pp > 1
@@ -51,7 +52,9 @@ rules:
           - if: = key.<role>.stage_layers == None and $<role>.embedding + $<role>.loss == 1
             <role>.stage_layers: >-
               = even_parts(key.model.layers, key.<role>.pp * key.<role>.virtual_stages, $<role>.embedding, $<role>.loss)
-          - if: = not given('<role>.virtual_stages') and $<role>.slots % (key.<role>.pp * <p>num_layers_per_virtual_pipeline_stage)
+          - if: >-
+              = not given('<role>.virtual_stages') and $<role>.slots % (key.<role>.pp *
+              <p>num_layers_per_virtual_pipeline_stage)
             refuse:
               <p>num_layers_per_virtual_pipeline_stage: >-
                 got {<p>num_layers_per_virtual_pipeline_stage}, which does not divide the {$<role>.slots} layers over
@@ -97,7 +100,9 @@ rules:
     <role>.fp8_attention: = <p>fp8_dot_product_attention or <p>fp8_multi_head_attention
   - if: = <p>use_precision_aware_optimizer
     # Beside bf16 weights, a 32-bit copy is kept as just its lower half.
-    $halved: = first(<p>store_param_remainders, True) and first(key.<role>.precision, 'bf16') == 'bf16' and not <p>optimizer_cpu_offload
+    $halved: >-
+      = first(<p>store_param_remainders, True) and first(key.<role>.precision, 'bf16') == 'bf16' and not
+      <p>optimizer_cpu_offload
     <role>.dtypes.master:
       by: = first(<p>main_params_dtype, 'fp32')
       "*32": = 'bf16' if $halved else 'fp32'
@@ -149,15 +154,18 @@ rules:
       <p>sequence_parallel: = True if key.<role>.sequence_parallel and key.<role>.tp > 1 else $off
       <p>use_distributed_optimizer: = True if key.<role>.zero > 0 else $off
       <p>recompute_granularity: = $no_recompute if key.<role>.recompute == 'none' else key.<role>.recompute
-      <p>recompute_method: = None if key.<role>.recompute != 'full' else 'uniform' if key.<role>.recompute_layers == None else 'block'
+      <p>recompute_method: >-
+        = None if key.<role>.recompute != 'full' else 'uniform' if key.<role>.recompute_layers == None else 'block'
       <p>recompute_num_layers: = first(key.<role>.recompute_layers, 1) if key.<role>.recompute == 'full' else None
       <p>num_layers_per_virtual_pipeline_stage: = $<role>.layers_per_part
       <p><interleaving>: >-
-        = key.<role>.virtual_stages if key.<role>.virtual_stages > 1 and $<role>.layers_per_part == None and $<role>.even else None
+        = key.<role>.virtual_stages if key.<role>.virtual_stages > 1 and $<role>.layers_per_part == None and $<role>.even
+        else None
       <p>pipeline_model_parallel_layout: = None if $<role>.even else layout_of(key.<role>.stage_layers)
       <p>decoder_first_pipeline_num_layers: = <p>decoder_first_pipeline_num_layers if $<role>.as_written else None
       <p>decoder_last_pipeline_num_layers: = <p>decoder_last_pipeline_num_layers if $<role>.as_written else None
-      <p>account_for_embedding_in_pipeline_split: = <p>account_for_embedding_in_pipeline_split if $<role>.as_written else $off
+      <p>account_for_embedding_in_pipeline_split: >-
+        = <p>account_for_embedding_in_pipeline_split if $<role>.as_written else $off
       <p>account_for_loss_in_pipeline_split: = <p>account_for_loss_in_pipeline_split if $<role>.as_written else $off
   - under: <p>
     unmodelled:
@@ -180,7 +188,8 @@ rules:
         overlap_p2p_communication_warmup_flush overlap_param_gather_with_optimizer_step overlap_cpu_optimizer_d2h_h2d
         microbatch_group_size_per_v*_stage standalone_embedding_stage overlap_dispatch_backward_with_experts_wgrad
       this tuning of communication is not modelled: >-
-        ddp_bucket_size ddp_num_buckets ddp_pad_buckets_for_high_nccl_busbw align_grad_reduce=True nccl_ub use_nccl_ub use_sharp
+        ddp_bucket_size ddp_num_buckets ddp_pad_buckets_for_high_nccl_busbw align_grad_reduce=True nccl_ub use_nccl_ub
+        use_sharp
         use_tp_pp_dp_mapping use_ring_exchange_p2p tp_comm_overlap_cfg tp_comm_overlap_ag=True tp_comm_overlap_rs=True
         tp_comm_overlap_rs_dgrad tp_comm_bulk_dgrad=True tp_comm_bulk_wgrad=True nccl_communicator_config_path
         hierarchical_context_parallel_sizes fsdp_double_buffer fsdp_manual_registration enable_full_sharding_in_hsdp
@@ -198,6 +207,7 @@ rules:
       manual_gc* check_* rerun_mode adlr_* *norm_epsilon apply_layernorm_1p rotary_* *rope_scaling* rope_type no_rope_freq
       yarn_* mscale* openai_gelu squared_relu glu_linear_offset activation_func_clamp_value fp8_margin fp8_interval
       fp8_amax_* te_rng_tracker mtp_loss_scaling_factor moe_*_coeff moe_router_load_balancing_type moe_router_score_function
-      moe_router_pre_softmax moe_router_topk_scaling_factor moe_router_bias_update_rate moe_router_dtype moe_router_num_groups
+      moe_router_pre_softmax moe_router_topk_scaling_factor moe_router_bias_update_rate moe_router_dtype
+      moe_router_num_groups
       moe_input_jitter_eps moe_per_layer_logging moe_token_drop_policy *average_in_collective *gloo_process_groups
       cuda_graph_warmup_steps no_save_* no_load_*

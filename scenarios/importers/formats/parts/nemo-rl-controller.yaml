@@ -7,9 +7,13 @@ defaults:
     ready_first: ready_first
     windowed: windowed
     custom: custom
-  $versions: = first(async_rl.sampler.max_lookahead_versions if $sampler == 'in_order' else async_rl.sampler.max_staleness_versions, 1)
+  $versions: >-
+    = first(async_rl.sampler.max_lookahead_versions if $sampler == 'in_order' else async_rl.sampler.max_staleness_versions,
+    1)
   # Only the size of the buffer holds the windowed sampler's generation back.
-  $batches_ahead: = max(0, first(async_rl.max_buffered_rollouts, 64) / key.rl.prompts_per_step - 1) if $sampler == 'windowed' else $versions
+  $batches_ahead: >-
+    = max(0, first(async_rl.max_buffered_rollouts, 64) / key.rl.prompts_per_step - 1) if $sampler == 'windowed' else
+    $versions
   async_rl.min_groups_for_streaming_train: 32
   async_rl.max_inflight_prompts: 32
 rules:
@@ -25,7 +29,8 @@ rules:
     about: rl.rollout.max_sequences
     assume: >-
       async_rl.max_inflight_prompts lets {async_rl.max_inflight_prompts} prompts generate at once; here up to
-      {round((1 + $batches_ahead) * key.rl.prompts_per_step, 0)} may. To limit each replica, add --set rl.rollout.max_sequences=N.
+      {round((1 + $batches_ahead) * key.rl.prompts_per_step, 0)} may. To limit each replica, add --set
+      rl.rollout.max_sequences=N.
   - if: = $batches_ahead > 0
     rl.partial_rollout: true
     rl.in_flight_updates: = not async_rl.recompute_kv_cache_after_weight_updates

@@ -4,7 +4,8 @@ defaults:
   <p>megatron_cfg.enabled: = like(launch.parents, '*megatron*')
   <p>megatron_cfg.sequence_parallel: false
   <p>megatron_cfg.fp8: = first(<p>megatron_cfg.fp8_cfg.fp8, 'e4m3') if <p>megatron_cfg.fp8_cfg.enabled else None
-  $<role>.recompute: = first(<p>megatron_cfg.recompute_granularity, 'full') if <p>megatron_cfg.activation_checkpointing else 'none'
+  $<role>.recompute: >-
+    = first(<p>megatron_cfg.recompute_granularity, 'full') if <p>megatron_cfg.activation_checkpointing else 'none'
   $batching: = 'dynamic' if <p>dynamic_batching.enabled else 'packing' if <p>sequence_packing.enabled else None
   # Its budget of tokens is for a whole replica, and by default holds a micro-batch of longest sequences.
   $pass_tokens: >-
@@ -49,12 +50,16 @@ rules:
       give reliability.checkpoint instead: checkpointing.enabled
       it is not simulated: >-
         policy.logprob_chunk_size policy.offload_optimizer_for_logprob policy.fsdp_offload_enabled
-        policy.activation_checkpointing_enabled policy.dtensor_cfg.custom_parallel_plan policy.dtensor_cfg.clear_cache_every_n_steps
-        policy.megatron_cfg.defer_fp32_logits policy.megatron_cfg.apply_rope_fusion=true policy.optimizer.name=torch.optim.AdamW
+        policy.activation_checkpointing_enabled policy.dtensor_cfg.custom_parallel_plan
+        policy.dtensor_cfg.clear_cache_every_n_steps
+        policy.megatron_cfg.defer_fp32_logits policy.megatron_cfg.apply_rope_fusion=true
+        policy.optimizer.name=torch.optim.AdamW
         policy.megatron_cfg.use_fused_linear_logprobs policy.megatron_cfg.mtp_use_repeated_layer data_plane.enabled
     # They change what is learnt or where it is written, or they follow from settings that were used.
     harmless: >-
-      logger.* checkpointing.* data.* policy.tokenizer* policy.max_grad_norm policy.optimizer* *scheduler* policy.sequence_packing.*
+      logger.* checkpointing.* data.* policy.tokenizer* policy.max_grad_norm policy.optimizer* *scheduler*
+      policy.sequence_packing.*
       policy.dynamic_batching.* policy.make_sequence_length_divisible_by *_cfg.enabled *_cfg._v2 *_cfg.converter_type
-      *_cfg.*_dtype *_cfg.*moe_router* *.env_vars* data_plane.* *port_range_* *_cfg.checkpoint.* *_cfg.mtp_* *_cfg.fused_linear_*
+      *_cfg.*_dtype *_cfg.*moe_router* *.env_vars* data_plane.* *port_range_* *_cfg.checkpoint.* *_cfg.mtp_*
+      *_cfg.fused_linear_*
       *.force_reconvert_from_hf *_logging *_cfg.bf16 *_cfg.fp16 *.seed cluster.segment_size

@@ -13,7 +13,8 @@ defaults:
   $served: = use_vllm and vllm_mode == 'server'
   $server_tp: = first(server.tensor_parallel_size, server.vllm_tensor_parallel_size, vllm_tensor_parallel_size)
   $server_gpus: >-
-    = first(server.gpus, $server_tp * first(server.data_parallel_size, server.vllm_data_parallel_size, vllm_data_parallel_size, 1))
+    = first(server.gpus, $server_tp * first(server.data_parallel_size, server.vllm_data_parallel_size,
+    vllm_data_parallel_size, 1))
   $generated: = first(generation_batch_size, $round_batch)
   $prompt_limit: = max_prompt_length
   $response_limit: = max_completion_length
@@ -48,7 +49,9 @@ rules:
         warn: >-
           THE JOB GENERATES WITH TRANSFORMERS, WHICH IS NOT MODELLED. An engine without CUDA graphs stands in, and is likely
           much faster.
-  - $train_gpus: = place_roles(train=1 if $alone else $all_gpus, rollout=$server_gpus if $served else 0, per_node=None if $served else $per_node)
+  - $train_gpus: >-
+      = place_roles(train=1 if $alone else $all_gpus, rollout=$server_gpus if $served else 0, per_node=None if $served else
+      $per_node)
   - if: = $served and not has('server.*')
     about: rl.rollout.gpus
     assume: >-
@@ -56,13 +59,16 @@ rules:
       in the script, or change that with --set rl.rollout.gpus=N.
   - if: = use_vllm and not $served and not $sleeps
     about: ""
-    assume: The engine keeps its share of memory during training; here it gives that up, so the job may not fit though it seems to.
+    assume: >-
+      The engine keeps its share of memory during training; here it gives that up, so the job may not fit though it seems to.
   - rl.rollouts_per_prompt: = num_generations
     rl.prompts_per_step: = max(1, $generated // key.rl.rollouts_per_prompt)
-    rl.mini_batch: = max(1, min($update_batch // key.rl.rollouts_per_prompt // first(num_mini_batches, 1), key.rl.prompts_per_step))
+    rl.mini_batch: >-
+      = max(1, min($update_batch // key.rl.rollouts_per_prompt // first(num_mini_batches, 1), key.rl.prompts_per_step))
     rl.epochs: = num_iterations
     # They are needed only if the weights change within a batch, or to correct for the engine's.
-    rl.old_log_probs: = $update_batch % ($generated * num_iterations) != 0 or (use_vllm and vllm_importance_sampling_correction)
+    rl.old_log_probs: >-
+      = $update_batch % ($generated * num_iterations) != 0 or (use_vllm and vllm_importance_sampling_correction)
     rl.train.micro_batch: = $micro_batch
     rl.train.padding: = 'none' if padding_free else 'longest'
     rl.idle_offload.parameters: = offload_model == True
@@ -72,6 +78,7 @@ rules:
   - use: rl-run
   - use: rl-turns
   - harmless: >-
-      server.* epsilon* delta *reward* *_completions *completions_to_print mask_truncated_* overlong_filter soft_* vllm_server_*
+      server.* epsilon* delta *reward* *_completions *completions_to_print mask_truncated_* overlong_filter soft_*
+      vllm_server_*
       vllm_group_port *entropy* repetition_* min_p kl_* vllm_enable_lora missing_eos_penalty stop_token
       *gym_env multi_objective_aggregation tau_*

@@ -17,7 +17,9 @@ rules:
     <role>.zero: = ds.zero_stage
     <role>.tp: = ds.tensor_parallel_size
     <role>.cp: = ds.ring_attn_size
-    <role>.recompute: = 'full' if actor.gradient_checkpointing_enable or model.gradient_checkpointing_enable or gradient_checkpointing else 'none'
+    <role>.recompute: >-
+      = 'full' if actor.gradient_checkpointing_enable or model.gradient_checkpointing_enable or gradient_checkpointing else
+      'none'
     <role>.dp_overlap: = ds.overlap_comm or overlap_comm
     <role>.offload.optimizer: = 1 if ds.adam_offload or adam_offload else None
     <role>.attention: {by: "= first(ds.attn_implementation, attn_implementation)", eager: unfused, "*flash*3": flash3, else: null}
@@ -44,6 +46,8 @@ rules:
       evaluation is not simulated: eval.steps=-1 eval_steps=-1
       give reliability.checkpoint instead: ckpt.save_steps=-1 save_steps=-1
     harmless: >-
-      ckpt* *save* logger.* logging_steps eval* *lr* *learning_rate *_key *chat_template *dataset* prompt_data* *seed load_checkpoint
-      use_wandb wandb_* use_tensorboard bf16 flash_attn *lora_alpha ds.lora.alpha *aux_loss_coef *beta max_norm *ring*_head_stride
+      ckpt* *save* logger.* logging_steps eval* *lr* *learning_rate *_key *chat_template *dataset* prompt_data* *seed
+      load_checkpoint
+      use_wandb wandb_* use_tensorboard bf16 flash_attn *lora_alpha ds.lora.alpha *aux_loss_coef *beta max_norm
+      *ring*_head_stride
       *adam.* *nll_loss_coef *label_smoothing

@@ -6,7 +6,8 @@ defaults:
 rules:
   - if: = not given('serving.requests.<key>')
     serving.requests.<key>.mean: >-
-      = first(round(result.<total> / first(result.completed, 1), 1), $<key> * ((1 + $ratio) / 2 if $from_ratio else 1), <usual>)
+      = first(round(result.<total> / first(result.completed, 1), 1), $<key> * ((1 + $ratio) / 2 if $from_ratio else 1),
+      <usual>)
     about: serving.requests.<key>
     then:
       - if: = $<key> != None

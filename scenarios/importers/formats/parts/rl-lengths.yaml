@@ -15,5 +15,6 @@ rules:
   - if: = not given('rl.response_tokens.mean rl.response_tokens.file rl.agent.file')
     rl.response_tokens.mean: = max(1, key.rl.response_tokens.cap // 4)
     warn: >-
-      RESPONSE LENGTHS ARE A GUESS, AND THEY DECIDE THE RESULT: a mean of {key.rl.response_tokens.mean} tokens, a quarter of the
+      RESPONSE LENGTHS ARE A GUESS, AND THEY DECIDE THE RESULT: a mean of {key.rl.response_tokens.mean} tokens, a quarter of
+      the
       cap. Give yours with --set rl.response_tokens.mean=N or --set rl.response_tokens.file=PATH.

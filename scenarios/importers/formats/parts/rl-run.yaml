@@ -22,7 +22,8 @@ rules:
     about: rl.steps
     assume: >-
       THE LENGTH OF THE RUN IS UNKNOWN, so its time and cost are those of {key.rl.steps}
-      steps.{' A million steps or more are taken for no limit.' if $limit != None else ''} Give it with --set rl.steps=N, or import
+      steps.{' A million steps or more are taken for no limit.' if $limit != None else ''} Give it with --set rl.steps=N, or
+      import
       with --set rl.dataset_prompts=N to count the epochs.
   - if: = known($validation_period) > 0
     then:

@@ -13,7 +13,9 @@ rules:
   - <role>.engine: sglang
     <role>.tp: = <gpus> / $groups
     <role>.attention_dp: = $groups if $groups > 1 else None
-    <role>.gpu_mem_util: = min(round(<p>mem_fraction_static + <workspace>, 3), max(1, <p>mem_fraction_static)) if has('<p>mem_fraction_static') else <p>mem_fraction_static
+    <role>.gpu_mem_util: >-
+      = min(round(<p>mem_fraction_static + <workspace>, 3), max(1, <p>mem_fraction_static)) if has('<p>mem_fraction_static')
+      else <p>mem_fraction_static
     <role>.max_sequences: = max(1, <p>max_running_requests // $groups) if <p>max_running_requests > 0 else None
     <role>.max_batched_tokens: = <p>chunked_prefill_size // $groups if <p>chunked_prefill_size > 0 else None
     <role>.chunked_prefill: = False if <p>chunked_prefill_size <= 0 else None

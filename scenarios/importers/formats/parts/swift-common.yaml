@@ -8,7 +8,8 @@ defaults:
   $lora_dropout: = lora_dropout
   $lora_targets: = items(target_modules)
   $trains_part: >-
-    = not like(tuner_type, 'full lora lora_llm') or freeze_llm or freeze_parameters_ratio > 0 or has('freeze_parameters freeze_parameters_regex')
+    = not like(tuner_type, 'full lora lora_llm') or freeze_llm or freeze_parameters_ratio > 0 or has('freeze_parameters
+    freeze_parameters_regex')
     or use_galore or lisa_activated_layers > 0
   $seq_len: = first(packing_length, max_length)
   $samples_are: = 'packed' if packing else 'joined' if padding_free else 'padded'

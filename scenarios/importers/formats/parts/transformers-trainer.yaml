@@ -10,7 +10,9 @@ defaults:
   $liger: = use_liger_kernel
   $fused_loss: = $liger
   $compile: = torch_compile
-  $autocast: = first(accelerate.mixed_precision, 'bf16' if deepspeed.bf16.enabled == True else 'fp16' if deepspeed.fp16.enabled == True else None)
+  $autocast: >-
+    = first(accelerate.mixed_precision, 'bf16' if deepspeed.bf16.enabled == True else 'fp16' if deepspeed.fp16.enabled ==
+    True else None)
   $precision: >-
     = 'bf16' if bf16 else 'fp16' if fp16 else $autocast if like($autocast, 'bf16 fp16 fp8') else $loaded_as
   $loaded_as: {by: = $dtype, "*float32 fp32": fp32, "*bfloat16 bf16 auto": bf16, "*float16 fp16": fp16}
@@ -32,8 +34,16 @@ defaults:
   $stated_stage: = first(deepspeed.zero_optimization.stage, accelerate.zero_stage, 0 if has('deepspeed.*') else None)
   $named_stage: = capture($deepspeed_name, '[^a-z]?[zs][a-z]*[-_]?([0-3])')
   $offloads_by_name: = $stated_stage == None and like($deepspeed_name, '*offload*')
-  $optimizer_on: = first(deepspeed.zero_optimization.offload_optimizer.device, accelerate.offload_optimizer_device)
-  $parameters_on: = first(deepspeed.zero_optimization.offload_param.device, accelerate.offload_param_device)
+  $optimizer_on:
+    by: = first(deepspeed.zero_optimization.offload_optimizer.device, accelerate.offload_optimizer_device)
+    cpu: cpu
+    nvme: nvme
+    none: null
+  $parameters_on:
+    by: = first(deepspeed.zero_optimization.offload_param.device, accelerate.offload_param_device)
+    cpu: cpu
+    nvme: nvme
+    none: null
   $fsdp_words: = None if fsdp == False else items(fsdp)
   $fsdp: >-
     = len($fsdp_words) > 0 or has('fsdp_config.*') or accelerate.use_fsdp or accelerate.distributed_type == 'FSDP'
@@ -56,7 +66,8 @@ rules:
         else:
           - write:
               accelerate.zero_stage: = None if $preset else key.<role>.zero
-              accelerate.offload_optimizer_device: = None if $preset else 'cpu' if key.<role>.offload.optimizer > 0 else 'none'
+              accelerate.offload_optimizer_device: >-
+                = None if $preset else 'cpu' if key.<role>.offload.optimizer > 0 else 'none'
               accelerate.offload_param_device: = None if $preset else 'cpu' if key.<role>.offload.parameters > 0 else 'none'
       - if: = $preset and not $offloads_by_name
         search: <role>.zero
@@ -65,7 +76,8 @@ rules:
       - if: = $stated_stage == None and not $preset
         about: <role>.zero
         assume: >-
-          The config {$deepspeed_name} is not there, so by its name it is taken for stage {key.<role>.zero} of ZeRO. Give it as
+          The config {$deepspeed_name} is not there, so by its name it is taken for stage {key.<role>.zero} of ZeRO. Give it
+          as
           a further file.
       - if: = like($optimizer_on, 'cpu nvme') or $offloads_by_name or deepspeed.zero_optimization.cpu_offload
         <role>.offload.optimizer: = first(deepspeed.zero_optimization.offload_optimizer.ratio, 1)
@@ -86,7 +98,9 @@ rules:
           else: 3
         <role>.shard_size: = 'node' if like($sharding, '*hybrid* 4 5') else None
         then:
-          - if: = key.<role>.zero == 3 and (fsdp_config.offload_params or fsdp_config.cpu_offload or like($fsdp_words, 'offload'))
+          - if: >-
+              = key.<role>.zero == 3 and (fsdp_config.offload_params or fsdp_config.cpu_offload or like($fsdp_words,
+              'offload'))
             <role>.offload.parameters: 1
             <role>.offload.optimizer: 1
       - if: = $accelerate_is_missing
@@ -121,7 +135,8 @@ rules:
         <role>.dtypes.weights: = 'fp16' if $loaded_as == 'fp16' else 'bf16'
         <role>.dtypes.moments: = key.<role>.dtypes.weights
   - <role>.dtypes.moments: = 'int8' if like($optimizer, '*8bit* *4bit*') else 'fp8' if like($optimizer, '*fp8*') else None
-    <role>.fused_optimizer: = False if like($optimizer, 'adamw_torch adamw_hf') and key.<role>.framework != 'deepspeed' else None
+    <role>.fused_optimizer: >-
+      = False if like($optimizer, 'adamw_torch adamw_hf') and key.<role>.framework != 'deepspeed' else None
     <role>.optimizer: = 'muon' if like($optimizer, 'muon*') else None
   - if: = not like($optimizer, 'adam* paged_adam* ao_adam* muon*') or like($optimizer, '*4bit*')
     unused:
@@ -141,9 +156,12 @@ rules:
       this choice of kernel is not modelled: deepspeed.compile.* neftune_noise_alpha use_dora
       only the layers' matrices get adapters here: "*modules_to_save lora_target_parameters target_parameters additional_target"
     harmless: >-
-      learning_rate lr_* *warmup* weight_decay adam_* max_grad_norm seed data_seed *output_dir logging_* log_* report_to run_name
-      save_* eval_* evaluation_* per_device_eval_* metric_for_* greater_is_better load_best_* *dataset* dataloader_* *_workers
-      *num_proc ddp_* do_train do_eval resume_* push_to_hub hub_* *trust_remote_code *revision* *cache* *tokenizer* *_token *_tokens
+      learning_rate lr_* *warmup* weight_decay adam_* max_grad_norm seed data_seed *output_dir logging_* log_* report_to
+      run_name
+      save_* eval_* evaluation_* per_device_eval_* metric_for_* greater_is_better load_best_* *dataset* dataloader_*
+      *_workers
+      *num_proc ddp_* do_train do_eval resume_* push_to_hub hub_* *trust_remote_code *revision* *cache* *tokenizer* *_token
+      *_tokens
       *template* remove_unused_columns label_* tf32 *_file data_path lora_alpha lora_bias lora_task_type use_rslora
       bnb_4bit_* use_bnb_* gradient_checkpointing_kwargs* wandb* swanlab* *shuffle* *aux_loss_coef low_cpu_mem_usage debug
       deepspeed.* accelerate.* fsdp_config.* beta loss_type *temperature top_? num_processes num_machines

@@ -13,7 +13,9 @@ defaults:
   $lora_dropout: = first(lora_dropout, 0.05)
   $lora_targets: = first(items(lora_target_modules), items('q_proj v_proj'))
   $frozen_bits: = 4 if load_in_4bit or q_lora else 8 if load_in_8bit else None
-  $alone: = has('launch.program') and not has('launch.launcher launch.per_node launch.config queue.*') and not like(launch.program, 'trl:*')
+  $alone: >-
+    = has('launch.program') and not has('launch.launcher launch.per_node launch.config queue.*') and not like(launch.program,
+    'trl:*')
 rules:
   - write:
       gradient_checkpointing: = key.<role>.recompute == 'full'

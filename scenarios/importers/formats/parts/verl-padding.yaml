@@ -16,7 +16,9 @@ rules:
   - if: = key.<role>.padding == 'cap' and key.rl.prompt_tokens.mean < data.max_prompt_length
     rl.prompt_tokens.sigma: 0.3
     rl.prompt_tokens.cap: = data.max_prompt_length
-  - if: = key.<role>.micro_batch != None and not has('<model>use_remove_padding') and not $megatron and '<role>' != 'rl.reference'
+  - if: >-
+      = key.<role>.micro_batch != None and not has('<model>use_remove_padding') and not $megatron and '<role>' !=
+      'rl.reference'
     about: <role>.padding
     assume: >-
       Padding is removed, as in recent verl. Older releases default to keeping it: for those, add

@@ -2,7 +2,8 @@
 defaults:
   # Megatron recomputes only if it is given a granularity, which `enable_gradient_checkpointing` does not do.
   <worker>megatron.recompute_granularity: >-
-    = first(<model>gradient_checkpointing_kwargs.activations_checkpoint_granularity if <model>enable_gradient_checkpointing else None, 'none')
+    = first(<model>gradient_checkpointing_kwargs.activations_checkpoint_granularity if <model>enable_gradient_checkpointing
+    else None, 'none')
   <worker>megatron.recompute_method: = <model>gradient_checkpointing_kwargs.activations_checkpoint_method
   <worker>megatron.recompute_num_layers: = <model>gradient_checkpointing_kwargs.activations_checkpoint_num_layers
   <worker>megatron.overlap_grad_reduce: = first(<worker>megatron.override_ddp_config.overlap_grad_reduce, False)

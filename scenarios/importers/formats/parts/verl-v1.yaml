@@ -1,6 +1,8 @@
 # The asynchronous modes of verl's v1 trainer. The batches that start before the first step keep generation so far ahead.
 defaults:
-  $warm_batches: = first(trainer.v1.separate_async.num_warmup_batches if $v1 == 'separate_async' else trainer.v1.colocate_async.num_warmup_batches, 1)
+  $warm_batches: >-
+    = first(trainer.v1.separate_async.num_warmup_batches if $v1 == 'separate_async' else
+    trainer.v1.colocate_async.num_warmup_batches, 1)
   $episodes: = key.rl.prompts_per_step * key.rl.rollouts_per_prompt
 rules:
   - if: = $v1 == 'separate_async' and not rollout.nnodes > 0
