@@ -84,11 +84,12 @@ def import_job(
     env: Mapping[str, object] | None = None,
     arguments: Sequence[object] = (),
 ) -> dict[str, Any]:
-    """The scenario of a launch script, a config or a log, with any `further` files of the job or of your nodes.
+    """The scenario of a script, a config or a log, with any `further` files of the job or of your nodes.
 
     A script gets the variables `env` and the `arguments`. For a config, these are overrides.
     """
-    request = Request("import", operands=[*map(os.fspath, (file, *further)), "--", *map(str, arguments)])
+    files = [os.fspath(each) for each in (file, *further)]
+    request = Request("import", operands=[*files, "--", *map(str, arguments)])
     request.settings(set).option(json=True, env=[f"{name}={value}" for name, value in (env or {}).items()])
     scenario: dict[str, Any] = json.loads(_with_remarks(request).out)
     return scenario

@@ -111,6 +111,9 @@ def test_predict_and_calibrate_take_frames():
 def test_an_imported_job_runs(command):
     Path("serve.sh").write_text("vllm serve meta-llama/Llama-3.1-8B --tensor-parallel-size 2\n")
     Path("job.yaml").write_text(command("import", "serve.sh").stdout)
+    Path("given.sh").write_text("vllm serve Qwen/Qwen3-8B --tensor-parallel-size $TP --max-num-seqs $1\n")
+    replicas = rehearse.import_job("given.sh", env={"TP": 2}, arguments=[64])["serving"]["replicas"]
+    assert (replicas["tp"], replicas["max_sequences"]) == (2, 64)
     scenario = rehearse.import_job("serve.sh")
     assert scenario["serving"]["replicas"]["tp"] == 2
     assert rehearse.run(scenario) == rehearse.run("job.yaml")

@@ -31,7 +31,7 @@ std::optional<FilePath> JobFiles::locate(const std::string& path) const {
   if (path.empty() || !shell::unknown_in(path).empty()) return std::nullopt;
   const std::string relative = path.starts_with(kOwnFolder) ? "." + path.substr(kOwnFolder.size()) : path;
   for (const FilePath& folder : folders_) {
-    const FilePath file = (folder / relative).lexically_normal();
+    FilePath file = (folder / relative).lexically_normal();
     if (std::ranges::mismatch(folders_.back(), file).in1 == folders_.back().end() && is_there(file))
       return file;
   }
@@ -45,7 +45,10 @@ std::optional<JobFile> JobFiles::open(const std::string& path, bool anywhere) {
     written.try_emplace(name, *file);
     given.erase(file);
   }
-  if (written.contains(name)) return written.at(name);
+  if (written.contains(name)) {
+    const bool is_unknown = !shell::unknown_in(written.at(name).text.substr(0, 2)).empty();
+    return is_unknown ? std::nullopt : std::optional(written.at(name));
+  }
 
   std::optional<FilePath> file = locate(path);
   if (!file && anywhere && is_there(path)) file = path;

@@ -97,7 +97,7 @@ void SourceSettings::rename(const std::string& from, const std::string& to) {
   for (auto leaf = leaves.lower_bound(start);
        leaf != leaves.end() && (start == from ? leaf->first == from : leaf->first.starts_with(start));)
     moved.push_back(leaves.extract(leaf++));
-  for (Leaves::node_type& leaf : moved) {
+  for (const Leaves::node_type& leaf : moved) {
     const auto [kept, added] =
         leaves.try_emplace(to.substr(0, to.find('*')) + leaf.key().substr(start.size()), leaf.mapped());
     if (added) continue;

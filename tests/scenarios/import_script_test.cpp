@@ -31,6 +31,21 @@ TEST_CASE("here-documents write configs and submit jobs") {
   CHECK(Imported("N=yours\n" + submitted, {"cluster.pools.main.nodes=2"}).training("dp") == "16");
 }
 
+TEST_CASE("sed fills in a template, and a config that another program writes is unknown") {
+  const std::string launch = megatron_command("--deepspeed --zero-stage 1 --deepspeed_config ds.json");
+  const Files beside{{"template.json", R"({"zero_optimization": {"stage": STAGE}})"}};
+  CHECK(Imported("sed s/STAGE/2/ template.json | sed s/OTHER/1/ > ds.json\n" + launch, {}, beside)
+            .training("zero") == "2");
+  const Imported unknown("python make.py > ds.json\n" + launch, {}, beside);
+  CHECK(unknown.training("zero") == "1");
+  CHECK(Imported("sed -i s/3/1/ ds.json\n" + launch, {},
+                 {{"ds.json", R"({"zero_optimization": {"stage": 3}})"}})
+            .training("zero") == "1");
+  CHECK(unknown.yaml == Containing{"DeepSpeed's config sets the stage of ZeRO, and is not read"});
+  CHECK(import_refusal("source $1/params.sh\npython pretrain_gpt.py --seq-length 64 $PARAMS\n") ==
+        Containing{"give its arguments after --"});
+}
+
 TEST_CASE("PBS and Grid Engine give the nodes") {
   for (const char* start : {"#PBS -l select=4:ncpus=64:ngpus=8\nN=$(sort -u $PBS_NODEFILE | wc -l)\n",
                             "#PBS -l nodes=4:ppn=8\nN=$PBS_NUM_NODES\n", "#$ -l node_f=4\nN=$NHOSTS\n"})

@@ -82,8 +82,38 @@ Node count_node(std::size_t count) { return Node::scalar(std::to_string(count));
 /// Nodes that are alike.
 struct Kind {
   Machine first;
+  std::string gpu;  ///< Its name in the catalogue.
   std::size_t count = 0;
   std::map<std::string, std::size_t> domains;
+};
+
+/// Counts nodes by their kind, and by their leaf.
+struct Census {
+  void add(const Machine& machine, const Machine& sample) {
+    unusable += machine.usable ? 0 : 1;
+    if (!machine.usable) return;
+    const auto [entry, is_new] =
+        named.try_emplace({machine.gpu + machine.instance, machine.gpus}, Kind{machine});
+    if (is_new) {
+      add_sample(sample, entry->second.first);
+      entry->second.gpu = gpu_of(entry->second.first).value_or("");
+    }
+    Kind& kind =
+        kinds.try_emplace({entry->second.gpu, machine.gpus, machine.instance}, entry->second).first->second;
+    ++kind.count;
+    if (machine.memory)
+      kind.first.memory = std::min(*machine.memory, kind.first.memory.value_or(*machine.memory));
+    if (!machine.domain.empty() && kind.gpu.starts_with("gb")) ++kind.domains[machine.domain];
+    const std::string leaf = machine.leaves.empty() ? machine.domain : *machine.leaves.begin();
+    if (!leaf.empty()) ++leaves[leaf];
+    has_rails = has_rails || machine.leaves.size() > 1;
+  }
+
+  std::map<std::tuple<std::string, int, std::string>, Kind> kinds;
+  std::map<std::pair<std::string, int>, Kind> named;  ///< By the words for the GPU, which is slow to look up.
+  std::map<std::string, std::size_t> leaves;
+  bool has_rails = false;
+  int unusable = 0;
 };
 
 std::size_t largest(const std::map<std::string, std::size_t>& groups) {
@@ -185,52 +215,31 @@ bool describes_nodes(const std::string& text) {
 }
 
 Node read_cluster(std::span<const JobFile> files, Notes& assumed) {
-  Inventory inventory = inventory_of(files);
-  std::map<std::tuple<std::string, int, std::string>, Kind> kinds;
-  std::map<std::pair<std::string, int>, Machine> seen;  // With the GPU's name, which is slow to find.
-  std::map<std::string, std::size_t> leaves;
-  bool has_rails = false;
-  int unusable = 0;
-  for (const auto& [host, own] : inventory.machines) {
-    if (own.gpus > 0 && !own.usable) ++unusable;
-    if (own.gpus == 0 || !own.usable) continue;
-    const auto [entry, is_new] = seen.try_emplace({own.gpu + own.instance, own.gpus}, own);
-    Machine& machine = entry->second;
-    if (is_new) add_sample(inventory.sample, machine);
-    if (is_new) machine.domain = gpu_of(machine).value_or("");
-    Kind& kind =
-        kinds.try_emplace({machine.domain, machine.gpus, machine.instance}, Kind{machine}).first->second;
-    ++kind.count;
-    if (own.memory) kind.first.memory = std::min(*own.memory, kind.first.memory.value_or(*own.memory));
-    if (!own.domain.empty() && machine.domain.starts_with("gb")) ++kind.domains[own.domain];
-    if (!own.leaves.empty() || !own.domain.empty())
-      ++leaves[own.leaves.empty() ? own.domain : *own.leaves.begin()];
-    has_rails = has_rails || own.leaves.size() > 1;
+  const Inventory inventory = inventory_of(files);
+  Census census;
+  for (const auto& [host, machine] : inventory.machines) {
+    if (machine.gpus > 0) census.add(machine, inventory.sample);
   }
-  if (kinds.empty())
+  if (census.kinds.empty())
     throw InputError({files.front().name},
                      "no node here has GPUs and is up; add the output of `scontrol show nodes`, `nvidia-smi "
                      "-q` or `kubectl get nodes -o json`");
-  if (unusable > 0)
-    assumed.push_back(fmt::format("Nodes that are down, drained or cordoned are left out: {}.", unusable));
+  if (census.unusable > 0)
+    assumed.push_back(
+        fmt::format("Nodes that are down, drained or cordoned are left out: {}.", census.unusable));
   if (inventory.machines.contains("this"))
     assumed.emplace_back("nvidia-smi describes one node. For more, add --set cluster.pools.main.nodes=N.");
 
   Node cluster = Node::block();
   Node& pools = cluster.put("pools", Node::list());
-  for (const auto& [likeness, kind] : kinds) {
-    const std::string chip =
-        kind.first.domain.empty()
-            ? "gpu"
-            : kind.first.domain.substr(
-                  0, kind.first.domain.find('-', kind.first.domain.starts_with("rtx") ? 4 : 0));
-    const std::string name = kinds.size() == 1 ? "main"
-                             : pools.find(chip) == nullptr
-                                 ? chip
-                                 : fmt::format("{}-{}", chip, pools.children.size() + 1);
-    pools.children.push_back(pool_of(kind, name, assumed));
+  for (const auto& [likeness, kind] : census.kinds) {
+    std::string name = kind.gpu.empty()
+                           ? "gpu"
+                           : kind.gpu.substr(0, kind.gpu.find('-', kind.gpu.starts_with("rtx") ? 4 : 0));
+    if (pools.find(name) != nullptr) name += fmt::format("-{}", pools.children.size() + 1);
+    pools.children.push_back(pool_of(kind, census.kinds.size() == 1 ? "main" : name, assumed));
   }
-  put_fabric(leaves, has_rails, cluster, assumed);
+  put_fabric(census.leaves, census.has_rails, cluster, assumed);
   return cluster;
 }
 

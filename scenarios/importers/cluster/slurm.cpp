@@ -21,9 +21,33 @@ using HostNames = std::vector<std::string>;
 
 constexpr std::size_t kMostHosts = 200'000;
 
+void require_few(std::size_t hosts, std::size_t letters, const Place& place) {
+  constexpr std::size_t kLongestName = 255;
+  if (hosts > kMostHosts || letters > kLongestName)
+    throw InputError(
+        place, "this names over 200,000 nodes, or a name is too long; list only the nodes that you may use");
+}
+
+/// Writes out `01-04,07`.
+HostNames numbers_in(std::string_view list, const Place& place) {
+  constexpr int kLargest = 1'000'000'000;
+  HostNames ranges;
+  HostNames numbers;
+  boost::split(ranges, list, [](char letter) { return letter == ','; });
+  for (const std::string& range : ranges) {
+    const std::string from = range.substr(0, range.find('-'));
+    const int first = codec::Count{0, kLargest}.read(Node::scalar(from, place));
+    const int last =
+        codec::Count{first, kLargest}.read(Node::scalar(range.substr(range.find('-') + 1), place));
+    require_few(numbers.size() + last - first + 1, from.size(), place);
+    for (int number = first; number <= last; ++number)
+      numbers.push_back(fmt::format("{:0{}}", number, from.size()));
+  }
+  return numbers;
+}
+
 /// Writes out a list such as `gpu[01-04,07],rack[1-2]-n[1-8]`.
 HostNames hosts_in(std::string_view list, const Place& place) {
-  const codec::Count number{0, 1'000'000'000};
   HostNames all;
   HostNames started{""};
   while (!list.empty() || !started.front().empty()) {
@@ -34,28 +58,12 @@ HostNames hosts_in(std::string_view list, const Place& place) {
     }
     const bool has_ranges = list.front() == '[';
     const std::size_t end = std::min(has_ranges ? list.find(']') : list.find_first_of("[,"), list.size());
-    HostNames ranges;
-    HostNames longer;
-    boost::split(ranges, list.substr(has_ranges ? 1 : 0, end - (has_ranges ? 1 : 0)),
-                 [](char letter) { return letter == ','; });
-    for (const std::string& range : ranges) {
-      const std::string from = range.substr(0, range.find('-'));
-      const int first = has_ranges ? number.read(Node::scalar(from, place)) : 0;
-      const int last =
-          has_ranges
-              ? codec::Count{first, number.most}.read(Node::scalar(range.substr(range.find('-') + 1), place))
-              : 0;
-      if (all.size() + longer.size() + started.size() * (last - first + 1) > kMostHosts ||
-          started[0].size() + range.size() > 255)
-        throw InputError(
-            place,
-            "this names over 200,000 nodes, or a name is too long; list only the nodes that you may use");
-      for (int at = first; at <= last; ++at) {
-        for (const std::string& start : started)
-          longer.push_back(start + (has_ranges ? fmt::format("{:0{}}", at, from.size()) : range));
-      }
+    const HostNames ends =
+        has_ranges ? numbers_in(list.substr(1, end - 1), place) : HostNames{std::string(list.substr(0, end))};
+    require_few(all.size() + started.size() * ends.size(), started[0].size() + ends[0].size(), place);
+    for (const std::string& start : std::exchange(started, {})) {
+      for (const std::string& own : ends) started.push_back(start + own);
     }
-    started = std::move(longer);
     list.remove_prefix(std::min(end + (has_ranges ? 1 : 0), list.size()));
   }
   return all;

@@ -174,7 +174,7 @@ class Parser {
   }
 
   template <class... Operands>
-  Expression call(std::string name, Operands... operands) const {
+  [[nodiscard]] Expression call(std::string name, Operands... operands) const {
     Expression whole{.kind = Kind::call, .text = std::move(name), .line = place_.line};
     (whole.operands.push_back(std::move(operands)), ...);
     return whole;

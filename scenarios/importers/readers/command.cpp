@@ -65,7 +65,7 @@ class ArgumentReader {
     while (word != end) {
       const std::string flag = starts_option(*word) ? *word++ : "";
       Words values;
-      for (; word != end && !starts_option(*word); ++word) {
+      for (bool overridden = false; word != end && !starts_option(*word); ++word) {
         const bool awaits_value = !flag.empty() && values.empty();
         const std::string name = overridden_by(*word);
         if (hides_flags(*word, awaits_value)) {
@@ -75,7 +75,8 @@ class ArgumentReader {
                    (!awaits_value || matches_any(name, "actor_rollout_ref.* algorithm.* trainer.* data.*"))) {
           put(name, word->starts_with('~') ? "" : word->substr(word->find_first_of("=:") + 1),
               place_of(name, *word));
-        } else {
+          overridden = true;
+        } else if (!overridden) {
           values.push_back(*word);
         }
       }

@@ -81,6 +81,8 @@ std::string text_of(const Node& node) {
   return text;
 }
 
+bool is_on(const Node* value) { return value != nullptr && matches_any(value->text, "[Tt]rue"); }
+
 /// Blocks merge with those of the parents, unless they say `_override_`; any other value replaces. Megatron's
 /// recipes have flags for keys.
 void merge(const Node& block, const std::string& written, const std::string& prefix, Leaves& leaves) {
@@ -91,12 +93,10 @@ void merge(const Node& block, const std::string& written, const std::string& pre
     if (place.key.size() > kLongestName)
       throw InputError({place.file, place.line}, "this name is too long for a setting; remove it");
     if (place.key == "defaults" || own == "_override_") continue;
-    const bool negates = own.starts_with("--no-") && matches_any(child.text, "[Tt]rue");
-    std::string name = prefix + own.substr(negates ? 5 : own.starts_with("--") ? 2 : 0);
+    const bool negates = own.starts_with("--no-") && is_on(&child);
+    std::string name = prefix + own.substr(negates ? 5 : std::min(own.find_first_not_of('-'), own.size()));
     std::ranges::replace(name, '-', '_');
-    const Node* replaces = child.is_block() ? child.find("_override_") : nullptr;
-    if (!child.is_block() || (replaces != nullptr && matches_any(replaces->text, "[Tt]rue")))
-      erase_branch(name, leaves);
+    if (!child.is_block() || is_on(child.find("_override_"))) erase_branch(name, leaves);
     leaves.erase(name);
     if (child.is_block() || std::ranges::any_of(child.children, &Node::is_block)) {
       merge(child, place.key + ".", name + ".", leaves);

@@ -73,7 +73,7 @@ class PythonReader {
 
   /// By the rest of their names: empty for the value itself, and `.x` for its argument `x`.
   Leaves branch_of(const Expression& value, const Leaves& known) {
-    constexpr std::size_t kMostSettings = 5000;
+    constexpr std::size_t kMostSettings = 250'000;  // Counting every copy.
     const bool is_call = value.kind == Expression::Kind::call;
     Leaves branch = is_call && functions_.contains(value.text) ? below("return", run(value, known))
                     : is_call                                  ? Leaves()
@@ -86,7 +86,8 @@ class PythonReader {
                                             : argument.keyword),
             argument, known, branch);
     }
-    if ((settings_ += branch.size()) > kMostSettings * kMostSettings / 100)
+    settings_ += branch.size();
+    if (settings_ > kMostSettings)
       throw InputError({file_, value.line}, "this config is too large; import the one that torchtitan dumps");
     return branch;
   }

@@ -189,21 +189,26 @@ void Expander::parameter(std::string_view inside, bool quoted, Output& output) {
     rest.remove_prefix(end + 1);
   }
   const Words value = look_up(name, index);
-  const std::string all = fmt::format("{}", fmt::join(value, " "));
   const bool colon = rest.starts_with(':');
-  const bool set = variables.contains(name) && !(colon && (value.empty() || value.front().empty()));
   if (colon) rest.remove_prefix(1);
-  const char action = rest.empty() ? '?' : rest.front();
-  if (counts || std::string_view("-=+?").find(action) == std::string_view::npos) {
-    if (name == "@" && colon) {
-      const auto first = std::clamp<std::int64_t>(whole_number(rest).value_or(1) - 1, 0, std::ssize(value));
-      return output.add_items({value.begin() + first, value.end()}, quoted);
-    }
-    if (!set || colon || !unknown_in(all).empty())
-      return output.add(unknown(fmt::format("${{{}...}}", name)));
-    return output.add_value(
-        counts ? std::to_string(index == "@" ? value.size() : all.size()) : edited(all, rest), quoted);
+  if (!counts && (rest.empty() || rest.find_first_of("-=+?") == 0))
+    return value_or_default(name, value, rest, colon, quoted, output);
+  if (name == "@" && colon) {
+    const auto first = std::clamp<std::int64_t>(whole_number(rest).value_or(1) - 1, 0, std::ssize(value));
+    return output.add_items({value.begin() + first, value.end()}, quoted);
   }
+  const std::string all = fmt::format("{}", fmt::join(value, " "));
+  if (!variables.contains(name) || colon || !unknown_in(all).empty())
+    return output.add(unknown(fmt::format("${{{}...}}", name)));
+  output.add_value(counts ? std::to_string(index == "@" ? value.size() : all.size()) : edited(all, rest),
+                   quoted);
+}
+
+/// `rest` is empty, or as `-1` in `${TP:-1}`. After a `colon`, an empty value counts as unset.
+void Expander::value_or_default(const std::string& name, const Words& value, std::string_view rest,
+                                bool colon, bool quoted, Output& output) {
+  const bool set = variables.contains(name) && !(colon && (value.empty() || value.front().empty()));
+  const char action = rest.empty() ? '?' : rest.front();
   if (!variables.contains(name) && !doubt_on(name).empty())
     return output.add_value(doubted_default(name, rest), quoted);
   if (action == '=' && !set) return output.add_value((variables[name] = {text(rest.substr(1))})[0], quoted);

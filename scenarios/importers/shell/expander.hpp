@@ -51,6 +51,8 @@ class Expander {
   void expand(std::string_view written, bool quoted, Output& output);
   std::size_t substitute(std::string_view written, bool quoted, Output& output);
   void parameter(std::string_view inside, bool quoted, Output& output);
+  void value_or_default(const std::string& name, const Words& value, std::string_view rest, bool colon,
+                        bool quoted, Output& output);
   std::string edited(const std::string& value, std::string_view operation);
   Words look_up(const std::string& name, std::string_view index);
   std::string doubted_default(const std::string& name, std::string_view operation);

@@ -85,6 +85,16 @@ bool read_gpu_type(const std::string& value, const Place& place, SourceSettings&
   return gpu.has_value();
 }
 
+/// The setting that a flag of this program gives; empty if none.
+std::string meaning_of(const std::string& flag, const std::string& value, const std::string& program) {
+  if (matches_any(program, "qsub #PBS #$ docker")) return "";
+  if (program.starts_with("mpi") && flag.size() == 2)
+    return flag == "-n" ? "launch.ranks" : flag == "-N" ? "queue.tasks_per_node" : "";
+  return flag != "--gres" || matches_any(value, "gpu gpu[:,]* *,gpu *,gpu[:,]*")
+             ? name_among(kLauncherFlags, flag)
+             : "";
+}
+
 /// Such as `select=4:ncpus=64:ngpus=8`.
 void read_resources(const std::string& list, const Place& place, SourceSettings& source) {
   Words requests;
@@ -137,11 +147,7 @@ void read_launcher(const Words& words, const Place& place, SourceSettings& sourc
     if (!is_flag(words[at])) continue;
     const Place flag{place.file, place.line, known_start(words[at])};
     const std::string value = at + 1 < words.size() ? words[at + 1] : "";
-    std::string name = name_among(kLauncherFlags, flag.key);
-    if (matches_any(program, "qsub #PBS #$ docker")) name.clear();
-    if (program.starts_with("mpi") && flag.key.size() == 2)
-      name = flag.key == "-n" ? "launch.ranks" : flag.key == "-N" ? "queue.tasks_per_node" : "";
-    if (flag.key == "--gres" && !matches_any(value, "gpu gpu[:,]* *,gpu *,gpu[:,]*")) name.clear();
+    const std::string name = meaning_of(flag.key, value, program);
     const bool typed =
         matches_any(flag.key, "--gres --gpus* -G --constraint -C") && read_gpu_type(value, flag, source);
     if (flag.key == "-l") {
@@ -153,7 +159,7 @@ void read_launcher(const Words& words, const Place& place, SourceSettings& sourc
           setting_of(flag.key.starts_with("--use") ? "True" : value, flag);
     } else if (!name.empty()) {
       source.leaves[name] = setting_of(launcher_count(flag.key, name, value), flag);
-    } else if (!typed && flag.key != "-m" && (flag.key.starts_with("--") || flag.key.size() == 2)) {
+    } else if (!typed && matches_any(flag.key, "--* -[!m]")) {
       source.skip_part(flag.key);  // A short flag may have its value glued on, so only its letter is a name.
     }
   }

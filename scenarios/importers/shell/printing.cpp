@@ -1,5 +1,6 @@
 #include "scenarios/importers/shell/printing.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
@@ -8,6 +9,7 @@
 #include <set>
 
 #include "scenarios/files/patterns.hpp"
+#include "scenarios/files/text_file.hpp"
 #include "scenarios/importers/job_files.hpp"
 #include "scenarios/importers/shell/arithmetic.hpp"
 
@@ -51,9 +53,20 @@ Printed of_calculator(const std::string& formula) {
   return number ? Printed(fmt::format("{}\n", *number)) : std::nullopt;
 }
 
+/// One `s/word/other/`, as fills in a template.
+Printed of_sed(const std::string& script, const std::string& input) {
+  Words parts;
+  boost::split(parts, script, [](char letter) { return letter == '/'; });
+  const bool is_plain =
+      parts.size() == 4 && parts[0] == "s" && !parts[1].empty() && name_length(parts[1]) == parts[1].size() &&
+      parts[2].find_first_of("&\\") == std::string::npos && input.size() * parts[2].size() < kMegabyte * 16;
+  return is_plain ? Printed(boost::replace_all_copy(input, parts[1], parts[2])) : std::nullopt;
+}
+
 Printed of_filter(const Words& command, const std::string& input) {
   const std::string whole = fmt::format("{}", fmt::join(command, " "));
   if (command[0] == "tee" || whole == "cat") return input;
+  if (command[0] == "sed" && command.size() == 2) return of_sed(command[1], input);
   if (!unknown_in(input).empty()) return std::nullopt;
   Words lines;
   boost::split(lines, boost::trim_right_copy(input), [](char letter) { return letter == '\n'; });

@@ -150,7 +150,9 @@ Truth Interpreter::run_words(Words words, Reached reach) {
     jump_.clear();
     return Truth::maybe;
   }
-  if (words.size() > 1 && matches_any(words[0], "cat grep wc sort uniq")) {
+  if (words.size() > 2 && words[0] == "sed" && words[1].starts_with("-i"))
+    files_.written[name_of_file(words.back())] = {"", unknown_output()};
+  if (words.size() > 1 && matches_any(words[0], "cat grep wc sort uniq sed")) {
     if (const std::optional<JobFile> file = files_.open(path_from(state_.folder, words.back()))) {
       input_ = file->text;
       words.pop_back();

@@ -61,9 +61,15 @@ Node list_of(const std::vector<int>& counts, Place place) {
 }
 
 [[noreturn]] void refuse_missing(const Call& c, const std::string& what) {
-  throw InputError(
-      {.key = c.values.key},
-      fmt::format("the file does not give {}; add it there, or add --set {}=VALUE", what, c.values.key));
+  const auto hides_flags = [](const std::string& note) {
+    return matches_any(note, "*flags?in?it?are?missed. *not?beside?the?script*");
+  };
+  const char* remedy = std::ranges::any_of(c.draft.source.unused, hides_flags)
+                           ? "a part of the script is unknown, so give its arguments after --, its variables "
+                             "with --env or its files with --with"
+                           : "add it there";
+  throw InputError({.key = c.values.key}, fmt::format("the file does not give {}; {}, or add --set {}=VALUE",
+                                                      what, remedy, c.values.key));
 }
 
 Node needed(const Call& c) {

@@ -19,7 +19,7 @@ struct FormatTable {
 
  private:
   Node rules_of(const Node& file);
-  void write_out(Node& rules);
+  void write_out(Node& all);
   void note_names(const Node& value);
 };
 

@@ -80,12 +80,21 @@ void Translation::apply_entry(const Node& entry, const std::string& key, const s
     const auto setting = draft.source.leaves.find(entry.children.at(0).name);
     throw InputError(setting != draft.source.leaves.end() ? setting->second.value.place : Place(),
                      text_of(entry.children[0]));
-  } else if (name == "moot") {
+  } else {
+    declare(entry, prefix);
+  }
+}
+
+/// The entries that say what settings are, and change no key.
+void Translation::declare(const Node& entry, const std::string& prefix) {
+  const std::string& name = entry.name;
+  if (name == "moot") {
     draft.source.skip(prefixed(prefix, entry.text));
   } else if (name == "harmless") {
     harmless_ += prefixed(prefix, entry.text);
   } else if (name == "unmodelled") {
-    for (const Node& row : entry.children) unmodelled_.emplace_back(prefixed(prefix, text_of(row)), row.name);
+    for (const Node& row : entry.children)
+      unmodelled_.emplace_back(prefixed(prefix, values_.of(row).text), row.name);
   } else if (name == "search") {
     append(searchable, blank_separated(prefixed(prefix, entry.text)));
   } else if (name == "write") {

@@ -33,6 +33,7 @@ class Translation {
   void apply(const Node& rule);
   bool applies(const Node& rule, const std::string& key);
   void apply_entry(const Node& entry, const std::string& key, const std::string& prefix);
+  void declare(const Node& entry, const std::string& prefix);
   [[nodiscard]] std::string spelled(const std::string& name, const std::string& value, const Place& place);
 
   const FormatTable& table_;

@@ -119,32 +119,35 @@ Node TableValues::first_settled(const Expression& call) {
   return {};
 }
 
-/// `by` picks one case. `each` picks one for each item, and lists the setting if any has none.
 Node TableValues::of_cases(const Node& cases) {
   const Node subject = of(cases.children[0]);
-  Node value = Node::list();
-  if (cases.children[0].name == "by") {
-    const Node* match = case_for(subject, cases);
-    std::vector<std::string> words;
-    for (const Node& each : std::span(cases.children).subspan(1))
-      words.push_back(each.name.substr(0, each.name.find(' ')));
-    if (match == nullptr && !is_none(subject))
-      subject.refuse(fmt::format("got {}; {}", subject.quoted(), suggest(subject.text, words)));
-    value = match != nullptr ? of(*match) : Node();
-  } else {
-    for (const Node& item : subject.children) {
-      const Node* match = case_for(item, cases);
-      if (match == nullptr)
-        draft.source.leave_out_part(subject.place.key, subject.place, "a part of it is not simulated");
-      const Node own = match != nullptr ? of(*match) : Node();
-      for (const Node& each : own.is_scalar() ? std::vector{own} : own.children) {
-        if (std::ranges::count(value.children, each.text, &Node::text) == 0) value.children.push_back(each);
-      }
-    }
-    if (value.children.size() <= 1) value = value.children.empty() ? Node() : Node(value.children[0]);
-  }
+  Node value = cases.children[0].name == "by" ? of_one_case(subject, cases) : of_each_case(subject, cases);
   if (value.place.line == 0) value.place = subject.place;
   return value;
+}
+
+Node TableValues::of_one_case(const Node& subject, const Node& cases) {
+  if (const Node* match = case_for(subject, cases)) return of(*match);
+  if (is_none(subject)) return {};
+  std::vector<std::string> words;
+  for (const Node& each : std::span(cases.children).subspan(1))
+    words.push_back(each.name.substr(0, each.name.find(' ')));
+  subject.refuse(fmt::format("got {}; {}", subject.quoted(), suggest(subject.text, words)));
+}
+
+/// Picks one for each item, and lists the setting if any has none.
+Node TableValues::of_each_case(const Node& subject, const Node& cases) {
+  std::vector<Node> values;
+  for (const Node& item : subject.children) {
+    const Node* match = case_for(item, cases);
+    if (match == nullptr)
+      draft.source.leave_out_part(subject.place.key, subject.place, "a part of it is not simulated");
+    const Node own = match != nullptr ? of(*match) : Node();
+    for (const Node& each : own.is_scalar() ? std::vector{own} : own.children) {
+      if (std::ranges::count(values, each.text, &Node::text) == 0) values.push_back(each);
+    }
+  }
+  return values.size() > 1 ? Node::list(values) : values.empty() ? Node() : values[0];
 }
 
 void TableValues::refuse(const Unsettled& unsettled) const {

@@ -35,6 +35,8 @@ class TableValues {
   Node of_name(const std::string& name);
   Node of_call(const Expression& call);
   Node of_cases(const Node& cases);
+  Node of_one_case(const Node& subject, const Node& cases);
+  Node of_each_case(const Node& subject, const Node& cases);
   Node first_settled(const Expression& call);
 
   const FormatTable& table_;
