@@ -70,6 +70,17 @@ TEST_CASE("scontrol, nvidia-smi and kubectl give pools") {
   CHECK(pool_at(nodes_in({list}), "main", "nodes gpu gpus_per_node") == "1 a100-sxm-40gb 8");
 }
 
+TEST_CASE("the links between GPUs tell the chip's variant") {
+  const auto gpu_with = [](const std::string& link) {
+    return pool_at(
+        nodes_in({"\tGPU0\tGPU1\tCPU Affinity\nGPU0\t X \t" + link + "\t0\nGPU1\t" + link + "\t X \t0\n",
+                  "NodeName=a Gres=gpu:a100:2\n"}),
+        "main", "gpu");
+  };
+  CHECK(gpu_with("NV12") == "a100-sxm-80gb");
+  CHECK(gpu_with("SYS") == "a100-pcie-80gb");
+}
+
 TEST_CASE("a job is placed on the nodes that come with it") {
   const Node job =
       Scenario(nodes_in({megatron_command("", "torchrun --nnodes 1 --nproc_per_node 8"), kScontrol}).document)
@@ -85,6 +96,9 @@ TEST_CASE("a description of nodes that lacks something says what to add") {
         Containing{"--set cluster.pools.main.node=NAME"});
   CHECK(pool_at(nodes_in({"NodeName=n[1-4] Gres=gpu:8\n"}, {"cluster.pools.main.node=dgx-a100"}), "main",
                 "nodes") == "4");
+  std::string repeated;
+  for (int line = 0; line < 2000; ++line) repeated += "NodeName=n[1-9000] Gres=gpu:h100:8\n";
+  CHECK(refusal([&] { nodes_in({repeated}); }) == Containing{"too many nodes"});
   CHECK(refusal([] { nodes_in({"NodeName=n[1-999999999] Gres=gpu:h100:8\n"}); }) ==
         Containing{"over 200,000 nodes"});
 }

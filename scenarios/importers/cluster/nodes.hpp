@@ -31,7 +31,8 @@ struct Machine {
 
 struct Inventory {
   std::map<std::string, Machine> machines;
-  Machine sample;  ///< The node on which nvidia-smi ran.
+  std::size_t listed = 0;  ///< Counts a node each time that a file names it.
+  Machine sample;          ///< The node on which nvidia-smi ran.
   std::vector<std::pair<std::string, Machine>>
       wiring;  ///< From `topology.conf`, which may name more nodes than there are.
 };

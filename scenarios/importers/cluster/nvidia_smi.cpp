@@ -18,14 +18,13 @@ void read_matrix(const std::string& text, Machine& machine) {
   int gpus = 0;
   int nics = 0;
   int near_nics = 0;
+  std::vector<std::string> links;  // From the first GPU.
   for (std::string line; std::getline(lines, line);) {
     const std::vector<std::string> cells = blank_separated(line);
     if (std::ranges::count(cells, "X") != 1 || cells[0] == "X") continue;
-    if (matches_any(cells[0], "GPU[0-9]*") && gpus++ == 0) {
-      const auto peers =
-          std::ranges::count_if(cells, [](const std::string& cell) { return cell.starts_with("NV"); });
-      machine.nvlinks = peers > 1 ? static_cast<int>(parse_number(cells.at(2).substr(2)).value_or(0)) : 0;
-    }
+    if (matches_any(cells[0], "GPU[0-9]*") && gpus++ == 0)
+      std::ranges::copy_if(cells, std::back_inserter(links),
+                           [](const std::string& cell) { return matches_any(cell, "NV[1-9] NV[1-9][0-9]"); });
     if (!matches_any(cells[0], "NIC[0-9]* mlx*")) continue;
     ++nics;
     const auto end = cells.begin() + std::min<std::ptrdiff_t>(1 + gpus, std::ssize(cells));
@@ -33,6 +32,7 @@ void read_matrix(const std::string& text, Machine& machine) {
                     [](const std::string& cell) { return cell == "PIX" || cell == "PXB"; }))
       ++near_nics;
   }
+  if (gpus > 1) machine.nvlinks = std::ssize(links) == gpus - 1 ? std::stoi(links.front().substr(2)) : 0;
   machine.gpus = std::max(machine.gpus, gpus);
   machine.nics = std::min(near_nics > 0 ? near_nics : nics, 2 * gpus);
   if (gpus > 0 && machine.nics > gpus && machine.nics < 2 * gpus)

@@ -106,6 +106,7 @@ void add_nodes(const Fields& fields, const Place& place, Inventory& inventory) {
     const int count = codec::Count{0, kMostHosts}.read(Node::scalar(field(fields, "nodes"), place));
     if (count > 0) hosts = hosts_in(fmt::format("line{}-[1-{}]", place.line, count), place);
   }
+  inventory.listed += hosts.size();
   for (const std::string& host : hosts) inventory.machines.try_emplace(host, machine);
 }
 
@@ -119,7 +120,7 @@ void add_record(const Fields& fields, const Place& place, Inventory& inventory) 
   } else if (!fields.empty()) {
     add_nodes(fields, place, inventory);
   }
-  if (inventory.machines.size() + inventory.wiring.size() > 10 * kMostHosts)
+  if (inventory.listed + inventory.wiring.size() > 5 * kMostHosts)
     throw InputError(place, "the file names too many nodes; list only those that you may use");
 }
 

@@ -155,8 +155,8 @@ struct Inheritance {
 bool is_config(const std::string& text) {
   const std::string line = first_line_of(text);
   const std::string key = line.substr(0, line.find(':'));
-  const bool has_key =
-      key != line && !key.empty() && boost::trim_copy(key).find_first_of(" =$/") == std::string::npos;
+  const bool has_key = key != line && !key.empty() && line.find(":;") != key.size() &&
+                       boost::trim_copy(key).find_first_of(" =$/") == std::string::npos;
   return is_toml(text) || line.starts_with('{') || has_key;
 }
 
