@@ -45,7 +45,7 @@ std::shared_ptr<Translation> sized(const FormatTable& table, Draft blank) {
   std::shared_ptr<Translation> smallest = translated(0);
   if (!smallest->draft.guessed_size) return smallest;
   for (int doublings = 0; doublings <= kMostDoublings; ++doublings) {
-    std::shared_ptr<Translation> larger = translated(doublings);
+    std::shared_ptr<Translation> larger = doublings == 0 ? smallest : translated(doublings);
     if (fits(larger->draft).value_or(false)) return larger;
   }
   return fits(smallest->draft).has_value() ? smallest : translated(std::nullopt);
@@ -174,10 +174,12 @@ std::optional<Import> import_files(ImportRequest request) {
   if (all.size() > 1) std::ranges::stable_partition(all, &std::string::empty, companion_name);
   JobFiles files(all.front().name);
   for (const JobFile& file : std::span(all).subspan(1)) {
-    if (companion_name(file) != "model") files.given.push_back(file);
-    if (companion_name(file) == "model")
+    if (companion_name(file) != "model") {
+      files.given.push_back(file);
+    } else {
       request.settings.insert(request.settings.begin(),
                               "model=" + to_yaml_line(Node::scalar(std::filesystem::absolute(file.name))));
+    }
   }
   std::optional<RecognisedJob> job = recognise(all.front().text, request.invocation, files);
   if (!job) return std::nullopt;

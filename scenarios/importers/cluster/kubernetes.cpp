@@ -38,7 +38,7 @@ bool is_ready(const json& node) {
          (!node.contains(conditions) || std::ranges::none_of(node.at(conditions), fails));
 }
 
-Machine machine_of(const json& node, const std::string& file) {
+Machine machine_of(const json& node) {
   const auto label = [&node](std::string_view names) { return member(node, "/metadata/labels", names); };
   const auto capacity = [&node](std::string_view names) { return member(node, "/status/capacity", names); };
   // A GPU that is shared by time counts several times in the capacity, but once in the label.
@@ -50,8 +50,7 @@ Machine machine_of(const json& node, const std::string& file) {
                   .nics = count_in(capacity("vpc.amazonaws.com/efa")),
                   .instance = label("*/instance-type"),
                   .domain = label("nvidia.com/gpu.clique"),
-                  .usable = is_ready(node),
-                  .place = {file}};
+                  .usable = is_ready(node)};
   if (machine.nics > 0) machine.nic_kind = "efa";
   if (const int mib = count_in(label("nvidia.com/gpu.memory")); mib > 0)
     machine.gpu_memory = mib * kGiB / 1024;
@@ -76,8 +75,7 @@ bool read_kubernetes(const JobFile& file, Inventory* inventory) {
     throw InputError({file.name},
                      "this is not one JSON object; import the whole output of kubectl get nodes -o json");
   for (const json& node : all.contains("items") ? all.at("items") : json::array({all})) {
-    if (node.is_object())
-      inventory->machines[member(node, "/metadata", "name")] = machine_of(node, file.name);
+    if (node.is_object()) inventory->machines[member(node, "/metadata", "name")] = machine_of(node);
   }
   return true;
 }

@@ -26,7 +26,6 @@ struct Machine {
   std::set<std::string> leaves;  ///< The switches that it hangs on.
   std::string domain;            ///< Of NVLink, if that spans nodes.
   bool usable = true;
-  Place place;
 };
 
 struct Inventory {

@@ -79,7 +79,6 @@ bool read_nvidia_smi(const JobFile& file, Inventory* inventory) {
   const bool is_matrix = starts_with("CPU Affinity") && starts_with("GPU0");
   if (!is_matrix && !starts_with("NVSMI LOG")) return false;
   if (inventory == nullptr) return true;
-  inventory->sample.place = {file.name};
   if (file.text.find("CPU Affinity") != std::string::npos) read_matrix(file.text, inventory->sample);
   if (file.text.find("NVSMI LOG") != std::string::npos) read_query(file, inventory->sample);
   return true;

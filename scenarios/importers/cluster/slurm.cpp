@@ -94,8 +94,7 @@ void add_nodes(const Fields& fields, const Place& place, Inventory& inventory) {
       .gpus = gpus_in_tres(gres),
       .instance = field(fields, "instancetype"),
       .usable = !matches_any(field(fields, "state"), "*down* *drain* *drng* *fail* *inval* *future*") ||
-                matches_any(field(fields, "state"), "*powered_down*"),
-      .place = place};
+                matches_any(field(fields, "state"), "*powered_down*")};
   const int mib =
       megabytes.empty()
           ? 0
